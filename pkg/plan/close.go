@@ -1,0 +1,104 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Standing is what became of a deliverable.
+type Standing string
+
+// The standings of a deliverable.
+const Done, Partial, Skipped, Failed, NotAttempted Standing = "done", "partial", "skipped", "failed", "not-attempted"
+
+// Enum lists the valid standings.
+func (Standing) Enum() []string {
+	return []string{"done", "partial", "skipped", "failed", "not-attempted"}
+}
+
+// Claim is the standing of one deliverable.
+type Claim struct {
+	ID     string   `json:"id"`
+	Status Standing `json:"status"`
+	Reason string   `json:"reason" jsonschema:"why, unless done"`
+}
+
+// Close ends a plan.
+type Close struct {
+	Success      bool    `json:"success"`
+	Deliverables []Claim `json:"deliverables"`
+}
+
+// Check says why c does not hold against the recorded actions. A close that
+// admits failure may quote tool errors, but must still prove what it calls done.
+func (p Plan) Check(c *Close, done []Action) []string {
+	if c == nil {
+		return []string{"C1: there is a plan, so complete needs a close that gives the status of every deliverable."}
+	}
+	var f faults
+	var claimed []Deliverable
+	for _, v := range p.Deliverables {
+		claims := filter(c.Deliverables, func(k Claim) bool { return k.ID == v.ID })
+		f.when(len(claims) != 1, "C1: the close must name deliverable %q exactly once.", v.ID)
+		if len(claims) > 0 && claims[0].Status == Done {
+			claimed = append(claimed, v)
+		}
+	}
+	for _, k := range c.Deliverables {
+		f.when(p.deliverable(k.ID) < 0, "C1: the plan has no deliverable %q.", k.ID)
+		f.when(!slices.Contains(k.Status.Enum(), string(k.Status)), "C2: %q must be done, partial, skipped, failed or not-attempted.", k.ID)
+		f.when(c.Success && k.Status != Done && k.Status != Skipped, "C3: %q is %s: finish it, or close with success false.", k.ID, k.Status)
+	}
+	f.when(c.Success && len(claimed) == 0, "C3: success needs at least one deliverable that is done.")
+	proven := prove(claimed, done)
+	for _, v := range claimed {
+		f.when(!proven[v.ID], "C4: %q has no recorded action of its own (%s %s): do it, or give its true status.", v.ID, v.Proof.Kind, v.Proof.Target)
+	}
+	for _, s := range p.Steps {
+		f.when(c.Success && p.erred(s), "C4: the evidence of step %q is a tool error: redo the step, or close with success false.", s.ID)
+	}
+	return f
+}
+
+// Compute returns the close that the record supports. It always passes Check.
+func (p Plan) Compute(done []Action) Close {
+	c := Close{Success: p.Open() && !slices.ContainsFunc(p.Steps, p.erred)}
+	proven := prove(p.likeliestFirst(), done)
+	for _, v := range p.Deliverables {
+		k, steps := Claim{v.ID, NotAttempted, "no action was recorded for it"}, p.covering(v.ID)
+		erred, report := filter(steps, p.erred), p.report(v)
+		switch {
+		case proven[v.ID] && len(erred) > 0:
+			k.Status, k.Reason = Partial, "a step reported an error: "+p.Progress[erred[0].ID].Evidence
+		case proven[v.ID]:
+			k.Status, k.Reason = Done, ""
+		case report.Status == StepBlocked:
+			k.Status, k.Reason = Failed, cmp.Or(report.Evidence, k.Reason)
+		case report.Status != "":
+			k.Status = Failed
+		}
+		c.Success, c.Deliverables = c.Success && k.Status == Done, append(c.Deliverables, k)
+	}
+	return c
+}
+
+func (p Plan) erred(s Step) bool {
+	return toolError().MatchString(noTimeout().ReplaceAllString(p.Progress[s.ID].Evidence, ""))
+}
+
+// report returns the update of the last step for v that has one.
+func (p Plan) report(v Deliverable) (last StepUpdate) {
+	for _, s := range p.covering(v.ID) {
+		last = cmp.Or(p.Progress[s.ID], last)
+	}
+	return last
+}
+
+// likeliestFirst orders the deliverables so that an action which fits several
+// is credited to the one that was worked on.
+func (p Plan) likeliestFirst() []Deliverable {
+	rank := map[StepStatus]int{StepDone: -2, StepDoing: -1, StepBlocked: 1}
+	return slices.SortedStableFunc(slices.Values(p.Deliverables), func(a, b Deliverable) int {
+		return rank[p.report(a).Status] - rank[p.report(b).Status]
+	})
+}

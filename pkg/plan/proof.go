@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// ProofKind is a kind of action that Envoy records.
+type ProofKind string
+
+// The kinds of proof.
+const (
+	MailSent, MailMoved, MailDeleted        ProofKind = "mail_sent", "mail_moved", "mail_deleted"
+	NoteWritten, FileWritten, CommandPassed ProofKind = "note_written", "file_written", "command_passed"
+)
+
+// Enum lists the valid kinds.
+func (ProofKind) Enum() []string {
+	return []string{"mail_sent", "note_written", "file_written", "mail_moved", "mail_deleted", "command_passed"}
+}
+
+// Proof names the action that shows a deliverable to be done.
+type Proof struct {
+	Kind   ProofKind `json:"kind"`
+	Target string    `json:"target" jsonschema:"one address, note key, path, folder or command"`
+}
+
+// Action is one recorded, successful action, with every name for its target.
+type Action struct {
+	Kind    ProofKind `json:"kind"`
+	Targets []string  `json:"targets,omitempty"`
+}
+
+// plain spells the target the one way in which targets are compared.
+func (p Proof) plain() Proof {
+	t := strings.ToLower(strings.Join(strings.Fields(p.Target), " "))
+	switch p.Kind {
+	case MailDeleted:
+		t = "any"
+	case MailSent:
+		t = displayName().ReplaceAllString(t, "$1")
+	case NoteWritten, FileWritten:
+		t = path.Clean(strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(t, "file:"), "note:")))
+	default:
+	}
+	return Proof{p.Kind, t}
+}
+
+func (p Proof) checkable() bool {
+	t := p.plain().Target
+	return slices.Contains(p.Kind.Enum(), string(p.Kind)) && t != "" && t != "." && (p.Kind != MailSent || strings.Count(t, "@") == 1)
+}
+
+// prove gives as many deliverables as possible an action of their own, earlier
+// ones first: a maximum bipartite matching by augmenting paths.
+func prove(owed []Deliverable, done []Action) map[string]bool {
+	fits := map[Proof][]int{}
+	for i, a := range done {
+		for _, target := range append([]string{""}, a.Targets...) { // a deletion needs no target
+			p := Proof{a.Kind, target}.plain()
+			fits[p] = append(fits[p], i)
+		}
+	}
+	holder, proven := map[int]Proof{}, map[string]bool{}
+	var seat func(Proof, map[int]bool) bool
+	seat = func(p Proof, tried map[int]bool) bool {
+		return slices.ContainsFunc(fits[p], func(i int) bool {
+			if tried[i] {
+				return false
+			}
+			tried[i] = true
+			if other, held := holder[i]; held && !seat(other, tried) {
+				return false
+			}
+			holder[i] = p
+			return true
+		})
+	}
+	for _, v := range owed {
+		proven[v.ID] = v.Proof.checkable() && seat(v.Proof.plain(), map[int]bool{})
+	}
+	return proven
+}
