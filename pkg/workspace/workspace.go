@@ -1,0 +1,234 @@
+// Package workspace keeps a thread's files, runs commands on them in a sandbox,
+// and tracks them in git. Whatever lies in a workspace is untrusted. Trouble
+// that belongs to the request is a plain error; a failing disk is temporary.
+package workspace
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode"
+	"unicode/utf8"
+
+	"envoy/pkg/fault"
+)
+
+const (
+	maxFile    = 64 << 20
+	tempPrefix = ".envoy-write-"
+)
+
+var errTooBig = errors.New("larger than the limit of 64 MB")
+
+// CleanPath returns p as a relative, slash-separated path inside a workspace.
+func CleanPath(p string) (string, error) {
+	clean := path.Clean(strings.ReplaceAll(strings.TrimSpace(p), `\`, "/"))
+	switch {
+	case !utf8.ValidString(clean) || strings.ContainsFunc(clean, unicode.IsControl) || strings.Contains(clean, "#"):
+		return "", fmt.Errorf("path %q has a # or a control character: choose a plainer name", p)
+	case clean == "." || !filepath.IsLocal(clean) || clean != strings.TrimSpace(clean):
+		return "", fmt.Errorf("path %q names no file inside the workspace: use a relative path such as out/report.md", p)
+	case slices.ContainsFunc(strings.Split(clean, "/"), reserved):
+		return "", fmt.Errorf("path %q is reserved for git or Envoy: choose another name", p)
+	}
+	return clean, nil
+}
+
+func reserved(name string) bool {
+	return strings.EqualFold(name, ".git") || strings.HasPrefix(name, tempPrefix)
+}
+
+// Workspace is the folder of one thread.
+type Workspace struct{ dir string }
+
+// At names a workspace. Its folder is made by the first write.
+func At(dir string) Workspace { return Workspace{filepath.Clean(dir)} }
+
+// Entry is a regular file.
+type Entry struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+// open opens a regular file without waiting on a pipe or following a link out.
+func (w Workspace) open(name string) (*os.File, fs.FileInfo, error) {
+	name, err := CleanPath(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		return f, info, nil
+	}
+	return nil, nil, errors.Join(errors.New("a folder or special file has that name"), err, f.Close())
+}
+
+// Size returns a file's length, or fs.ErrNotExist.
+func (w Workspace) Size(name string) (int64, error) {
+	f, info, err := w.open(name)
+	if err != nil {
+		return 0, classed("read "+name, err)
+	}
+	return info.Size(), f.Close()
+}
+
+// Read returns a file of up to 64 MB.
+func (w Workspace) Read(name string) ([]byte, error) {
+	f, info, err := w.open(name)
+	if err != nil {
+		return nil, classed("read "+name, err)
+	}
+	defer f.Close()
+	if info.Size() > maxFile {
+		return nil, classed("read "+name, errTooBig)
+	}
+	content := make([]byte, info.Size())
+	_, err = io.ReadFull(f, content)
+	return content, classed("read "+name, err)
+}
+
+// List returns the regular files that Read can name, sorted by path.
+func (w Workspace) List() (entries []Entry, err error) {
+	err = w.walk(func(name string, info fs.FileInfo) error {
+		if clean, _ := CleanPath(name); clean == name && info.Mode().IsRegular() {
+			entries = append(entries, Entry{name, info.Size()})
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return entries, classed("list files", err)
+}
+
+// walk visits everything that is not reserved, and follows no link.
+func (w Workspace) walk(visit func(name string, info fs.FileInfo) error) error {
+	top := w.dir + "/"
+	return filepath.Walk(top, func(p string, info fs.FileInfo, err error) error {
+		switch {
+		case err != nil || p == top:
+			return err
+		case !reserved(info.Name()):
+			return visit(strings.TrimPrefix(p, top), info)
+		case info.IsDir():
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// Write replaces a file atomically and durably, and keeps its mode.
+func (w Workspace) Write(name string, content []byte) (changed bool, err error) {
+	mode := fs.FileMode(0o600)
+	if f, info, err := w.open(name); err == nil {
+		mode = info.Mode().Perm()
+		old, err := io.ReadAll(io.LimitReader(f, int64(len(content))+1))
+		if errors.Join(err, f.Close()) == nil && bytes.Equal(old, content) {
+			return false, nil
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return false, classed("write "+name, err)
+	}
+	name, _ = CleanPath(name) // open has accepted it
+	err = w.replace(name, content, mode)
+	return err == nil, classed("write "+name, err)
+}
+
+func (w Workspace) replace(name string, content []byte, mode fs.FileMode) error {
+	if len(content) > maxFile {
+		return errTooBig
+	}
+	if err := os.MkdirAll(w.dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(w.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	flush := func(name string) error {
+		f, err := root.Open(name)
+		if err != nil {
+			return err
+		}
+		return errors.Join(f.Sync(), f.Close())
+	}
+	temp := tempPrefix + rand.Text()
+	defer func() { _ = root.Remove(temp) }()
+	if err := errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(temp, content, 0o600), flush(temp), root.Chmod(temp, mode)); err != nil {
+		return err
+	}
+	for err = root.Rename(temp, name); err == nil && name != "."; err = flush(name) {
+		name = path.Dir(name)
+	}
+	return err
+}
+
+// AppendAt adds content, on a line of its own, to a file whose Size was offset.
+// Repeating the call completes an earlier attempt and adds nothing twice.
+func (w Workspace) AppendAt(name string, offset int64, content []byte) error {
+	old, err := w.Read(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	after := func(head []byte) []byte {
+		if len(head) > 0 && len(content) > 0 && head[len(head)-1] != '\n' {
+			return slices.Concat(head, []byte("\n"), content)
+		}
+		return slices.Concat(head, content)
+	}
+	want := after(old[:max(0, min(offset, int64(len(old))))])
+	if offset > int64(len(old)) || !bytes.HasPrefix(want, old) { // something else has written since
+		if bytes.HasPrefix(old, want) || bytes.HasSuffix(old, content) {
+			return nil
+		}
+		want = after(old)
+	}
+	_, err = w.Write(name, want)
+	return err
+}
+
+// Remove deletes the folder and its git dir, read-only subfolders too.
+func (w Workspace) Remove() error {
+	_ = filepath.WalkDir(w.dir, func(p string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(p, 0o700) // RemoveAll reports what this could not open up
+		}
+		return nil
+	})
+	return classed("remove workspace", errors.Join(os.RemoveAll(w.gitDir()), os.RemoveAll(w.gitDir()+partial), os.RemoveAll(w.dir)))
+}
+
+// classed says what was being done, and marks the machine's own trouble as temporary.
+func classed(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if p, ok := errors.AsType[*fs.PathError](err); ok {
+		err = p.Err // the model is shown this, and has no use for the state folder's path
+	}
+	err = fmt.Errorf("%s: %w", doing, err)
+	if errno, _ := errors.AsType[syscall.Errno](err); slices.Contains([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.EMFILE, syscall.ENFILE}, errno) {
+		return fault.Temporary(err)
+	}
+	return err
+}
