@@ -1,0 +1,124 @@
+package llm
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"envoy/pkg/fault"
+)
+
+const (
+	keyHint   = "check the API key (api_key_file or OPENAI_API_KEY) and what it may use"
+	modelHint = "check base_url and the model's id under [models]; the model may be retired"
+)
+
+// Unusable is trouble that belongs to one prompt. Reason never names the model,
+// and TooLong says that a shorter prompt may work.
+type Unusable struct {
+	Reason  string
+	TooLong bool
+}
+
+func (u *Unusable) Error() string { return u.Reason }
+
+type unbilled struct{ error }
+
+func (u unbilled) Unwrap() error { return u.error }
+
+// Unbilled reports whether the call that returned err was certainly not charged.
+func Unbilled(err error) bool { return errors.As(err, new(unbilled)) }
+
+// exchange is what came of one try.
+type exchange struct {
+	connected bool
+	err       error // no whole answer came
+	status    int   // for an error inside a 200, the status that it names
+	inside    bool  // the error came inside a 200
+	header    http.Header
+	body      gjson.Result
+	problem   string // the server's account of an error
+}
+
+func answered(response *http.Response, body string) exchange {
+	x := exchange{status: response.StatusCode, header: response.Header, body: gjson.Parse(body)}
+	problem := x.body.Get("[error,choices.0.error]|#(!=~null)")
+	if x.status == http.StatusOK && problem.Exists() {
+		x.inside, x.status = true, http.StatusBadGateway
+		if code := int(problem.Get("code").Int()); code >= 400 {
+			x.status = code
+		}
+	} else if x.status == http.StatusOK && !(x.body.IsObject() && gjson.Valid(body)) {
+		x.err, x.connected = errors.New("the answer is not JSON; check base_url"), true
+	}
+	// OpenAI's shape, Ollama's, vLLM's, and a proxy's page.
+	x.problem = cmp.Or(problem.Get("message").Str, problem.Str, x.body.Get("message").Str, body)
+	for _, detail := range problem.Get("[code,type,param,metadata.raw]").Array() {
+		if detail.Str != "" {
+			x.problem += " [" + detail.Str + "]"
+		}
+	}
+	return x
+}
+
+func (x exchange) mayBeBilled() bool {
+	return x.err != nil && x.connected || x.inside && (x.status >= 500 || x.body.Get("choices.0").Exists())
+}
+
+// retryAfter is the wait that the server asked for, or 0.
+func (x exchange) retryAfter() time.Duration {
+	milliseconds, _ := time.ParseDuration(x.header.Get("Retry-After-Ms") + "ms")
+	seconds, _ := time.ParseDuration(x.header.Get("Retry-After") + "s")
+	date, _ := http.ParseTime(x.header.Get("Retry-After"))
+	return max(cmp.Or(milliseconds, seconds, time.Until(date)), 0)
+}
+
+// trouble classes what went wrong, if anything did. Servers agree on few codes, so their words count too.
+func (x exchange) trouble(m Model, key string) error {
+	if x.err != nil {
+		err := fmt.Errorf("call %s: %w", m.ID, x.err)
+		if errors.As(err, new(*tls.CertificateVerificationError)) {
+			return fault.Config(err, "check base_url; SSL_CERT_FILE can name a private CA")
+		}
+		return fault.Temporary(err)
+	} else if x.status == http.StatusOK {
+		return nil
+	}
+	words := strings.ToLower(strings.ReplaceAll(x.problem, m.ID, ""))
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
+	}
+	if key != "" {
+		x.problem = strings.ReplaceAll(x.problem, key, "[key]")
+	}
+	err := fmt.Errorf("call %s: HTTP %d: %s", m.ID, x.status, brief(x.problem))
+	invalid := x.status == http.StatusBadRequest || x.status == http.StatusUnprocessableEntity
+	switch {
+	case x.status == http.StatusPaymentRequired || says("insufficient_quota", "billing_hard_limit", "credit balance"):
+		return fault.Config(err, "add credit or raise the spending limit at the model's provider")
+	case x.status == http.StatusRequestEntityTooLarge || says("context_length", "context length", "context size", "context window",
+		"maximum model length", "prompt is too long", "request too large", "string_above_max_length", "input token count"):
+		return fmt.Errorf("%w: %w", &Unusable{Reason: "the prompt is too long for the model", TooLong: true}, err)
+	case invalid && says("response_format", "schema", "unsupported_parameter"):
+		return fault.Config(err, "use a model and server that support structured outputs, and check effort under [models]")
+	case says("image input", "process image", "load image", "was flagged") || invalid && says("image", "content", "invalid_prompt"):
+		return fmt.Errorf("%w: %w", &Unusable{Reason: "the provider rejected an image or some text in the prompt"}, err)
+	case x.status == http.StatusUnauthorized || x.status == http.StatusForbidden || invalid && says("api key"):
+		return fault.Config(err, keyHint)
+	case x.status >= 500 || x.status == http.StatusTooManyRequests || x.status == http.StatusRequestTimeout || x.status == http.StatusConflict:
+		return fault.Temporary(err)
+	case invalid && !says("model_not_found"):
+		return fault.Config(err, "check the model's id and effort under [models], and limits.output_tokens")
+	}
+	return fault.Config(err, modelHint)
+}
+
+// brief puts a server's or a model's text on one line of bounded length.
+func brief(text string) string { return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " ")) }
