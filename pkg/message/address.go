@@ -1,0 +1,75 @@
+package message
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Address is a mailbox. Addr is in lower case.
+type Address struct{ Name, Addr string }
+
+// String gives "Name <addr>" for reading; it is not encoded for a header.
+func (a Address) String() string {
+	if a.Name == "" {
+		return a.Addr
+	}
+	return a.Name + " <" + a.Addr + ">"
+}
+
+const addrSpec = `([^\s<>@:]+@[^\s<>@"?]+)`
+
+// mailbox matches one entry of a masked list, after the name of any group.
+var mailbox = pattern(`^(?:[^<>:@]*:)??(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|\s*` + addrSpec + `)\s*$`)
+
+// parseAddresses reads an address list (RFC 5322 section 3.4) and skips the
+// entries that it cannot read; several counts those too.
+func parseAddresses(value, label string) (list []Address, several bool) {
+	text, masked := mask(value)
+	entries := 0
+	for entry := range strings.SplitSeq(strings.ReplaceAll(masked, ";", ","), ",") {
+		if strings.Contains(entry, "@") {
+			entries += max(1, strings.Count(entry, "<"))
+		}
+		if at := mailbox().FindStringSubmatchIndex(entry); at != nil {
+			name := strings.NewReplacer(`\"`, `"`, `\\`, `\`, `"`, "").Replace(text[max(at[2], 0):max(at[3], 0)])
+			addr := text[max(at[4], at[6]):max(at[5], at[7])]
+			list = append(list, Address{decodeWords(name, label), strings.Map(lower, addr)})
+		}
+		text = text[min(len(entry)+1, len(text)):]
+	}
+	return list, entries > 1
+}
+
+// lower never turns a look-alike, such as the Kelvin sign, into an ASCII letter.
+func lower(r rune) rune {
+	if r > unicode.MaxASCII && unicode.ToLower(r) <= unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToLower(r)
+}
+
+// mask returns value without comments, and a copy of equal length in which
+// quoted strings are blotted out, so that nothing in either passes for an address.
+func mask(value string) (string, string) {
+	var text, masked []byte
+	depth, quoted, escaped := 0, false, false
+	for _, c := range []byte(value) {
+		inComment, inQuotes := depth > 0, quoted
+		switch {
+		case escaped, c == '\\':
+			escaped = !escaped
+		case c == '"' && !inComment:
+			quoted = !quoted
+		case c == '(' && !quoted:
+			depth++
+		case c == ')' && inComment:
+			depth--
+		}
+		if inQuotes {
+			text, masked = append(text, c), append(masked, '"')
+		} else if !inComment && depth == 0 {
+			text, masked = append(text, c), append(masked, c)
+		}
+	}
+	return string(text), string(masked)
+}

@@ -1,0 +1,135 @@
+package message
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/JohannesKaufmann/dom"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"golang.org/x/net/html"
+)
+
+var (
+	hiddenStyle = pattern(`(?i)(^|[;\s])(display\s*:\s*none|visibility\s*:\s*hidden|(opacity|max-height)\s*:\s*0(\.0+)?(px)?\s*([;!]|$))`)
+	fontSize    = pattern(`(?i)font-size\s*:\s*((?:0[a-z%]*|[01](?:\.\d+)?p[xt])\s*(?:[;!]|$))?`)
+	// Joiners stay after other scripts' letters, where they are spelling.
+	padding = pattern(`[\x{ad}\x{34f}\x{200b}\x{2060}\x{feff}\x{e0000}-\x{e007f}]+|(^|[\x00-\x{ff}\pZ])[\x{200c}\x{200d}]+`)
+)
+
+// HTMLToMarkdown returns what a person would see of a page or mail, with its
+// links and data tables. Links are resolved against baseURL unless it is "".
+func HTMLToMarkdown(page, baseURL string) (string, error) {
+	if strings.Count(page, "<") > 300_000 {
+		return "", errors.New("read HTML: it has more than 300,000 tags")
+	}
+	doc, err := html.Parse(strings.NewReader(page))
+	if err != nil {
+		return "", fmt.Errorf("read HTML: %w", err)
+	}
+	prune(doc, false)
+	// The result is read and never rendered, so escapes would only be noise.
+	conv := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
+		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithHorizontalRule("---"), commonmark.WithListEndComment(false))))
+	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
+	conv.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
+	conv.Register.RendererFor("a", converter.TagTypeInline, renderLink, converter.PriorityEarly)
+	conv.Register.RendererFor("table", converter.TagTypeBlock, renderTable, converter.PriorityEarly)
+	text, err := conv.ConvertNode(doc, converter.WithDomain(baseURL))
+	return strings.ReplaceAll(string(text), "  \n", "\n"), err
+}
+
+func attr(n *html.Node, name string) string { return dom.GetAttributeOr(n, name, "") }
+
+func named(names ...string) func(*html.Node) bool {
+	return func(n *html.Node) bool { return n.Type == html.ElementNode && slices.Contains(names, n.Data) }
+}
+
+// prune removes what nobody sees. A tiny font hides only the text that
+// inherits it: layouts set one on containers and restore it further in.
+func prune(parent *html.Node, tiny bool) {
+	if size := fontSize().FindStringSubmatch(attr(parent, "style")); size != nil {
+		tiny = size[1] != ""
+	}
+	for _, n := range dom.AllChildNodes(parent) {
+		_, hidden := dom.GetAttribute(n, "hidden")
+		alt := strings.TrimSpace(attr(n, "alt"))
+		switch {
+		case hidden, hiddenStyle().MatchString(attr(n, "style")), named("template", "svg", "title")(n), tiny && n.Type == html.TextNode,
+			named("img")(n) && (alt == "" || attr(n, "width") == "1" || attr(n, "width") == "0"):
+			parent.RemoveChild(n)
+		case n.Type == html.TextNode:
+			n.Data = strings.ReplaceAll(padding().ReplaceAllString(n.Data, "$1"), "\u00a0", " ")
+		case named("img")(n):
+			n.Type, n.Data = html.TextNode, "(image: "+alt+")"
+		case (dom.HasClass(n, "gmail_quote") || dom.HasClass(n, "yahoo_quoted")) && !dom.ContainsNode(n, named("blockquote")):
+			n.Data = "blockquote"
+		}
+		prune(n, tiny)
+	}
+}
+
+func renderInline(ctx converter.Context, n *html.Node) string {
+	var text strings.Builder
+	ctx.RenderChildNodes(ctx, &text, n)
+	return text.String()
+}
+
+// renderLink keeps the target as it was written, since a re-encoded query can
+// break a signed link.
+func renderLink(ctx converter.Context, w converter.Writer, n *html.Node) converter.RenderStatus {
+	text, href := renderInline(ctx, n), oneLine(attr(n, "href"))
+	if page, err := url.Parse(converter.GetDomain(ctx)); err == nil && page.Host != "" && href != "" && href[0] != '#' {
+		if target, err := page.Parse(href); err == nil {
+			href = target.String()
+		}
+	}
+	scheme, _, _ := strings.Cut(strings.ToLower(href), ":")
+	if label := oneLine(text); href != "" && href[0] != '#' && scheme != "javascript" && scheme != "data" && strings.TrimPrefix(href, "mailto:") != label {
+		text = text[:len(text)-len(strings.TrimLeft(text, " \n"))] + "[" + label + "](" + strings.ReplaceAll(href, " ", "%20") + ")" + text[len(strings.TrimRight(text, " \n")):]
+	}
+	_, _ = w.WriteString(text)
+	return converter.RenderSuccess
+}
+
+// renderTable writes a data table as a table, and a layout table as paragraphs.
+func renderTable(ctx converter.Context, w converter.Writer, table *html.Node) converter.RenderStatus {
+	rows := dom.FindAllNodes(table, named("tr"))
+	if attr(table, "role") == "presentation" || dom.ContainsNode(table, named("table", "blockquote", "hr", "pre", "h1", "h2", "h3")) ||
+		!slices.ContainsFunc(rows, func(row *html.Node) bool { return len(dom.AllChildElements(row)) > 1 }) {
+		for _, cell := range dom.FindAllNodes(table, named("td", "th")) {
+			cell.Data = "div"
+		}
+		return converter.RenderTryNext
+	}
+	out := []string{"\n"}
+	if caption := dom.FindFirstNode(table, named("caption")); caption != nil {
+		out = append(out, renderInline(ctx, caption)+"\n")
+	}
+	var spanned [64]int // For each column, the first row that no earlier cell reaches into.
+	for r, row := range rows {
+		var cells []string
+		for _, cell := range dom.AllChildElements(row) {
+			for len(cells) < len(spanned) && spanned[len(cells)] > r {
+				cells = append(cells, "")
+			}
+			wide, _ := strconv.Atoi(attr(cell, "colspan"))
+			tall, _ := strconv.Atoi(attr(cell, "rowspan"))
+			for c := len(cells); c < min(len(cells)+wide, len(spanned)) || c == len(cells) && c < len(spanned); c++ {
+				spanned[c] = r + cmp.Or(tall, 1)
+			}
+			cells = append(cells, strings.ReplaceAll(oneLine(renderInline(ctx, cell)), "|", `\|`))
+		}
+		if out = append(out, "| "+strings.Join(cells, " | ")+" |"); r == 0 {
+			out = append(out, strings.Repeat("|---", len(cells))+"|")
+		}
+	}
+	_, _ = w.WriteString(strings.Join(out, "\n") + "\n\n")
+	return converter.RenderSuccess
+}

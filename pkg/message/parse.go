@@ -1,0 +1,157 @@
+package message
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"mime"
+	"path"
+	"slices"
+	"strings"
+)
+
+// MaxSize is the size in bytes of the largest mail that Parse reads.
+const MaxSize = 64 << 20
+
+// Message is a mail as a reader sees it.
+type Message struct {
+	Header
+	Text        string // the plain body, or else Markdown made from the HTML one
+	Attachments []Attachment
+	Bounced     []string // of a bounce: the returned mail's Message-ID and References
+}
+
+// Attachment is a part of a mail other than its body.
+type Attachment struct {
+	Name string   // never empty, and safe as a file name
+	Type string   // the media type; with a charset if it is text that is not UTF-8
+	Data []byte   // may share memory with the raw mail
+	Mail *Message // an attached mail, parsed
+}
+
+// LimitError says that a mail is past the limit that it names, such as "1,000 parts".
+type LimitError struct{ Limit string }
+
+func (e *LimitError) Error() string { return "the mail is past the limit of " + e.Limit }
+
+// Parse reads a mail. Its only error is a *LimitError.
+func Parse(raw []byte) (*Message, error) {
+	if len(raw) > MaxSize {
+		return nil, &LimitError{"64 MB"}
+	}
+	var w walker
+	if m := w.mail(raw, 0); w.err == nil {
+		return m, nil
+	}
+	return nil, w.err
+}
+
+// walker counts against the limits across a mail and the mails attached to it.
+type walker struct {
+	parts, unpacked int
+	err             error
+}
+
+func (w *walker) mail(raw []byte, depth int) *Message {
+	m := &Message{Header: ParseHeader(raw)}
+	var texts []string
+	for _, p := range w.walk(m, raw, "text/plain", depth) {
+		if w.err == nil {
+			texts = append(texts, p.text())
+		}
+	}
+	if i := slices.IndexFunc(m.Attachments, func(a Attachment) bool { return strings.HasPrefix(a.Type, "text/calendar") }); i >= 0 {
+		texts = append(texts, summariseCalendar(DecodeText(m.Attachments[i].Data, m.Attachments[i].Type)))
+	}
+	m.Text = strings.Trim(strings.Join(texts, "\n\n"), "\n")
+	m.Bounced = bounced(m)
+	return m
+}
+
+// walk adds the attachments in raw to m, and returns the parts of its body.
+func (w *walker) walk(m *Message, raw []byte, defaultKind string, depth int) []part {
+	if depth > 0 {
+		w.parts++
+	}
+	switch p := newPart(raw, defaultKind); {
+	case w.parts > 1000:
+		w.err = &LimitError{"1,000 parts"}
+	case depth > 50:
+		w.err = &LimitError{"50 levels"}
+	case w.unpacked > 100<<20:
+		w.err = &LimitError{"100 MB unpacked"}
+	case strings.HasPrefix(p.kind, "multipart/"):
+		return w.multipart(m, p, depth)
+	case strings.HasSuffix(p.kind, "pgp-signature"), strings.HasSuffix(p.kind, "pkcs7-signature"):
+	case p.isBody():
+		if len(bytes.TrimSpace(p.data)) > 0 {
+			return []part{p}
+		}
+	default:
+		m.Attachments = append(m.Attachments, w.attachment(p, len(m.Attachments)+1, depth))
+	}
+	return nil
+}
+
+// multipart takes one body from alternatives, but the attachments of them all.
+func (w *walker) multipart(m *Message, p part, depth int) (body []part) {
+	defaultKind := "text/plain"
+	if p.kind == "multipart/digest" {
+		defaultKind = "message/rfc822"
+	}
+	for raw := range splitParts(p.data, p.params["boundary"]) {
+		parts := w.walk(m, raw, defaultKind, depth+1)
+		switch {
+		case w.err != nil:
+			return nil
+		case p.kind != "multipart/alternative":
+			body = append(body, parts...)
+		case len(parts) > 0 && (len(body) == 0 || body[0].kind != "text/plain"):
+			body = parts
+		}
+	}
+	return body
+}
+
+func (w *walker) attachment(p part, number, depth int) Attachment {
+	a := Attachment{Name: p.name, Type: p.kind, Data: p.data}
+	if label := strings.ToLower(p.params["charset"]); strings.HasPrefix(p.kind, "text/") && !slices.Contains([]string{"", "utf-8", "us-ascii"}, label) {
+		a.Type = mime.FormatMediaType(p.kind, map[string]string{"charset": label})
+	}
+	extension := extensions[p.kind]
+	if extension == ".eml" || strings.EqualFold(path.Ext(p.name), ".eml") {
+		if p.copied {
+			w.unpacked += len(p.data)
+		}
+		a.Mail = w.mail(p.data, depth+1)
+	}
+	a.Name = cmp.Or(a.Name, fmt.Sprintf("attachment-%d%s", number, extension))
+	return a
+}
+
+// extensions is fixed, so that an unnamed part has the same name on every machine.
+var extensions = map[string]string{
+	"message/rfc822": ".eml", "message/global": ".eml", "text/rfc822-headers": ".eml", "message/global-headers": ".eml",
+	"text/plain": ".txt", "text/html": ".html", "text/csv": ".csv", "text/calendar": ".ics", "application/pdf": ".pdf",
+	"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp",
+}
+
+var (
+	daemon     = pattern(`(?i)mailer-daemon|postmaster@`)
+	traceField = pattern(`(?im)^(Return-Path|Received|Message-ID|References):`)
+)
+
+// bounced finds the returned mail, which is attached or else pasted into the text.
+func bounced(m *Message) []string {
+	_, params := parseParams(m.Get("Content-Type"))
+	if !strings.HasSuffix(strings.ToLower(params["report-type"]), "delivery-status") && !daemon().MatchString(m.Get("From")) {
+		return nil
+	}
+	var returned Header
+	if i := slices.IndexFunc(m.Attachments, func(a Attachment) bool { return a.Mail != nil }); i >= 0 {
+		returned = m.Attachments[i].Mail.Header
+	} else if at := traceField().FindStringIndex(m.Text); at != nil {
+		returned = ParseHeader([]byte(m.Text[at[0]:]))
+	}
+	return messageIDs(returned.Get("Message-ID"), returned.Get("References"), returned.Get("In-Reply-To"))
+}
