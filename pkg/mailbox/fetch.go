@@ -1,0 +1,163 @@
+package mailbox
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
+)
+
+// lookBack is how many of a folder's newest mails Find looks at.
+const lookBack = 300
+
+// Head is what is known of a mail without its body.
+type Head struct {
+	UID                     uint32
+	Seen, Answered, Deleted bool
+	Arrived                 time.Time
+	Size                    int64
+	Header                  []byte
+}
+
+// Heads returns, by ascending UID, the heads of the mail that is still there.
+func (m *Mailbox) Heads(ctx context.Context, s Set) ([]Head, error) {
+	return m.read(ctx, s, imap.PartSpecifierHeader)
+}
+
+// Fetch returns the one mail in s, and leaves its flags alone.
+func (m *Mailbox) Fetch(ctx context.Context, s Set) ([]byte, error) {
+	if n := s.UIDs.Len(); n > 1 {
+		return nil, fmt.Errorf("fetch takes one mail, not %d", n)
+	}
+	whole, err := m.read(ctx, s, imap.PartSpecifierNone)
+	if len(whole) == 0 {
+		return nil, cmp.Or(err, ErrGone)
+	}
+	return whole[0].Header, nil
+}
+
+// read puts the given part of each mail in Header. Pipelined answers can go to
+// the wrong command, so mail counts as gone only if a call alone misses it too.
+func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (heads []Head, err error) {
+	err = m.do(ctx, fmt.Sprintf("read mail in %q", s.Folder), func(c call) error {
+		err := c.on(s, reading, func(batch UIDs) error {
+			got, err := c.fetch(batch.runs(), imap.FetchItemBodySection{Specifier: part})
+			heads, s.UIDs = append(heads, got...), s.UIDs.Minus(uidsOf(got))
+			return err
+		})
+		if err == nil && s.UIDs.Len() > 0 && !c.retry {
+			return errUnsure
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(heads, func(a, b Head) int { return cmp.Compare(a.UID, b.UID) })
+	return heads, nil
+}
+
+func uidsOf(heads []Head) UIDs {
+	uids := make([]uint32, len(heads))
+	for i, h := range heads {
+		uids[i] = h.UID
+	}
+	return UIDsOf(uids...)
+}
+
+// fetch gives errUnsure if the server names a mail and withholds its text.
+func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (heads []Head, trouble error) {
+	section.Peek = true
+	cmd := s.client.Fetch(which, &imap.FetchOptions{
+		UID: true, Flags: true, InternalDate: true, RFC822Size: true, BodySection: []*imap.FetchItemBodySection{&section}})
+	for answer := cmd.Next(); answer != nil; answer = cmd.Next() {
+		h, err := readHead(answer, section.Specifier)
+		if trouble = cmp.Or(trouble, err); err == nil {
+			heads = append(heads, h)
+		}
+	}
+	if err := unlessExpunged(cmd.Close()); err != nil {
+		return nil, err // the last answer may have been cut short
+	}
+	return heads, trouble
+}
+
+func readHead(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (h Head, err error) {
+	err = errUnsure
+	for item := answer.Next(); item != nil; item = answer.Next() {
+		switch item := item.(type) {
+		case imapclient.FetchItemDataUID:
+			h.UID = uint32(item.UID)
+		case imapclient.FetchItemDataFlags:
+			h.Seen, h.Answered = slices.Contains(item.Flags, imap.FlagSeen), slices.Contains(item.Flags, imap.FlagAnswered)
+			h.Deleted = slices.Contains(item.Flags, imap.FlagDeleted)
+		case imapclient.FetchItemDataInternalDate:
+			h.Arrived = item.Time
+		case imapclient.FetchItemDataRFC822Size:
+			h.Size = item.Size
+		case imapclient.FetchItemDataBodySection:
+			if item.Literal == nil || item.Section.Specifier != part {
+				continue
+			} else if item.Literal.Size() > maxSize {
+				return h, ErrTooLarge
+			}
+			h.Header = make([]byte, item.Literal.Size())
+			_, err = io.ReadFull(item.Literal, h.Header)
+		}
+	}
+	return h, err
+}
+
+// unlessExpunged drops the complaint that another client removed some of the mail.
+func unlessExpunged(err error) error {
+	if code(err) == "EXPUNGEISSUED" {
+		return nil
+	}
+	return err
+}
+
+// Find looks for a Message-ID among a folder's newest 300 mails, which works
+// where SEARCH HEADER does not. The Set is empty if there is none.
+func (m *Mailbox) Find(ctx context.Context, name, messageID string) (found Set, err error) {
+	err = m.do(ctx, fmt.Sprintf("look for a mail in %q", name), func(c call) (err error) { found, err = c.find(name, messageID); return err })
+	return found, err
+}
+
+func (s *session) find(name, messageID string) (Set, error) {
+	found, heads, err := s.newest(name, lookBack, "Message-ID")
+	for _, h := range heads {
+		_, value, _ := bytes.Cut(h.Header, []byte(":"))
+		if id := bareID(string(value)); id != "" && id == bareID(messageID) && !h.Deleted {
+			found.UIDs = UIDsOf(h.UID)
+		}
+	}
+	return found, err
+}
+
+func bareID(id string) string {
+	id, _, _ = strings.Cut(id[strings.Index(id, "<")+1:], ">")
+	return strings.TrimSpace(id)
+}
+
+// newest returns a folder's last n heads, cut down to fields if any are named.
+func (s *session) newest(name string, n uint32, fields ...string) (where Set, heads []Head, err error) {
+	err = s.in(name, afresh, func(f folder, state *imap.SelectData) (err error) {
+		if where = (Set{Folder: f.Name, Validity: state.UIDValidity}); state.NumMessages > 0 {
+			heads, err = s.fetch(imap.SeqSet{{Start: max(state.NumMessages, n) - n + 1}},
+				imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader, HeaderFields: fields})
+		}
+		return err
+	})
+	if errors.Is(err, ErrNoFolder) {
+		err = nil
+	}
+	return where, heads, err
+}

@@ -1,0 +1,124 @@
+package mailbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+)
+
+// Scan is a folder's new mail. Its sets are complete below Next, and hold
+// nothing else.
+type Scan struct {
+	Validity, Next uint32
+	Unseen         UIDs
+	Fresh          UIDs // unanswered, and past the cursor
+}
+
+// Scan looks for new mail; after is the last UID that the caller knows of.
+func (m *Mailbox) Scan(ctx context.Context, name string, after uint32) (scan Scan, err error) {
+	err = m.do(ctx, fmt.Sprintf("scan %q", name), func(c call) error {
+		return c.in(name, afresh, func(_ folder, state *imap.SelectData) (err error) {
+			scan = Scan{Validity: state.UIDValidity, Next: max(uint32(state.UIDNext), 1)}
+			if state.UIDNext == 0 && state.NumMessages > 0 {
+				last, err := c.search(imap.SearchCriteria{SeqNum: []imap.SeqSet{imap.SeqSetNum(0)}}) // 0 is "*"
+				if err != nil {
+					return err
+				}
+				scan.Next = slices.Max(append(last.Slice(), 0)) + 1
+			}
+			if scan.Unseen, err = c.lacking(imap.FlagSeen, 0, scan.Next-1); err == nil {
+				scan.Fresh, err = c.lacking(imap.FlagAnswered, after, scan.Next-1)
+			}
+			return err
+		})
+	})
+	return scan, err
+}
+
+func (s *session) lacking(flag imap.Flag, after, last uint32) (UIDs, error) {
+	if after >= last {
+		return UIDs{}, nil
+	}
+	span := imap.UIDSet{{Start: imap.UID(after + 1), Stop: imap.UID(last)}}
+	return s.search(imap.SearchCriteria{UID: []imap.UIDSet{span}, NotFlag: []imap.Flag{flag, imap.FlagDeleted}})
+}
+
+// Query is a search; an empty field matches anything.
+type Query struct {
+	Folder, From, To, Subject, Text string
+	Since, Before                   time.Time // by day of arrival
+	Unread, Unanswered              bool
+	NotSubjects                     []string
+	MessageIDs                      []string // any of these; not every server can
+}
+
+// Search returns the mail that matches q and is not marked deleted.
+func (m *Mailbox) Search(ctx context.Context, q Query) (found Set, err error) {
+	err = m.do(ctx, fmt.Sprintf("search %q", cmp.Or(q.Folder, inbox)), func(c call) error {
+		return c.in(q.Folder, reading, func(f folder, state *imap.SelectData) error {
+			uids, err := c.search(q.criteria())
+			found = Set{f.Name, state.UIDValidity, uids}
+			return err
+		})
+	})
+	if code(err) == imap.ResponseCodeBadCharset {
+		err = fmt.Errorf("%w; this server searches only for ASCII text, so use a part of the word without accents", err)
+	}
+	return found, err
+}
+
+func (q Query) criteria() imap.SearchCriteria {
+	c := anyID(q.MessageIDs)
+	c.Since, c.Before, c.NotFlag = q.Since, q.Before, []imap.Flag{imap.FlagDeleted}
+	c.Header = slices.Concat(c.Header, header("From", q.From), header("To", q.To), header("Subject", q.Subject))
+	if q.Text != "" {
+		c.Text = []string{q.Text}
+	}
+	if q.Unread {
+		c.NotFlag = append(c.NotFlag, imap.FlagSeen)
+	}
+	if q.Unanswered {
+		c.NotFlag = append(c.NotFlag, imap.FlagAnswered)
+	}
+	for _, subject := range q.NotSubjects {
+		if subject != "" {
+			c.Not = append(c.Not, imap.SearchCriteria{Header: header("Subject", subject)})
+		}
+	}
+	return c
+}
+
+func header(key, value string) []imap.SearchCriteriaHeaderField {
+	if value == "" {
+		return nil
+	}
+	return []imap.SearchCriteriaHeaderField{{Key: key, Value: value}}
+}
+
+// anyID builds a balanced tree, since servers limit nesting.
+func anyID(ids []string) (c imap.SearchCriteria) {
+	if half := len(ids) / 2; half > 0 {
+		c.Or = [][2]imap.SearchCriteria{{anyID(ids[:half]), anyID(ids[half:])}}
+	} else if len(ids) == 1 {
+		c.Header = header("Message-ID", cmp.Or(ids[0], "<>")) // "" would match every mail
+	}
+	return c
+}
+
+func (s *session) search(criteria imap.SearchCriteria) (UIDs, error) {
+	tagged := s.caps.Has(imap.CapESearch)
+	if !tagged { // a plain answer does not say which search it belongs to
+		s.searching.Lock()
+		defer s.searching.Unlock()
+	}
+	data, err := s.client.UIDSearch(&criteria, &imap.SearchOptions{ReturnAll: tagged}).Wait()
+	if err != nil {
+		return UIDs{}, err
+	}
+	runs, _ := data.All.(imap.UIDSet)
+	return fromRuns(runs), nil
+}

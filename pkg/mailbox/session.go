@@ -1,0 +1,185 @@
+package mailbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/login"
+)
+
+// session is one logged-in connection. Its locks need no context: a call whose
+// context ends closes the connection, which makes every holder let go.
+type session struct {
+	conn   *login.Conn
+	client *imapclient.Client
+	caps   imap.CapSet
+	tree   tree
+	gate   gate
+
+	searching, copying, selecting sync.Mutex
+	selected                      string // under selecting, as is state
+	state                         *imap.SelectData
+}
+
+func open(ctx context.Context, a login.Account, patience time.Duration) (*session, error) {
+	secret, err := a.Secret(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{}
+	if s.conn, err = a.Dial(ctx, patience); err != nil {
+		return nil, err
+	}
+	defer s.conn.Watch(ctx, patience)()
+	if err := s.logIn(a, secret); err != nil {
+		s.conn.Close()
+		if errors.Is(s.conn.Explain(err), ErrStalled) { // which is kept for one call's trouble
+			err = errors.New("no answer while logging in")
+		}
+		return nil, a.Trouble(err)
+	}
+	if s.caps.Has(imap.CapID) {
+		s.client.ID(&imap.IDData{Name: "Envoy"}) // the answer is not worth a round trip
+	}
+	return s, nil
+}
+
+func (s *session) logIn(a login.Account, secret string) (err error) {
+	if s.conn.StartTLS == nil {
+		s.client = imapclient.New(s.conn.Stream, nil)
+	} else if s.client, err = imapclient.NewStartTLS(s.conn, &imapclient.Options{TLSConfig: s.conn.StartTLS}); refused(err) && !passing(err) {
+		return fault.Config(fmt.Errorf("%s offers no STARTTLS: %w", a.URL.Host, err), "use an imaps:// URL")
+	} else if err != nil {
+		return err
+	}
+	if err := s.client.WaitGreeting(); err != nil {
+		return err
+	}
+	before := s.client.Caps()
+	offers := func(mechanism string) bool { return before.Has(imap.AuthCap(mechanism)) }
+	if a.Token == nil && !before.Has(imap.CapLoginDisabled) {
+		err = s.client.Login(a.Username, secret).Wait()
+	} else {
+		err = a.Authenticate(secret, offers, s.client.Authenticate)
+	}
+	if refused(err) && !passing(err) && code(err) != imap.ResponseCodeLimit {
+		return a.Refused(err.Error(), secret, offers)
+	}
+	if s.caps = s.client.Caps(); err == nil && (s.caps == nil || maps.Equal(s.caps, before)) {
+		_, err = s.client.Capability().Wait() // go-imap may not have dropped the old list yet
+		s.caps = s.client.Caps()
+	}
+	return err
+}
+
+func (s *session) capabilities() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.caps)) {
+		names = append(names, string(name))
+	}
+	return names
+}
+
+// in runs op with the named folder selected.
+func (s *session) in(name string, how access, op func(folder, *imap.SelectData) error) error {
+	f, err := s.resolve(name)
+	if err != nil {
+		return err
+	}
+	defer s.gate.enter(f.wire, how)()
+	state, err := s.selectFolder(f.wire, how == afresh)
+	if refused(err) && !passing(err) && (!f.exists || code(err) == imap.ResponseCodeNonExistent) {
+		return ErrNoFolder
+	} else if err != nil {
+		return err
+	}
+	return op(f, state)
+}
+
+// on runs op on each batch of set, unless set is stale.
+func (s *session) on(set Set, how access, op func(UIDs) error) error {
+	err := s.in(set.Folder, how, func(_ folder, state *imap.SelectData) error {
+		if state.UIDValidity != set.Validity {
+			return ErrGone
+		}
+		for _, batch := range set.UIDs.batches() {
+			if err := op(batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, ErrNoFolder) {
+		return ErrGone
+	}
+	return err
+}
+
+func (s *session) selectFolder(wire string, always bool) (_ *imap.SelectData, err error) {
+	s.selecting.Lock()
+	defer s.selecting.Unlock()
+	if always || s.selected != wire {
+		s.selected = "" // a failed SELECT leaves no folder selected
+		if s.state, err = s.client.Select(wire, nil).Wait(); err == nil {
+			s.selected = wire
+		}
+	}
+	return s.state, err
+}
+
+// access says whom a call may share the selected folder with. Readers and
+// writers are kept apart, as go-imap would give a FETCH's answer to a STORE.
+type access int
+
+const (
+	afresh access = iota // with nobody, and after a SELECT of its own
+	reading
+	writing
+)
+
+// gate admits calls in groups that want the same access to the same folder.
+type gate struct {
+	mu    sync.Mutex
+	queue []*group // the first is inside
+}
+
+type group struct {
+	folder  string
+	how     access
+	members int
+	turn    chan struct{}
+}
+
+func (g *gate) enter(folder string, how access) (leave func()) {
+	g.mu.Lock()
+	open := g.queue
+	if len(open) > 1 {
+		open = open[1:] // joining the group inside could starve those who wait
+	}
+	mine := &group{folder: folder, how: how, turn: make(chan struct{})}
+	if i := slices.IndexFunc(open, func(o *group) bool { return o.folder == folder && o.how == how }); i >= 0 && how != afresh {
+		mine = open[i]
+	} else if g.queue = append(g.queue, mine); len(g.queue) == 1 {
+		close(mine.turn)
+	}
+	mine.members++
+	g.mu.Unlock()
+	<-mine.turn
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if mine.members--; mine.members == 0 {
+			if g.queue = g.queue[1:]; len(g.queue) > 0 {
+				close(g.queue[0].turn)
+			}
+		}
+	}
+}
