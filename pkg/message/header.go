@@ -81,7 +81,7 @@ func cutHeader(raw []byte) (h Header, body []byte) {
 	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
 	end := 0
 	for line := range bytes.Lines(raw) {
-		if len(bytes.TrimRight(line, "\r\n")) == 0 {
+		if string(line) == "\r\n" || string(line) == "\n" {
 			body = raw[end+len(line):]
 			break
 		}

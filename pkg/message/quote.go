@@ -31,27 +31,35 @@ var (
 )
 
 // Split tells the writer's own words from quoted and forwarded text. Joined,
-// the passages are text again.
+// the passages are text again, unless it is blank.
 func Split(text string) (passages []Passage) {
-	lines := slices.Collect(strings.Lines(text))
+	lines, starts := wordLines(text, "")
 	foreign := markForeign(lines)
 	for start, i := 0, 1; i <= len(lines); i++ {
-		if i == len(lines) || foreign[i] != foreign[start] && strings.TrimSpace(lines[i]) != "" {
-			passages, start = append(passages, Passage{strings.Join(lines[start:i], ""), foreign[start]}), i
+		if i == len(lines) || foreign[i] != foreign[start] {
+			passages, start = append(passages, Passage{text[starts[start]:starts[i]], foreign[start]}), i
 		}
 	}
 	return passages
 }
 
-func markForeign(raw []string) []bool {
-	var lines []string // Those that are not blank,
-	var at []int       // and where they are in raw.
-	for i, line := range raw {
-		if line = strings.TrimSpace(line); line != "" {
-			lines, at = append(lines, line), append(at, min(i, len(at)*len(raw)))
+// wordLines returns the lines that are not blank, trimmed, and the offsets
+// that cut text into one piece for each.
+func wordLines(text, cutset string) (lines []string, starts []int) {
+	at := 0
+	for raw := range strings.Lines(text) {
+		if line := strings.TrimSpace(strings.TrimLeft(raw, cutset)); line != "" {
+			lines, starts = append(lines, line), append(starts, at)
 		}
+		at += len(raw)
 	}
-	foreign, toEnd := make([]bool, len(raw)), false
+	starts = append(starts, at)
+	starts[0] = 0
+	return lines, starts
+}
+
+func markForeign(lines []string) []bool {
+	foreign, toEnd := make([]bool, len(lines)), false
 	for i := 0; i < len(lines); {
 		n, certain := 0, false
 		if !toEnd && lines[i][0] != '>' {
@@ -62,7 +70,7 @@ func markForeign(raw []string) []bool {
 			n = 0
 		}
 		for end := i + max(n, 1); i < end; i++ {
-			foreign[at[i]] = toEnd || quoted
+			foreign[i] = toEnd || quoted
 		}
 	}
 	return foreign
@@ -126,23 +134,23 @@ func WithoutKnown(text string, known []string) string {
 
 // knownSuffix returns the length of the run of known mails that ends history.
 func knownSuffix(history, known string) (length int) {
-	lines := slices.Collect(strings.Lines(history))
-	bare := make([]string, len(lines))
-	size, matched := 0, false
+	lines, starts := wordLines(history, "> \t")
+	matched := false
 	for i, line := range slices.Backward(lines) {
-		bare[i], size = strings.TrimSpace(strings.TrimLeft(line, "> \t")), size+len(line)
-		if n, _ := introduction(bare[i:]); n > 0 && matched {
-			length = size
-		} else if needle := words(line); n > 0 || needle == " " || fieldLine().MatchString(bare[i]) {
-			continue
-		} else if strings.Contains(known, needle) {
+		introduces, _ := introduction(lines[i:])
+		wrapped, _ := introduction(lines[max(i-1, 0) : i+1])
+		switch needle := words(line); {
+		case introduces > 0 && matched:
+			length = len(history) - starts[i]
+		case introduces > 0, wrapped == 2, needle == " ", fieldLine().MatchString(line):
+		case strings.Contains(known, needle):
 			matched = true
-		} else if n, _ = introduction([]string{strings.Trim(lines[max(i-1, 0)], "> \r\n"), bare[i]}); n < 2 {
+		default:
 			return length
 		}
 	}
 	if matched {
-		return size
+		return len(history)
 	}
 	return 0
 }
