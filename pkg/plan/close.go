@@ -9,7 +9,13 @@ import (
 type Standing string
 
 // The standings of a deliverable.
-const Done, Partial, Skipped, Failed, NotAttempted Standing = "done", "partial", "skipped", "failed", "not-attempted"
+const (
+	Done         Standing = "done"
+	Partial      Standing = "partial"
+	Skipped      Standing = "skipped"
+	Failed       Standing = "failed"
+	NotAttempted Standing = "not-attempted"
+)
 
 // Enum lists the valid standings.
 func (Standing) Enum() []string {

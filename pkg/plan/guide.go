@@ -90,7 +90,7 @@ func split(text string) []block {
 			blocks, line = append(blocks, block{}), ""
 		case !inItem && bulletMark().MatchString(line):
 			blocks = append(blocks, block{bullet, []string{bulletMark().ReplaceAllString(line, "")}})
-		case inItem || wraps:
+		case inItem || wraps && !ruleStart().MatchString(line):
 			last.lines = append(last.lines, line)
 		default:
 			blocks = append(blocks, block{prose, []string{line}})
@@ -153,7 +153,6 @@ func acts(text string) bool {
 func (r Requirement) proof(requester string) Proof {
 	free, _ := clauses(r.Text)
 	for _, c := range free {
-		c, _, _ = strings.Cut(c, " and do not ")
 		to, note := recipient().FindStringSubmatch(c), noteKey().FindStringSubmatch(c)
 		file, folder := fileName().FindStringSubmatch(c), folderName().FindStringSubmatch(c)
 		switch {

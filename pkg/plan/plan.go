@@ -35,7 +35,11 @@ type Draft struct {
 type StepStatus string
 
 // The statuses of a step.
-const StepDoing, StepDone, StepBlocked StepStatus = "doing", "done", "blocked"
+const (
+	StepDoing   StepStatus = "doing"
+	StepDone    StepStatus = "done"
+	StepBlocked StepStatus = "blocked"
+)
 
 // Enum lists the valid statuses.
 func (StepStatus) Enum() []string { return []string{"doing", "done", "blocked"} }

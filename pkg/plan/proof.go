@@ -11,8 +11,12 @@ type ProofKind string
 
 // The kinds of proof.
 const (
-	MailSent, MailMoved, MailDeleted        ProofKind = "mail_sent", "mail_moved", "mail_deleted"
-	NoteWritten, FileWritten, CommandPassed ProofKind = "note_written", "file_written", "command_passed"
+	MailSent      ProofKind = "mail_sent"
+	MailMoved     ProofKind = "mail_moved"
+	MailDeleted   ProofKind = "mail_deleted"
+	NoteWritten   ProofKind = "note_written"
+	FileWritten   ProofKind = "file_written"
+	CommandPassed ProofKind = "command_passed"
 )
 
 // Enum lists the valid kinds.

@@ -112,7 +112,8 @@ func (r Ratchet) Merged(d Draft) Draft {
 	for _, v := range d.Deliverables {
 		id := unused(v.ID, m.deliverable)
 		if i := slices.IndexFunc(unmatched, v.resembles); i >= 0 {
-			id, unmatched = unmatched[i].ID, slices.Delete(unmatched, i, i+1)
+			id = unmatched[i].ID
+			unmatched = slices.Delete(unmatched, i, i+1)
 			kept := &m.Deliverables[m.deliverable(id)]
 			kept.Requirements = union(kept.Requirements, v.Requirements)
 		} else {
