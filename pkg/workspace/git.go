@@ -83,9 +83,9 @@ func (w Workspace) Clone(ctx context.Context, repo string) error {
 		return nil
 	}
 	kept, err := w.List()
-	exclude := ""
+	var exclude []byte
 	for _, e := range kept {
-		exclude += "/" + strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`).Replace(e.Path) + "\n"
+		exclude = fmt.Appendf(exclude, "/%s\n", strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`).Replace(e.Path))
 	}
 	s := &series{ctx, w.gitDir() + partial, err}
 	s.do(func() error {
@@ -94,7 +94,7 @@ func (w Workspace) Clone(ctx context.Context, repo string) error {
 	s.git(0, "clone", "--quiet", "--bare", "--no-local", "--depth=1", "--template=", "--", repo, s.dir)
 	s.do(func() error {
 		return errors.Join(os.Mkdir(s.dir+"/tree", 0o700), os.Mkdir(s.dir+"/info", 0o700),
-			os.WriteFile(s.dir+"/info/attributes", []byte(attributes), 0o600), os.WriteFile(s.dir+"/info/exclude", []byte(exclude), 0o600))
+			os.WriteFile(s.dir+"/info/attributes", []byte(attributes), 0o600), os.WriteFile(s.dir+"/info/exclude", exclude, 0o600))
 	})
 	if s.git(1, "rev-list", "--all", "-1") == "" && s.err == nil {
 		s.err = errors.New("it has no commit on its default branch")

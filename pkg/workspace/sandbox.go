@@ -88,12 +88,12 @@ func (s Sandbox) Check(ctx context.Context) error {
 }
 
 func (s Sandbox) command(ctx context.Context, argv []string, home string, out io.Writer) *exec.Cmd {
-	search := "PATH="
+	var search []string
 	for _, v := range s.Visible {
-		search += v + "/bin:" + v + ":"
+		search = append(search, v+"/bin", v)
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append([]string{search + systemPath, "HOME=" + home, "TMPDIR=" + home, "LANG=C.UTF-8"}, s.Env...)
+	cmd.Env = append([]string{"PATH=" + strings.Join(append(search, systemPath), ":"), "HOME=" + home, "TMPDIR=" + home, "LANG=C.UTF-8"}, s.Env...)
 	cmd.Stdout, cmd.Stderr = out, out
 	return cmd
 }
