@@ -117,15 +117,29 @@ func visitOpaque(list []value, areBlocks bool, visit func(value)) {
 // without repeats. Links typed as Markdown in a string count too.
 func (n Note) Links() (keys []string) {
 	seen := map[string]bool{"": true}
-	_ = ast.Walk(parse([]byte(n.Markdown())), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
-		if link, ok := node.(*ast.Link); ok {
-			if key := keyOf(string(link.Destination)); !seen[key] {
-				seen[key], keys = true, append(keys, key)
-			}
+	visitLinks(arr(n.Content...), func(href string) {
+		if key := keyOf(href); !seen[key] {
+			seen[key], keys = true, append(keys, key)
 		}
-		return ast.WalkContinue, nil
 	})
 	return keys
+}
+
+func visitLinks(v value, visit func(href string)) {
+	if strings.Contains(v.text, "]") {
+		_ = ast.Walk(parse([]byte(v.text)), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
+			if link, ok := node.(*ast.Link); ok {
+				visit(string(link.Destination))
+			}
+			return ast.WalkContinue, nil
+		})
+	}
+	visit(v.get("link").main("href").text)
+	for i, item := range v.items {
+		if v.shape != object || v.keys[i] != "code" && v.keys[i] != "codeblock" {
+			visitLinks(item, visit)
+		}
+	}
 }
 
 // keyOf returns the key that href names, or "" for a URL.

@@ -60,10 +60,11 @@ func Parse(data []byte) (Note, error) {
 	if err != nil || n.Extra == nil {
 		return Note{}, errorAfter(nil, `a note is a JSON object, such as {"title": "Tea", "content": "No sugar."}`)
 	}
-	// Backwards, so that lower case wins if a key is there in two spellings.
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(n.Extra))) {
+	// The exact spelling wins if a key is there in two.
+	for _, key := range append([]string{"title", "content"}, slices.Sorted(maps.Keys(n.Extra))...) {
 		v, err := decode(n.Extra[key])
 		switch name := strings.ToLower(strings.TrimSpace(key)); {
+		case n.Extra[key] == nil:
 		case err != nil:
 			return Note{}, errorAfter(data[:bytes.Index(data, n.Extra[key])], err.Error())
 		case name == "title" && n.Title == "" && (v.shape == text || v.shape == null):

@@ -184,8 +184,8 @@ func reindex(tx *sql.Tx, root *os.Root, key string) error {
 	_, err := tx.Exec(`DELETE FROM words WHERE rowid = (SELECT id FROM files1 WHERE key = ?1); DELETE FROM files1 WHERE key = ?1`, key)
 	if info, statErr := root.Stat(fileOf(root, key)); err == nil && statErr == nil && !reserved(key) {
 		n, readErr := readNote(root, key)
-		if fault.ClassOf(classed(readErr)) == fault.Outage {
-			return readErr
+		if n.Version == "" {
+			return nil // unread, so the next walk tries again
 		}
 		_, err = tx.Exec(`INSERT INTO files1 VALUES (NULL, ?, ?, ?)`, key, info.Size(), info.ModTime().UnixNano())
 		if err == nil && readErr == nil {

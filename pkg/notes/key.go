@@ -51,7 +51,7 @@ func fileOf(root *os.Root, key string) string {
 // It does so on every system, as a notes folder travels between them.
 func checkCase(root *os.Root, name string) error {
 	for ; name != "."; name = path.Dir(name) {
-		names, base := namesIn(root, path.Dir(name)), path.Base(name)
+		names, base := namesIn(root, path.Dir(name)), norm.NFC.String(path.Base(name))
 		twin := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, base) })
 		if twin >= 0 && !slices.Contains(names, base) {
 			return fmt.Errorf("%q exists and differs only in letter case; use that spelling or another key",
@@ -68,5 +68,8 @@ func namesIn(root *os.Root, dir string) []string {
 	}
 	defer f.Close()
 	names, _ := f.Readdirnames(0) // a folder that cannot be listed fails the write that follows
+	for i := range names {
+		names[i] = norm.NFC.String(names[i])
+	}
 	return names
 }

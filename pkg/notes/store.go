@@ -172,6 +172,9 @@ func unlessMissing(err error) error {
 
 // classed makes a fault of a system error that another key would not avoid.
 func classed(err error) error {
+	if fault.ClassOf(err) != fault.Unclassed {
+		return err
+	}
 	switch errno, _ := errors.AsType[syscall.Errno](err); errno {
 	case 0, syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.EEXIST, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EILSEQ, syscall.EINVAL:
 		return err

@@ -146,6 +146,7 @@ func (s *Store) commit(root *os.Root, key, at string, edit func([]byte) ([]byte,
 
 // stage writes the file that is to replace name, with name's mode.
 func stage(root *os.Root, at, name string, data []byte) error {
+	_ = root.Chmod(at, 0o600) // an earlier try may have left it read-only
 	err := writeSynced(root, at, os.O_TRUNC, data)
 	if info, statErr := root.Stat(name); err == nil && statErr == nil {
 		return root.Chmod(at, info.Mode().Perm())
