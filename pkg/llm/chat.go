@@ -77,7 +77,7 @@ func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
 
 type object = map[string]any
 
-// encode writes the request body itself, which is several times cheaper than the SDK's parameter types.
+// encode writes the request body itself, which is cheaper than the SDK's types and leaves <, > and & unescaped.
 func (r Request) encode() []byte {
 	body, effort := object{"model": r.Model.ID}, r.Model.Effort
 	var marks []int

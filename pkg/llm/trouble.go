@@ -49,13 +49,16 @@ type exchange struct {
 
 func answered(response *http.Response, body string) exchange {
 	x := exchange{status: response.StatusCode, header: response.Header, body: gjson.Parse(body)}
-	problem := x.body.Get("[error,choices.0.error]|#(!=~null)")
-	if x.status == http.StatusOK && problem.Exists() {
+	problem := x.body.Get("error")
+	if problem.Type == gjson.Null {
+		problem = x.body.Get("choices.0.error")
+	}
+	if x.status == http.StatusOK && problem.Type != gjson.Null {
 		x.inside, x.status = true, http.StatusBadGateway
 		if code := int(problem.Get("code").Int()); code >= 400 {
 			x.status = code
 		}
-	} else if x.status == http.StatusOK && !(x.body.IsObject() && gjson.Valid(body)) {
+	} else if x.status == http.StatusOK && (!x.body.IsObject() || !gjson.Valid(body)) {
 		x.err, x.connected = errors.New("the answer is not JSON; check base_url"), true
 	}
 	// OpenAI's shape, Ollama's, vLLM's, and a proxy's page.

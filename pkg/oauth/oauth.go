@@ -1,0 +1,140 @@
+// Package oauth gets and keeps the tokens that Gmail and Microsoft take in place of a password.
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/endpoints"
+
+	"envoy/pkg/fault"
+)
+
+const (
+	formatVersion = 1
+	requestTime   = 20 * time.Second
+	margin        = 5 * time.Minute // a token must outlast the logins that it is fetched for
+	loginHint     = "run `envoy login`"
+)
+
+// App is the user's own registration at a provider, "gmail" or "microsoft".
+type App struct {
+	Provider                       string
+	ClientID, ClientSecret, Tenant string // Tenant is Microsoft's, by default "common"
+	TokenFile                      string
+	Endpoint                       *oauth2.Endpoint // nil = the provider's
+}
+
+type stored struct {
+	Version int `json:"version"`
+	oauth2.Token
+}
+
+// Token returns a valid access token, refreshing and storing it when needed.
+func (a App) Token(ctx context.Context) (string, error) {
+	if token, err := a.load(); err != nil || fresh(token) {
+		return token.AccessToken, err
+	}
+	ctx, config, err := a.config(ctx)
+	if err != nil {
+		return "", err
+	}
+	token, err := a.replace(ctx, func() (*oauth2.Token, error) {
+		token, err := a.load() // another process may have refreshed it meanwhile
+		if err != nil || fresh(token) {
+			return &token, err
+		}
+		// Once sent, a refresh may have spent the old token, so its answer is awaited even if ctx ends.
+		renewed, err := config.TokenSource(context.WithoutCancel(ctx), &oauth2.Token{RefreshToken: token.RefreshToken}).Token()
+		return renewed, classify("refresh the login", err)
+	})
+	if err != nil {
+		return "", err
+	}
+	return token.AccessToken, nil
+}
+
+func fresh(token oauth2.Token) bool {
+	return token.AccessToken != "" && time.Until(token.Expiry) > margin
+}
+
+func (a App) config(ctx context.Context) (context.Context, *oauth2.Config, error) {
+	config := &oauth2.Config{ClientID: a.ClientID, ClientSecret: a.ClientSecret}
+	switch {
+	case a.ClientID == "":
+		return nil, nil, fault.Config(errors.New("OAuth needs a client id"), "register an app with the mail provider and put its client id in the config")
+	case a.Provider == "gmail":
+		config.Endpoint, config.Scopes = endpoints.Google, []string{"https://mail.google.com/"}
+	case a.Provider == "microsoft":
+		config.Endpoint = endpoints.AzureAD(cmp.Or(a.Tenant, "common"))
+		config.Scopes = []string{"https://outlook.office.com/IMAP.AccessAsUser.All", "https://outlook.office.com/SMTP.Send", "offline_access"}
+	default:
+		return nil, nil, fault.Config(fmt.Errorf("no OAuth for the provider %q", a.Provider), "use gmail or microsoft, or else a password")
+	}
+	config.Endpoint = *cmp.Or(a.Endpoint, &config.Endpoint)
+	config.Endpoint.AuthStyle = oauth2.AuthStyleInParams // guessing would send each failing request twice
+	return context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: requestTime}), config, nil
+}
+
+func (a App) load() (oauth2.Token, error) {
+	var file stored
+	data, err := os.ReadFile(a.TokenFile)
+	if err == nil && (json.Unmarshal(data, &file) != nil || file.Version != formatVersion || file.RefreshToken == "") {
+		err = fmt.Errorf("%s is damaged or from another version of Envoy", a.TokenFile)
+	}
+	if err != nil {
+		return oauth2.Token{}, fault.Config(fmt.Errorf("read the stored login: %w", err), loginHint)
+	}
+	return file.Token, nil
+}
+
+// replace stores the token that next gives, holding the file's lock throughout.
+func (a App) replace(ctx context.Context, next func() (*oauth2.Token, error)) (*oauth2.Token, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTime)
+	defer cancel()
+	lock := flock.New(a.TokenFile + ".lock")
+	defer lock.Close()
+	_ = os.MkdirAll(filepath.Dir(a.TokenFile), 0o700) // locking reports what is wrong with the folder
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, fault.Temporary(fmt.Errorf("lock the stored login: %w", err))
+	}
+	token, err := next()
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(stored{formatVersion, *token})
+	_ = os.Chmod(a.TokenFile, 0o600) // renameio keeps the mode of a file that exists
+	if err := cmp.Or(err, renameio.WriteFile(a.TokenFile, data, 0o600)); err != nil {
+		return nil, fault.Temporary(fmt.Errorf("store the login: %w", err))
+	}
+	return token, nil
+}
+
+// classify leaves out the body of a response, which may hold a token.
+func classify(doing string, err error) error {
+	refused, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if err == nil {
+		return nil
+	} else if !ok {
+		return fault.Temporary(fmt.Errorf("%s: %w", doing, err))
+	}
+	status := refused.Response.StatusCode
+	err = fmt.Errorf("%s: HTTP %d %s %.300q", doing, status, refused.ErrorCode, refused.ErrorDescription)
+	switch {
+	case status >= 500 || status == http.StatusTooManyRequests || refused.ErrorCode == "temporarily_unavailable":
+		return fault.Temporary(err)
+	case refused.ErrorCode == "invalid_grant":
+		return fault.Config(err, loginHint)
+	}
+	return fault.Config(err, "check the OAuth client id, secret and tenant in the config, then "+loginHint)
+}
