@@ -29,7 +29,7 @@ linters:
         pure:
           files: ["**/pkg/{engine,policy,task}/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, envoy/pkg/policy, envoy/pkg/task, envoy/pkg/phase, envoy/pkg/plan, envoy/pkg/jsonhtl, github.com/robfig/cron, github.com/bmatcuk/doublestar]
+          allow: [$gostd, envoy/pkg/policy, envoy/pkg/task, envoy/pkg/phase, envoy/pkg/plan, envoy/pkg/notes, envoy/pkg/workspace, github.com/robfig/cron, github.com/bmatcuk/doublestar]
           deny:
             - { pkg: os, desc: this layer does no input or output }
             - { pkg: net/http, desc: this layer does no input or output }

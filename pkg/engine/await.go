@@ -1,0 +1,205 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/phase"
+	"envoy/pkg/policy"
+	"envoy/pkg/task"
+)
+
+// patience is how long a wait with no time of its own lasts.
+const patience = 7 * 24 * time.Hour
+
+// await reads the model's wait. A time with no offset is the owner's.
+func (s *step) await(w task.Wait) (task.Await, error) {
+	a := task.Await{For: task.ForTime, Until: s.now.Add(patience)}
+	if w.ForReply {
+		a.For = task.ForReply
+	}
+	typed := strings.TrimSpace(w.Until)
+	if typed == "" {
+		return a, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		until, err := time.ParseInLocation(layout, typed, s.Zone)
+		if a.Until = until; err == nil && until.Before(s.now.Add(-10*time.Minute)) {
+			return a, errors.New("that time has passed")
+		} else if err == nil {
+			return a, nil
+		}
+	}
+	return a, errors.New("until must be an RFC 3339 time, such as 2030-01-31T09:00:00+01:00")
+}
+
+func (s *step) park(wait task.Await) {
+	if s.t.Pipeline == nil && s.t.Phase != phase.Waiting {
+		s.enter(phase.Waiting)
+	}
+	s.then(task.Checkpoint{ID: s.newID(), Parked: true}, wait)
+}
+
+// ask queues a question to the requester and the wait for its answer.
+func (s *step) ask(what task.Awaited, limit time.Duration) {
+	id := s.newID()
+	s.then(
+		task.Send{Mail: task.Mail{ID: id, Form: task.Question, To: []string{s.t.Request.From}}},
+		task.Checkpoint{ID: s.newID(), Parked: true},
+		task.Await{For: what, Until: s.now.Add(cmp.Or(limit, patience)), Question: id},
+	)
+}
+
+// rationed makes a task wait its turn, and moves its question's deadline along.
+func (s *step) rationed(e task.Quota, until time.Time) {
+	if !until.IsZero() {
+		s.then(task.Await{For: task.ForQuota, Until: until}, e)
+	} else if i := slices.IndexFunc(s.t.Todo, is[task.Await]); i >= 0 {
+		wait := s.t.Todo[i].(task.Await)
+		wait.Until = s.now.Add(patience)
+		s.t.Todo[i] = wait
+	}
+}
+
+func (s *step) woke(wait task.Await) {
+	if wait.For == task.ForQuota {
+		return
+	}
+	s.t.Unsaved = true
+	var decisions []string
+	var mails []task.Reply
+	for _, reply := range s.takeReplies(wait) {
+		if reply.Kind == task.Decision {
+			decisions = append(decisions, strings.TrimSpace(reply.Text))
+		} else if reply.Kind != task.Wake {
+			mails = append(mails, reply)
+		}
+	}
+	switch wait.For {
+	case task.ForApproval:
+		s.approved(decisions, mails)
+	case task.ForSignOff:
+		s.signedOff(decisions)
+	case task.ForConfirmation:
+		s.confirmed(decisions)
+	case task.ForTime, task.ForReply:
+		s.forget(cmp.Or(s.show(mails), "the time has come, and no mail has"))
+		s.think()
+	default:
+	}
+}
+
+// takeReplies removes from the inbox what this wait is there to receive.
+func (s *step) takeReplies(wait task.Await) (taken []task.Reply) {
+	s.t.Inbox = slices.DeleteFunc(s.t.Inbox, func(reply task.Reply) bool {
+		if !wait.EndedBy(reply) && (wait.For != task.ForTime || reply.Kind != task.Answer) {
+			return false
+		}
+		if taken = append(taken, reply); reply.Kind == task.Decision && reply.Mail.Place.UIDs != "" {
+			s.then(task.Flag{Only: reply.Mail.Place, Answered: true})
+		}
+		return true
+	})
+	return taken
+}
+
+// show has the task read mails that reached it, and says what they are.
+func (s *step) show(mails []task.Reply) string {
+	var read task.Read
+	var what []string
+	for _, reply := range mails {
+		ref := s.t.AddMail(reply.Mail)
+		read.Sources = append(read.Sources, task.Source{Kind: task.MailSource, Name: ref})
+		what = append(what, ref+map[task.ReplyKind]string{
+			task.Answer: " is a reply", task.Bounce: " is a bounce", task.FollowUp: " is new mail from the owner, which needs an answer",
+		}[reply.Kind])
+	}
+	if mails != nil {
+		s.then(read)
+	}
+	return strings.Join(what, "; ")
+}
+
+// forget clears the memory of what need not be done twice, since the world
+// has moved on.
+func (s *step) forget(why string) {
+	s.record(task.Fact{Act: task.ActWake, Result: task.Done, Target: why})
+	s.t.FailedFetches, s.t.Idle, s.t.IdleStreak = []string{}, 0, 0
+	for i := range s.t.Material {
+		s.t.Material[i].Stale = true
+	}
+}
+
+func (s *step) approval(result task.Result, detail string) {
+	s.record(task.Fact{Act: task.ActApprove, Result: result, Target: s.t.Request.From, Detail: detail})
+}
+
+// approved lets what is held go ahead if every reply's first paragraph is a
+// yes and the owner wrote nothing else in the thread.
+func (s *step) approved(decisions []string, mails []task.Reply) {
+	answer := policy.No
+	for i, text := range decisions {
+		first, _, _ := strings.Cut(text, "\n\n")
+		if one := policy.AnswerOf(first); i == 0 || one != policy.Yes {
+			answer = one
+		}
+	}
+	if answer == policy.Yes && mails == nil {
+		s.approval(task.Done, "")
+		return
+	}
+	if s.t.Role != task.Owner {
+		s.t.Todo = nil
+		s.end(task.Cancelled, "the owner did not agree")
+		return
+	}
+	if slices.ContainsFunc(s.t.Todo, is[task.Move]) {
+		s.t.Moves = nil
+	}
+	why := "they said no"
+	if s.t.Said = append(s.t.Said, decisions...); mails != nil {
+		why = s.show(mails)
+	} else if decisions == nil {
+		why = "they did not reply in 7 days"
+	} else if answer == policy.Correction {
+		why = "they replied with a correction"
+	}
+	s.approval(task.Failed, why+"; none of the held mail and actions went ahead")
+	s.abandon()
+}
+
+// firstLine reads the latest reply to a question that later lines may add to.
+func firstLine(decisions []string) (answer policy.Answer, rest string) {
+	if decisions == nil {
+		return policy.No, ""
+	}
+	text := decisions[len(decisions)-1]
+	first, rest, _ := strings.Cut(text, "\n")
+	if answer = policy.AnswerOf(first); answer == policy.Correction {
+		rest = text
+	}
+	return answer, strings.TrimSpace(rest)
+}
+
+func (s *step) confirmed(decisions []string) {
+	switch answer, rest := firstLine(decisions); answer {
+	case policy.Yes:
+		s.approval(task.Done, "")
+		s.say(rest)
+		s.t.Role, s.t.Mails[0].Owner = task.Owner, true
+		s.start()
+	case policy.No:
+		s.end(task.Cancelled, "the owner did not confirm it")
+	case policy.Correction:
+		s.ask(task.ForConfirmation, 0)
+	}
+}
+
+func (s *step) say(text string) {
+	if text != "" {
+		s.t.Said = append(s.t.Said, text)
+	}
+}

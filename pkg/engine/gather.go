@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"envoy/pkg/notes"
+	"envoy/pkg/policy"
+	"envoy/pkg/task"
+	"envoy/pkg/workspace"
+)
+
+// maxReads bounds what one response can make Envoy fetch.
+const maxReads = 60
+
+var errUnknownRef = errors.New("no such ref has been shown")
+
+func (p *proposal) gather(r task.Response) {
+	for kind, asked := range [][]string{r.ReadNotes, r.SearchNotes, r.FetchEmails, r.ReadAttachments, r.FetchURLs, r.ReadFiles} {
+		resolve := []func(string) (task.Source, error){noteSource, wordsSource, p.refSource, p.refSource, urlSource, fileSource}[kind]
+		for _, typed := range asked {
+			name, page := splitPage(typed)
+			source, err := resolve(name)
+			if source.Page = page; p.valid(task.ActRead, typed, err) {
+				p.read(source)
+			}
+		}
+	}
+	for _, query := range r.SearchEmails {
+		if p.allowed(task.ActRead, query.String(), p.actor().Read(task.Source{Kind: task.MailSearch})) {
+			p.read(p.search(query))
+		}
+	}
+}
+
+// splitPage reads "m2#3" as the third page of m2.
+func splitPage(typed string) (name string, page int) {
+	typed = strings.TrimSpace(typed)
+	if i := strings.LastIndexByte(typed, '#'); i > 0 {
+		if n, err := strconv.Atoi(typed[i+1:]); err == nil && n > 0 {
+			return typed[:i], n - 1
+		}
+	}
+	return typed, 0
+}
+
+func noteSource(typed string) (task.Source, error) {
+	key, err := notes.CleanKey(strings.TrimPrefix(typed, "note:"))
+	return task.Source{Kind: task.NoteSource, Name: key}, err
+}
+
+func wordsSource(words string) (task.Source, error) {
+	return task.Source{Kind: task.NoteSearch, Name: strings.Join(strings.Fields(strings.ToLower(words)), " ")}, nil
+}
+
+func urlSource(url string) (task.Source, error) {
+	if url, _, _ = strings.Cut(url, "#"); !strings.Contains(policy.Host(url), ":") || !strings.Contains(url, "://") {
+		url = "https://" + url
+	}
+	return task.Source{Kind: task.URLSource, Name: url}, nil
+}
+
+func fileSource(typed string) (task.Source, error) {
+	if typed == task.AllFiles {
+		return task.Source{Kind: task.FileSource, Name: typed}, nil
+	}
+	path, err := workspace.CleanPath(strings.TrimPrefix(typed, "file:"))
+	return task.Source{Kind: task.FileSource, Name: path}, err
+}
+
+func (s *step) refSource(typed string) (task.Source, error) {
+	source := task.Source{Name: strings.ToLower(typed)}
+	if _, ok := s.t.MailIndex(source.Name); ok {
+		source.Kind = task.MailSource
+	} else if _, _, ok := s.t.PartIndex(source.Name); ok {
+		source.Kind = task.AttachmentSource
+	} else if _, ok := s.t.SearchIndex(source.Name); ok {
+		source.Kind = task.MailSearch
+	} else if source.Name == "tasks" {
+		source.Kind = task.TaskList
+	} else {
+		return source, errUnknownRef
+	}
+	return source, nil
+}
+
+// search gives a query its ref. The same query keeps the same one.
+func (p *proposal) search(query task.MailQuery) task.Source {
+	i := slices.IndexFunc(p.t.Searches, func(s task.Search) bool { return s.Query == query })
+	if i < 0 {
+		i, p.t.Searches = len(p.t.Searches), append(p.t.Searches, task.Search{Query: query})
+	}
+	return task.Source{Kind: task.MailSearch, Name: fmt.Sprintf("s%d", i+1)}
+}
+
+func (p *proposal) read(source task.Source) {
+	if !p.allowed(task.ActRead, source.String(), p.actor().Read(source)) || slices.Contains(slices.Concat(p.reads, p.askedReads), source) {
+		return
+	}
+	if why := p.needless(source); why != "" {
+		p.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: source.String(), Detail: why})
+		return
+	}
+	decision := policy.Decision{Verdict: policy.Allow}
+	if source.Kind == task.URLSource && (source.Page == 0 || !p.t.HasRead(source.Name)) {
+		pending := slices.DeleteFunc(slices.Clone(p.reads), func(s task.Source) bool { return s.Kind != task.URLSource })
+		decision = p.actor().Fetch(source.Name, p.t.Count(task.ActRead)+len(pending))
+	}
+	if decision.Verdict == policy.Ask {
+		p.askedReads = append(p.askedReads, source)
+	} else if p.allowed(task.ActRead, source.String(), decision) {
+		p.reads = append(p.reads, source)
+	}
+}
+
+func (p *proposal) needless(source task.Source) string {
+	switch {
+	case slices.ContainsFunc(p.t.Material, func(m task.Material) bool { return m.Source == source && !m.Stale }),
+		source.Kind == task.NoteSource && source.Page == 0 && slices.Contains(p.t.Standing, source.Name):
+		return "it is in this prompt already"
+	case slices.Contains(p.t.FailedFetches, source.String()):
+		return "it failed before"
+	case len(p.reads)+len(p.askedReads) >= maxReads:
+		return fmt.Sprintf("one response reads %d things at most", maxReads)
+	}
+	return ""
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/phase"
+	"envoy/pkg/policy"
+	"envoy/pkg/task"
+)
+
+// Admit gives a new task its first effects. The caller has set its ID, role,
+// thread, request and m1. A mail that cannot be read escalates with unreadable
+// as the reason, but only once it is known to be an owner's.
+func Admit(t task.Task, unreadable string, now time.Time, env Env) task.Task {
+	t.Version, t.Created, t.Reason = task.Version, now, unreadable
+	return env.change(t, now, func(s *step) {
+		if t.Role != task.Unconfirmed {
+			s.start()
+			return
+		}
+		s.then(task.Quota{Key: "questions", Max: policy.QuestionsPerDay})
+		s.ask(task.ForConfirmation, 0)
+	})
+}
+
+func (s *step) start() {
+	if s.t.Role == task.Owner {
+		s.then(task.Quota{Key: "thread " + s.t.Thread, Max: policy.TasksPerThread})
+	}
+	if s.t.Reason != "" {
+		s.end(task.Escalated, s.t.Reason)
+		return
+	}
+	s.then(task.Read{Quiet: true, Sources: []task.Source{task.TheRequest(), {Kind: task.Thread}, {Kind: task.Overview}}}, task.Route{})
+}
+
+// firstStatus is where a task begins: a guest's in its own phase, an owner's
+// in the pipeline at the head of the subject or else in triage.
+func (s *step) firstStatus() string {
+	if s.t.Role != task.Owner {
+		return phase.Guest
+	}
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(s.t.Request.Subject), "["); ok && s.t.Request.Text == "" {
+		name, _, closed := strings.Cut(rest, "]")
+		if p, ok := s.Phases.Startable(name); ok && closed {
+			return phase.PipelinePrefix + p.Name
+		}
+	}
+	return phase.Triage
+}
+
+// Notice returns a task that sends the first owner one mail. The same key
+// gives the same task, which is how a notice is sent only once. With a
+// proposal, the mail is a question and a yes carries the proposal out.
+func Notice(key, subject, body string, proposal *task.Tune, now time.Time, env Env) task.Task {
+	id := task.Digest("notice", key)
+	t := task.Task{
+		Version: task.Version, ID: task.ID(id), Role: task.Notice, Thread: id, Created: now,
+		Request: task.Request{From: env.Rules.Owners[0], Subject: subject, Text: body},
+	}
+	return env.change(t, now, func(s *step) {
+		if proposal == nil {
+			s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: []string{t.Request.From}, Subject: subject, Body: body}})
+			s.end(task.Completed, "")
+			return
+		}
+		s.ask(task.ForApproval, 0)
+		s.then(*proposal)
+	})
+}
+
+func (s *step) tuned(e task.Tune, o task.Outcome) {
+	if s.acted(task.Fact{Act: task.ActWriteNote, Target: e.Key}, o) {
+		s.end(task.Completed, "")
+	} else {
+		s.end(task.Escalated, o.Failure)
+	}
+}
+
+// Pause queues the continuation of a task that a limit has stopped, if the
+// mailbox does not hold it already. A guest's mail stays unread instead.
+func Pause(t task.Task, now time.Time, env Env) (task.Task, bool) {
+	if !t.Unsaved || t.Role != task.Owner {
+		return t, false
+	}
+	return env.change(t, now, func(s *step) { s.then(task.Checkpoint{ID: s.newID()}) }), true
+}
+
+// saved follows a delivered continuation: flag the request, then remove the
+// old continuation.
+func (s *step) saved(place task.Place) {
+	s.t.Sequence++
+	s.flag(task.Flag{})
+	s.discard()
+	s.t.Continuation, s.t.Unsaved = place, false
+}
+
+func (s *step) flag(f task.Flag) {
+	if slices.ContainsFunc(s.t.Mails, func(m task.MailRef) bool { return m.Asks }) {
+		s.then(f)
+	}
+}
+
+func (s *step) discard() {
+	if s.t.Continuation.UIDs != "" {
+		s.then(task.Discard{Place: s.t.Continuation})
+	}
+	s.t.Continuation = task.Place{}
+}
+
+// Cancel ends a task and drops all that it has queued.
+func Cancel(t task.Task, reason string, now time.Time, env Env) task.Task {
+	return env.change(t, now, func(s *step) {
+		s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !is[task.Discard](e) && !is[task.FileCopy](e) })
+		s.end(task.Cancelled, reason)
+	})
+}
+
+// Retry reopens an owner's task that escalated or was cancelled. It goes on
+// from where it stood, with fresh budgets, and repeats nothing that it did.
+func Retry(t task.Task, now time.Time, env Env) (task.Task, error) {
+	if t.Role != task.Owner || !t.Finished() || t.Ending == task.Completed || t.Phase == "" && len(t.Facts) == 0 && t.Request.Text != "" {
+		return t, errors.New("only an owner's request that escalated or was cancelled can be retried")
+	}
+	return env.change(t, now, func(s *step) {
+		s.t.Ending, s.t.Reason, s.t.Closing, s.t.Tries, s.t.Retried = "", "", nil, nil, s.t.Iterations
+		s.forget("the owner asked for another try")
+		switch {
+		case t.Phase == "":
+			s.start()
+		case t.Pipeline != nil:
+			s.requeue(t.Phase)
+		default:
+			s.enter(t.Phase)
+			s.think()
+		}
+	}), nil
+}

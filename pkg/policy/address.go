@@ -1,0 +1,82 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"envoy/pkg/task"
+)
+
+// IsOwner reports whether address is an owner's.
+func (r Rules) IsOwner(address string) bool { return slices.Contains(r.Owners, address) }
+
+// IsSelf reports whether address is Envoy's, plain or secret.
+func (r Rules) IsSelf(address string) bool {
+	return address == r.Address || r.Tag != "" && address == r.SecretAddress()
+}
+
+// SecretAddress is the address that proves an owner, or "" if there is none.
+func (r Rules) SecretAddress() string {
+	if r.Tag == "" {
+		return ""
+	}
+	local, domain, _ := strings.Cut(r.Address, "@")
+	return local + "+" + r.Tag + "@" + domain
+}
+
+// SharesMailbox reports whether Envoy's address is a plus form of an owner's.
+func (r Rules) SharesMailbox() bool {
+	local, domain, _ := strings.Cut(r.Address, "@")
+	base, _, plus := strings.Cut(local, "+")
+	return plus && r.IsOwner(base+"@"+domain)
+}
+
+// ToOwners reports whether a mail is sent, and to owners alone.
+func (r Rules) ToOwners(m task.Mail) bool {
+	return !m.Draft && !slices.ContainsFunc(m.Recipients(), func(to string) bool { return !r.IsOwner(to) })
+}
+
+func (r Rules) configured(address string) bool {
+	return r.IsOwner(address) || slices.Contains(r.Recipients, address)
+}
+
+// Origin is what a mail's header makes of its sender.
+type Origin int
+
+// The origins.
+const (
+	// Foreign mail is none of Envoy's business.
+	Foreign Origin = iota
+	FromGuest
+	// Doubtful mail has an owner's From, and only the owner can confirm it.
+	Doubtful
+	// Claimed mail is an owner's if its server or its signature proves it.
+	Claimed
+	// Vouched mail has an owner's From and went to the secret address.
+	Vouched
+)
+
+// Header is what Origin needs to know of a mail.
+type Header struct {
+	From               string
+	Recipients         []string
+	Doubled, Automatic bool
+}
+
+// Origin says whose mail it is, as far as its header can tell.
+func (r Rules) Origin(h Header) Origin {
+	addressed := slices.ContainsFunc(h.Recipients, r.IsSelf)
+	switch {
+	case r.IsSelf(h.From):
+		return Foreign
+	case r.IsOwner(h.From) && !addressed && r.SharesMailbox():
+		return Foreign
+	case !r.IsOwner(h.From) || h.Automatic:
+		return FromGuest
+	case !addressed || h.Doubled:
+		return Doubtful
+	case r.Tag != "" && slices.Contains(h.Recipients, r.SecretAddress()):
+		return Vouched
+	}
+	return Claimed
+}

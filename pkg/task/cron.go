@@ -1,0 +1,32 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// Next returns the first occurrence after now. The line is read against the
+// wall clock in zone, so a time that a change of the clocks skips still
+// happens that day, and one that it repeats happens once.
+func (r Recurrence) Next(now time.Time, zone *time.Location) (time.Time, error) {
+	if len(strings.Fields(r.Cron)) != 5 || strings.Contains(r.Cron, "TZ=") {
+		return now, errors.New("cron needs five fields: minute, hour, day, month, weekday")
+	}
+	line, err := cron.ParseStandard(r.Cron)
+	if err != nil {
+		return now, fmt.Errorf("cron: %w (Sunday is 0)", err)
+	}
+	move := func(t time.Time, to *time.Location) time.Time {
+		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, to)
+	}
+	for wall := line.Next(move(now.In(zone), time.UTC)); !wall.IsZero(); wall = line.Next(wall) {
+		if next := move(wall, zone); next.After(now) {
+			return next, nil
+		}
+	}
+	return now, errors.New("that cron line never comes due")
+}
