@@ -105,21 +105,16 @@ func (c *Conn) Watch(ctx context.Context, patience time.Duration) (stop func()) 
 	return func() { release(); close(done) }
 }
 
-// Explain replaces err, a symptom, if c was closed for silence.
-func (c *Conn) Explain(err error) error {
-	if err != nil && c.stalled.Load() {
-		return ErrStalled
-	}
-	return err
-}
-
-// ErrStalled means that the server was silent for too long.
-var ErrStalled = errors.New("the server stopped answering")
+// Stalled reports whether c was closed for silence.
+func (c *Conn) Stalled() bool { return c.stalled.Load() }
 
 // Read counts whatever arrives as progress.
 func (c *Conn) Read(p []byte) (int, error) {
-	defer func() { c.progress.Store(new(time.Now())) }()
-	return c.Conn.Read(p)
+	n, err := c.Conn.Read(p)
+	if c.progress.Store(new(time.Now())); err != nil && c.Stalled() {
+		err = os.ErrDeadlineExceeded // the cause, rather than "closed connection"
+	}
+	return n, err
 }
 
 // Write counts only uploads as progress, since a dead link accepts commands.

@@ -82,6 +82,8 @@ func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (h
 		h, err := readHead(answer, section.Specifier)
 		if trouble = cmp.Or(trouble, err); err == nil {
 			heads = append(heads, h)
+		} else if h.Header != nil {
+			return nil, err // cut short; reading on would race with go-imap's reader
 		}
 	}
 	if err := unlessExpunged(cmd.Close()); err != nil {
@@ -110,7 +112,9 @@ func readHead(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (h H
 				return h, ErrTooLarge
 			}
 			h.Header = make([]byte, item.Literal.Size())
-			_, err = io.ReadFull(item.Literal, h.Header)
+			if _, err = io.ReadFull(item.Literal, h.Header); err != nil {
+				return h, err
+			}
 		}
 	}
 	return h, err

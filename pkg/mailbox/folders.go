@@ -10,6 +10,8 @@ import (
 
 	"github.com/emersion/go-imap/v2"
 	"golang.org/x/text/unicode/norm"
+
+	"envoy/pkg/fault"
 )
 
 const inbox = "INBOX"
@@ -102,7 +104,7 @@ func (s *session) withTree(use func(*tree) error) error {
 			spaces, err = s.client.Namespace().Wait()
 		}
 		if err != nil {
-			return err
+			return fault.Temporary(err)
 		}
 		s.tree.fill(listed, spaces.Personal)
 	}

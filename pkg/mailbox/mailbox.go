@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +32,7 @@ var (
 	ErrGone     = errors.New("the mail was moved or deleted")
 	ErrNoFolder = errors.New("no such folder")
 	ErrTooLarge = errors.New("the mail is larger than the limit of 64 MB")
-	ErrStalled  = login.ErrStalled
+	ErrStalled  = errors.New("the server did not answer")
 
 	errUnsure = errors.New("the server's answer was incomplete")
 )
@@ -75,7 +76,13 @@ func (m *Mailbox) Close() error {
 
 // Capabilities lists, sorted, what the server offers after login.
 func (m *Mailbox) Capabilities(ctx context.Context) (names []string, err error) {
-	err = m.do(ctx, "list capabilities", func(c call) error { names = c.capabilities(); return nil })
+	err = m.do(ctx, "list capabilities", func(c call) error {
+		for name := range c.caps {
+			names = append(names, string(name))
+		}
+		return nil
+	})
+	slices.Sort(names)
 	return names, err
 }
 
@@ -126,7 +133,10 @@ func (m *Mailbox) try(ctx context.Context, retry bool, op func(call) error) (aga
 	}
 	if !answered || code(err) == imap.ResponseCodeTryCreate { // the latter: its folder list is stale
 		_ = s.client.Close() // reports the same failure
-		return true, s.conn.Explain(err)
+		if s.conn.Stalled() {
+			err = ErrStalled
+		}
+		return true, err
 	}
 	return errors.Is(err, errUnsure), err
 }

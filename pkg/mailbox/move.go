@@ -56,51 +56,46 @@ func (v *move) run(s *session, name string, again bool) error {
 
 func (v *move) batch(s *session, batch UIDs, inPlace bool) error {
 	if !s.caps.Has(imap.CapMove) { // two tasks must not both copy one mail
-		s.copying.Lock()
-		defer s.copying.Unlock()
+		s.moving.Lock()
+		defer s.moving.Unlock()
 	}
 	present, err := s.search(imap.SearchCriteria{UID: []imap.UIDSet{batch.runs()}, NotFlag: []imap.Flag{imap.FlagDeleted}})
 	if v.there = v.there.Union(present); err != nil {
 		return err
 	}
-	switch {
-	case inPlace:
-		v.record(present, v.from.Validity, present.runs(), present.runs())
-	case !s.caps.Has(imap.CapMove):
-		return v.copy(s, batch, present)
-	case present.Len() > 0:
-		if err := s.create(v.to); err != nil {
-			return err
-		}
-		data, err := s.client.Move(present.runs(), v.to.wire).Wait()
-		if err != nil {
-			return err
-		}
-		v.record(present, data.UIDValidity, data.SourceUIDs, data.DestUIDs)
+	if inPlace {
+		v.record(v.from.Validity, present.runs(), present.runs())
+		return nil
 	}
-	return nil
+	copied, err := v.alreadyCopied(s, batch)
+	if rest := present.Minus(copied); err == nil && rest.Len() > 0 {
+		err = v.transfer(s, rest)
+	}
+	if done := present.Union(copied); err == nil && done.Len() > 0 && !s.caps.Has(imap.CapMove) {
+		err = s.discard(done)
+	}
+	return err
 }
 
-// copy stands in for MOVE. go-imap's own stand-in deletes before COPY has answered.
-func (v *move) copy(s *session, batch, present UIDs) error {
-	copied, err := v.alreadyCopied(s, batch)
-	if err != nil {
+// transfer is MOVE, or else COPY: go-imap's own fallback deletes before COPY has answered.
+func (v *move) transfer(s *session, uids UIDs) error {
+	if err := s.create(v.to); err != nil {
 		return err
 	}
-	if rest := present.Minus(copied); rest.Len() > 0 {
-		if err := s.create(v.to); err != nil {
-			return err
+	if !s.caps.Has(imap.CapMove) {
+		data, err := s.client.Copy(uids.runs(), v.to.wire).Wait()
+		if err == nil {
+			v.record(data.UIDValidity, data.SourceUIDs, data.DestUIDs)
 		}
-		data, err := s.client.Copy(rest.runs(), v.to.wire).Wait()
-		if err != nil {
-			return err
-		}
-		v.record(rest, data.UIDValidity, data.SourceUIDs, data.DestUIDs)
+		return err
 	}
-	if done := present.Union(copied); done.Len() > 0 {
-		return s.discard(done)
+	s.moving.Lock() // the new UIDs come untagged, and pipelined MOVEs get each other's
+	defer s.moving.Unlock()
+	data, err := s.client.Move(uids.runs(), v.to.wire).Wait()
+	if err == nil {
+		v.record(data.UIDValidity, data.SourceUIDs, data.DestUIDs)
 	}
-	return nil
+	return err
 }
 
 // alreadyCopied pairs mail with earlier copies by size and whole header, since
@@ -120,12 +115,12 @@ func (v *move) alreadyCopied(s *session, batch UIDs) (copied UIDs, err error) {
 	return copied, err
 }
 
-// record keeps a COPYUID answer (RFC 4315) if it is about the mail that was sent.
-func (v *move) record(sent UIDs, validity uint32, from, to imap.NumSet) {
+// record keeps a COPYUID answer (RFC 4315).
+func (v *move) record(validity uint32, from, to imap.NumSet) {
 	fromSet, _ := from.(imap.UIDSet)
 	toSet, _ := to.(imap.UIDSet)
 	old, now := fromRuns(fromSet), fromRuns(toSet)
-	if old.Len() == 0 || old.Len() != now.Len() || old.Minus(sent).Len() > 0 {
+	if old.Len() == 0 || old.Len() != now.Len() || old.Len() > batchSize {
 		return
 	}
 	v.Validity = validity

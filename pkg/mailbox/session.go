@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,9 +24,9 @@ type session struct {
 	tree   tree
 	gate   gate
 
-	searching, copying, selecting sync.Mutex
-	selected                      string // under selecting, as is state
-	state                         *imap.SelectData
+	searching, moving, selecting sync.Mutex
+	selected                     string // under selecting, as is state
+	state                        *imap.SelectData
 }
 
 func open(ctx context.Context, a login.Account, patience time.Duration) (*session, error) {
@@ -42,9 +41,6 @@ func open(ctx context.Context, a login.Account, patience time.Duration) (*sessio
 	defer s.conn.Watch(ctx, patience)()
 	if err := s.logIn(a, secret); err != nil {
 		s.conn.Close()
-		if errors.Is(s.conn.Explain(err), ErrStalled) { // which is kept for one call's trouble
-			err = errors.New("no answer while logging in")
-		}
 		return nil, a.Trouble(err)
 	}
 	if s.caps.Has(imap.CapID) {
@@ -81,13 +77,6 @@ func (s *session) logIn(a login.Account, secret string) (err error) {
 	return err
 }
 
-func (s *session) capabilities() (names []string) {
-	for _, name := range slices.Sorted(maps.Keys(s.caps)) {
-		names = append(names, string(name))
-	}
-	return names
-}
-
 // in runs op with the named folder selected.
 func (s *session) in(name string, how access, op func(folder, *imap.SelectData) error) error {
 	f, err := s.resolve(name)
@@ -96,12 +85,15 @@ func (s *session) in(name string, how access, op func(folder, *imap.SelectData) 
 	}
 	defer s.gate.enter(f.wire, how)()
 	state, err := s.selectFolder(f.wire, how == afresh)
-	if refused(err) && !passing(err) && (!f.exists || code(err) == imap.ResponseCodeNonExistent) {
+	switch {
+	case err == nil:
+		return op(f, state)
+	case f.wire == inbox: // it always exists, so the server is to blame
+		return fault.Temporary(err)
+	case refused(err) && !passing(err) && (!f.exists || code(err) == imap.ResponseCodeNonExistent):
 		return ErrNoFolder
-	} else if err != nil {
-		return err
 	}
-	return op(f, state)
+	return err
 }
 
 // on runs op on each batch of set, unless set is stale.
@@ -133,53 +125,4 @@ func (s *session) selectFolder(wire string, always bool) (_ *imap.SelectData, er
 		}
 	}
 	return s.state, err
-}
-
-// access says whom a call may share the selected folder with. Readers and
-// writers are kept apart, as go-imap would give a FETCH's answer to a STORE.
-type access int
-
-const (
-	afresh access = iota // with nobody, and after a SELECT of its own
-	reading
-	writing
-)
-
-// gate admits calls in groups that want the same access to the same folder.
-type gate struct {
-	mu    sync.Mutex
-	queue []*group // the first is inside
-}
-
-type group struct {
-	folder  string
-	how     access
-	members int
-	turn    chan struct{}
-}
-
-func (g *gate) enter(folder string, how access) (leave func()) {
-	g.mu.Lock()
-	open := g.queue
-	if len(open) > 1 {
-		open = open[1:] // joining the group inside could starve those who wait
-	}
-	mine := &group{folder: folder, how: how, turn: make(chan struct{})}
-	if i := slices.IndexFunc(open, func(o *group) bool { return o.folder == folder && o.how == how }); i >= 0 && how != afresh {
-		mine = open[i]
-	} else if g.queue = append(g.queue, mine); len(g.queue) == 1 {
-		close(mine.turn)
-	}
-	mine.members++
-	g.mu.Unlock()
-	<-mine.turn
-	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if mine.members--; mine.members == 0 {
-			if g.queue = g.queue[1:]; len(g.queue) > 0 {
-				close(g.queue[0].turn)
-			}
-		}
-	}
 }

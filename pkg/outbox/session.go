@@ -37,7 +37,7 @@ func open(ctx context.Context, a login.Account) (*session, error) {
 	defer s.conn.Watch(ctx, s.patience)()
 	if err := s.logIn(a, secret); err != nil {
 		s.conn.Close()
-		return nil, s.conn.Explain(err)
+		return nil, err
 	}
 	return s, nil
 }
@@ -87,7 +87,7 @@ func (s *session) send(ctx context.Context, from string, to []string, raw []byte
 	case s.began && r.Temporary() && r.Code != 421:
 		return nil, fmt.Errorf("%w: %w", ErrDeferred, err)
 	}
-	return nil, fmt.Errorf("send mail: %w", s.conn.Explain(err))
+	return nil, fmt.Errorf("send mail: %w", err)
 }
 
 // envelope returns as accepted whoever has not been refused by name.
