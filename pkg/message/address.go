@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 )
@@ -19,7 +20,9 @@ func (a Address) String() string {
 const addrSpec = `([^\s<>@:]+@[^\s<>@"?]+)`
 
 // mailbox matches one entry of a masked list, after the name of any group.
-var mailbox = pattern(`^(?:[^<>:@]*:)??(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|\s*` + addrSpec + `)\s*$`)
+var mailbox = pattern(`^(?:[^<>:@]*:)?(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|(?:[^<>@]*\s)?` + addrSpec + `)\s*$`)
+
+var unquote = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `"`, "")
 
 // parseAddresses reads an address list (RFC 5322 section 3.4) and skips the
 // entries that it cannot read; several counts those too.
@@ -27,11 +30,9 @@ func parseAddresses(value, label string) (list []Address, several bool) {
 	text, masked := mask(value)
 	entries := 0
 	for entry := range strings.SplitSeq(strings.ReplaceAll(masked, ";", ","), ",") {
-		if strings.Contains(entry, "@") {
-			entries += max(1, strings.Count(entry, "<"))
-		}
+		entries += min(strings.Count(entry, "@"), cmp.Or(strings.Count(entry, "<"), len(entry)))
 		if at := mailbox().FindStringSubmatchIndex(entry); at != nil {
-			name := strings.NewReplacer(`\"`, `"`, `\\`, `\`, `"`, "").Replace(text[max(at[2], 0):max(at[3], 0)])
+			name := unquote.Replace(text[max(at[2], 0):max(at[3], 0)])
 			addr := text[max(at[4], at[6]):max(at[5], at[7])]
 			list = append(list, Address{decodeWords(name, label), strings.Map(lower, addr)})
 		}

@@ -1,7 +1,6 @@
 package message
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -33,7 +32,7 @@ func HTMLToMarkdown(page, baseURL string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read HTML: %w", err)
 	}
-	prune(doc, false)
+	prune(doc, false, 0)
 	// The result is read and never rendered, so escapes would only be noise.
 	conv := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(commonmark.WithHorizontalRule("---"), commonmark.WithListEndComment(false))))
@@ -51,27 +50,42 @@ func named(names ...string) func(*html.Node) bool {
 	return func(n *html.Node) bool { return n.Type == html.ElementNode && slices.Contains(names, n.Data) }
 }
 
+func unseen(n *html.Node) bool {
+	_, hidden := dom.GetAttribute(n, "hidden")
+	return hidden || n.Type == html.CommentNode || hiddenStyle().MatchString(attr(n, "style")) ||
+		named("head", "title", "style", "script", "noscript", "link", "meta", "template", "svg", "iframe", "input", "textarea")(n) ||
+		named("img")(n) && (strings.TrimSpace(attr(n, "alt")) == "" || attr(n, "width") == "1" || attr(n, "width") == "0")
+}
+
 // prune removes what nobody sees. A tiny font hides only the text that
 // inherits it: layouts set one on containers and restore it further in.
-func prune(parent *html.Node, tiny bool) {
+// It also breaks up deep indents and long runs of text nodes, for which the
+// converter needs quadratic time.
+func prune(parent *html.Node, tiny bool, indents int) {
 	if size := fontSize().FindStringSubmatch(attr(parent, "style")); size != nil {
 		tiny = size[1] != ""
 	}
-	for _, n := range dom.AllChildNodes(parent) {
-		_, hidden := dom.GetAttribute(n, "hidden")
-		alt := strings.TrimSpace(attr(n, "alt"))
+	if named("blockquote", "ul", "ol", "li")(parent) {
+		if indents++; indents > 12 {
+			parent.Data = "div"
+		}
+	}
+	for i, n := range dom.AllChildNodes(parent) {
 		switch {
-		case hidden, hiddenStyle().MatchString(attr(n, "style")), named("template", "svg", "title")(n), tiny && n.Type == html.TextNode,
-			named("img")(n) && (alt == "" || attr(n, "width") == "1" || attr(n, "width") == "0"):
+		case unseen(n), tiny && n.Type == html.TextNode:
 			parent.RemoveChild(n)
+			continue
 		case n.Type == html.TextNode:
 			n.Data = strings.ReplaceAll(padding().ReplaceAllString(n.Data, "$1"), "\u00a0", " ")
 		case named("img")(n):
-			n.Type, n.Data = html.TextNode, "(image: "+alt+")"
+			n.Type, n.Data = html.TextNode, "(image: "+oneLine(attr(n, "alt"))+")"
 		case (dom.HasClass(n, "gmail_quote") || dom.HasClass(n, "yahoo_quoted")) && !dom.ContainsNode(n, named("blockquote")):
 			n.Data = "blockquote"
 		}
-		prune(n, tiny)
+		if i > 100 && n.Type == html.TextNode && n.PrevSibling != nil && n.PrevSibling.Type == html.TextNode {
+			parent.InsertBefore(&html.Node{Type: html.ElementNode, Data: "span"}, n)
+		}
+		prune(n, tiny, indents)
 	}
 }
 
@@ -92,7 +106,7 @@ func renderLink(ctx converter.Context, w converter.Writer, n *html.Node) convert
 	}
 	scheme, _, _ := strings.Cut(strings.ToLower(href), ":")
 	if label := oneLine(text); href != "" && href[0] != '#' && scheme != "javascript" && scheme != "data" && strings.TrimPrefix(href, "mailto:") != label {
-		text = text[:len(text)-len(strings.TrimLeft(text, " \n"))] + "[" + label + "](" + strings.ReplaceAll(href, " ", "%20") + ")" + text[len(strings.TrimRight(text, " \n")):]
+		text = strings.Replace(text, strings.TrimSpace(text), "["+label+"]("+strings.ReplaceAll(href, " ", "%20")+")", 1)
 	}
 	_, _ = w.WriteString(text)
 	return converter.RenderSuccess
@@ -121,8 +135,8 @@ func renderTable(ctx converter.Context, w converter.Writer, table *html.Node) co
 			}
 			wide, _ := strconv.Atoi(attr(cell, "colspan"))
 			tall, _ := strconv.Atoi(attr(cell, "rowspan"))
-			for c := len(cells); c < min(len(cells)+wide, len(spanned)) || c == len(cells) && c < len(spanned); c++ {
-				spanned[c] = r + cmp.Or(tall, 1)
+			for c := len(cells); c < min(len(cells)+max(wide, 1), len(spanned)); c++ {
+				spanned[c] = r + max(tall, 1)
 			}
 			cells = append(cells, strings.ReplaceAll(oneLine(renderInline(ctx, cell)), "|", `\|`))
 		}

@@ -79,18 +79,21 @@ func disarm(parent ast.Node, src []byte, inLink bool) {
 
 // relink replaces n by a link to target if that is wanted and safe, or else by its label.
 func relink(n ast.Node, target []byte, wanted bool) {
-	var holder ast.Node = ast.NewTextBlock()
-	if wanted && safeLink().Match(target) {
-		link := ast.NewLink()
-		link.Destination, holder = target, link
-	}
+	parent, link := n.Parent(), ast.NewLink()
 	if !n.HasChildren() {
-		holder.AppendChild(holder, ast.NewString(target))
+		n.AppendChild(n, ast.NewString(target))
+	}
+	if link.Destination = target; wanted && safeLink().Match(target) {
+		parent.InsertBefore(parent, n, link)
 	}
 	for n.HasChildren() {
-		holder.AppendChild(holder, n.FirstChild())
+		if link.Parent() != nil {
+			link.AppendChild(link, n.FirstChild())
+		} else {
+			parent.InsertBefore(parent, n, n.FirstChild())
+		}
 	}
-	n.Parent().ReplaceChild(n.Parent(), n, holder)
+	parent.RemoveChild(parent, n)
 }
 
 var (

@@ -56,7 +56,7 @@ func (p part) isBody() bool {
 
 func (p part) text() string {
 	label, _, _ := strings.Cut(p.params["charset"], " ")
-	text := strings.ReplaceAll(DecodeText(p.data, "text/plain; charset="+label), "\r\n", "\n")
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(DecodeText(p.data, "text/plain; charset="+label))
 	if p.kind == "text/html" {
 		if markdown, err := HTMLToMarkdown(text, ""); err == nil {
 			return markdown

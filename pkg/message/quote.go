@@ -86,7 +86,7 @@ func introduction(lines []string) (n int, certain bool) {
 		return 1, true
 	case isAttribution(first):
 		return 1, wrote().MatchString(first) && date().MatchString(first) && clock().MatchString(first)
-	case len(lines) > 1 && date().MatchString(first) && clock().MatchString(first) && !date().MatchString(lines[1]) && isAttribution(first+" "+lines[1]):
+	case len(lines) > 1 && strings.Contains(first+lines[1], "@") && isAttribution(first+" "+lines[1]) && clock().MatchString(first) && !date().MatchString(lines[1]):
 		return 2, false
 	}
 	return 0, false
@@ -143,7 +143,7 @@ func knownSuffix(history, known string) (length int) {
 		case introduces > 0 && matched:
 			length = len(history) - starts[i]
 		case introduces > 0, wrapped == 2, needle == " ", fieldLine().MatchString(line):
-		case strings.Contains(known, needle):
+		case len(lines)-i < 20_000 && strings.Contains(known, needle): // Each line costs a search.
 			matched = true
 		default:
 			return length

@@ -93,10 +93,10 @@ func (v Verifier) lookupKey(ctx context.Context, name, domain string) ([]string,
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	records, err := v.LookupTXT(ctx, name)
-	if dns, ok := errors.AsType[*net.DNSError](err); err == nil || ok && dns.IsNotFound {
-		return records, nil
+	if dns, ok := errors.AsType[*net.DNSError](err); err != nil {
+		return nil, &net.DNSError{Err: err.Error(), Name: name, IsTemporary: !ok || !dns.IsNotFound}
 	}
-	return nil, &net.DNSError{Err: err.Error(), Name: name, IsTemporary: true}
+	return records, nil
 }
 
 // unsigned names a field that a signature leaves open. DKIM signs the lowest
