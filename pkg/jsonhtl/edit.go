@@ -92,19 +92,21 @@ func (o originals) reuse(markdown string) (content []value) {
 }
 
 func opaque(v value) bool {
-	return slices.Contains(v.keys, "image") || slices.Contains(v.keys, "svg") || v.shape == object && known(v, 2) == "" && placeholder(v) != ""
+	return picture(v) || v.shape == object && known(v, 2) == "" && placeholder(v) != ""
 }
+
+func picture(v value) bool { return v.get("image").shape != null || v.get("svg").shape != null }
 
 // visitOpaque visits what is shown as a placeholder: among blocks that is
 // anything unknown, and among inlines the pictures.
 func visitOpaque(list []value, areBlocks bool, visit func(value)) {
 	for _, v := range list {
-		if opaque(v) && (areBlocks || v.get("image").shape != null || v.get("svg").shape != null) {
+		if picture(v) || areBlocks && opaque(v) {
 			visit(v)
 			continue
 		}
 		for i, item := range v.items {
-			if v.shape == object && (v.keys[i] == "section" || v.keys[i] == "details") {
+			if v.shape == object && (plain(v.keys[i]) == "section" || plain(v.keys[i]) == "details") {
 				visitOpaque(item.main("content").list(), true, visit)
 			} else {
 				visitOpaque([]value{item}, false, visit)
@@ -136,7 +138,7 @@ func visitLinks(v value, visit func(href string)) {
 	}
 	visit(v.get("link").main("href").text)
 	for i, item := range v.items {
-		if v.shape != object || v.keys[i] != "code" && v.keys[i] != "codeblock" {
+		if v.shape != object || !strings.HasPrefix(plain(v.keys[i]), "code") {
 			visitLinks(item, visit)
 		}
 	}
@@ -148,8 +150,8 @@ func keyOf(href string) string {
 	if u, err := url.Parse(href); err == nil && (u.Host != "" || u.Scheme != "" && !strings.HasPrefix(u.Opaque, " ")) || strings.Contains(href, "://") {
 		return ""
 	}
-	if plain, err := url.PathUnescape(href); err == nil {
-		href = plain
+	if unescaped, err := url.PathUnescape(href); err == nil {
+		href = unescaped
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(href, "./"), ".json")
 }

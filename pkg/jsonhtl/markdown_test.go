@@ -56,6 +56,12 @@ func TestEveryKindIsShown(t *testing.T) {
 	}
 }
 
+func TestBlockKeysMayHaveAnyCaseAndStraySpaces(t *testing.T) {
+	if got := withContent(t, `[{"Heading ": {"Level": 3, "TEXT": "a"}}, {"Para": {" Bold": "b"}}]`).Markdown(); got != "### a\n\n**b**" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestRewriteKeepsWhatDidNotChange(t *testing.T) {
 	n := withContent(t, rich)
 	wantContent(t, n.Rewrite(n.Markdown()+"\n\nMore."), strings.TrimSuffix(rich, "]")+`, {"para": ["More."]}]`)

@@ -29,7 +29,7 @@ func block(v value, level int) string {
 func known(v value, level int) string {
 	var parts []string
 	for i, kind := range v.keys {
-		switch b := v.items[i]; kind {
+		switch b := v.items[i]; plain(kind) {
 		case "para":
 			parts = append(parts, inline(b))
 		case "heading":
@@ -55,7 +55,7 @@ func known(v value, level int) string {
 
 // placeholder names a block by its hash, which no edit around it can change.
 func placeholder(v value) string {
-	if len(v.keys) == 0 || len(v.keys) == 1 && v.keys[0] == "para" {
+	if len(v.keys) == 0 || len(v.keys) == 1 && plain(v.keys[0]) == "para" {
 		return ""
 	}
 	name := fmt.Sprintf("%.20s #%.3x", oneLine(v.keys[0]), sha256.Sum256(v.appendJSON(nil, "")))
@@ -110,7 +110,7 @@ func inline(v value) string {
 		return v.text + strings.Join(each(v.items, inline), "")
 	}
 	for i, kind := range v.keys {
-		switch b := v.items[i]; kind {
+		switch b := v.items[i]; plain(kind) {
 		case "bold", "strong":
 			return wrap("**", inline(b))
 		case "em", "italic":

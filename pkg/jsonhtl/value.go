@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const (
@@ -42,8 +43,11 @@ func (v value) with(key string, item value) value {
 	return value{shape: object, keys: append(slices.Clip(v.keys), key), items: append(slices.Clip(v.items), item)}
 }
 
+// plain forgives a key its letter case and stray spaces.
+func plain(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
+
 func (v value) get(key string) value {
-	if i := slices.Index(v.keys, key); i >= 0 {
+	if i := slices.IndexFunc(v.keys, func(k string) bool { return plain(k) == key }); i >= 0 {
 		return v.items[i]
 	}
 	return value{}

@@ -79,9 +79,8 @@ func (x *index) transact(ctx context.Context, do func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback()
 	if err := do(tx); err != nil {
-		return err
+		return cmp.Or(err, tx.Rollback())
 	}
 	return tx.Commit()
 }

@@ -59,10 +59,11 @@ func (c Change) apply(old []byte) ([]byte, error) {
 	}
 	n := edit(c.Markdown)
 	n.Title = cmp.Or(c.Title, n.Title)
-	if data := n.Marshal(); err != nil || !bytes.Equal(data, was.Marshal()) {
-		return data, nil
+	data := n.Marshal()
+	if err == nil && bytes.Equal(data, was.Marshal()) {
+		return old, nil
 	}
-	return old, nil
+	return data, nil
 }
 
 func (s *Store) change(key, id string, edit func(old []byte) ([]byte, error)) (result Result, err error) {
