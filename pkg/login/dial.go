@@ -105,13 +105,10 @@ func (c *Conn) Watch(ctx context.Context, patience time.Duration) (stop func()) 
 	return func() { release(); close(done) }
 }
 
-// Stalled reports whether c was closed for silence.
-func (c *Conn) Stalled() bool { return c.stalled.Load() }
-
 // Read counts whatever arrives as progress.
 func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.progress.Store(new(time.Now())); err != nil && c.Stalled() {
+	if c.progress.Store(new(time.Now())); err != nil && c.stalled.Load() {
 		err = os.ErrDeadlineExceeded // the cause, rather than "closed connection"
 	}
 	return n, err

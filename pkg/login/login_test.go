@@ -103,8 +103,8 @@ func TestOnlyRealProgressKeepsAWatchedConnectionOpen(t *testing.T) {
 				c.step(conn, server)
 			}
 			stop()
-			if time.Sleep(time.Hour); conn.Stalled() != c.stalled {
-				t.Errorf("%s: stalled is %v", name, conn.Stalled())
+			if time.Sleep(time.Hour); conn.stalled.Load() != c.stalled {
+				t.Errorf("%s: stalled is %v", name, conn.stalled.Load())
 			}
 		})
 	}

@@ -19,7 +19,10 @@ func scan(t *testing.T, m *mailbox.Mailbox) error { return second(m.Scan(t.Conte
 
 func TestOneUnansweredFetchFailsAlone(t *testing.T) {
 	t.Parallel()
-	for name, action := range map[string]testbed.Action{"blocking the rest": {Stall: true}, "skipped": {Swallow: true}} {
+	for name, action := range map[string]testbed.Action{
+		"blocking the rest": {Stall: true}, "skipped": {Swallow: true},
+		"dropping the connection": {Cut: true}, "without a body": {Reply: "* 5 FETCH (UID 5 BODY[] NIL)\r\nTAG OK done"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := inMemory(t, capable, impatient)

@@ -32,7 +32,7 @@ var (
 	ErrGone     = errors.New("the mail was moved or deleted")
 	ErrNoFolder = errors.New("no such folder")
 	ErrTooLarge = errors.New("the mail is larger than the limit of 64 MB")
-	ErrStalled  = errors.New("the server did not answer")
+	ErrStalled  = errors.New("the server did not answer this request") // other calls may still work
 
 	errUnsure = errors.New("the server's answer was incomplete")
 )
@@ -105,8 +105,10 @@ func (m *Mailbox) do(ctx context.Context, what string, op func(call) error) erro
 		err = fault.Temporary(ctx.Err())
 	case code(err) == imap.ResponseCodeOverQuota:
 		err = fault.Config(err, "the mailbox is full: delete some mail")
-	case passing(err), again && !refused(err):
+	case passing(err):
 		err = m.account.Trouble(err)
+	case again && !refused(err):
+		err = m.account.Trouble(fmt.Errorf("%w: %w", ErrStalled, err))
 	}
 	return fmt.Errorf("%s: %w", what, err)
 }
@@ -133,9 +135,6 @@ func (m *Mailbox) try(ctx context.Context, retry bool, op func(call) error) (aga
 	}
 	if !answered || code(err) == imap.ResponseCodeTryCreate { // the latter: its folder list is stale
 		_ = s.client.Close() // reports the same failure
-		if s.conn.Stalled() {
-			err = ErrStalled
-		}
 		return true, err
 	}
 	return errors.Is(err, errUnsure), err

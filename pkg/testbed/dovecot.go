@@ -51,11 +51,15 @@ func StartDovecotWith(t testing.TB, capabilities string, layout Layout) (addr st
 	output, err := os.Create(filepath.Join(dir, "output"))
 	must(t, err)
 	defer output.Close()
-	cmd := exec.Command(program, "-F", "-c", config)
+	// The shell kills its own process group when its input ends, so Dovecot
+	// does not outlive even a test binary that is killed.
+	cmd := exec.Command("sh", "-c", `"$0" -F -c "$1" & read -r _; kill -KILL 0`, program, config)
+	leash, err := cmd.StdinPipe()
+	must(t, err)
 	cmd.Stderr, cmd.SysProcAttr = output, &syscall.SysProcAttr{Setpgid: true}
 	must(t, cmd.Start())
 	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // its orderly stop takes a second
+		leash.Close()
 		_ = cmd.Wait()
 	})
 	for deadline := time.Now().Add(20 * time.Second); !greets(addr); time.Sleep(10 * time.Millisecond) {
