@@ -33,8 +33,9 @@ func parseAddresses(value, label string) (list []Address, several bool) {
 		entries += min(strings.Count(entry, "@"), cmp.Or(strings.Count(entry, "<"), len(entry)))
 		if at := mailbox().FindStringSubmatchIndex(entry); at != nil {
 			name := unquote.Replace(text[max(at[2], 0):max(at[3], 0)])
-			addr := text[max(at[4], at[6]):max(at[5], at[7])]
-			list = append(list, Address{decodeWords(name, label), strings.Map(lower, addr)})
+			if addr := text[max(at[4], at[6]):max(at[5], at[7])]; addr == oneLine(addr) {
+				list = append(list, Address{decodeWords(name, label), strings.Map(lower, addr)})
+			}
 		}
 		text = text[min(len(entry)+1, len(text)):]
 	}

@@ -24,7 +24,12 @@ var (
 
 // HTMLToMarkdown returns what a person would see of a page or mail, with its
 // links and data tables. Links are resolved against baseURL unless it is "".
-func HTMLToMarkdown(page, baseURL string) (string, error) {
+func HTMLToMarkdown(page, baseURL string) (_ string, err error) {
+	defer func() { // The converter is a large library, fed by strangers.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("read HTML: %v", cause)
+		}
+	}()
 	if strings.Count(page, "<") > 300_000 {
 		return "", errors.New("read HTML: it has more than 300,000 tags")
 	}

@@ -57,7 +57,7 @@ func splitParts(body []byte, boundary string) iter.Seq[[]byte] {
 
 // decodeBase64 reads past stray characters, and past padding in the middle.
 func decodeBase64(body []byte) []byte {
-	data, err := base64.StdEncoding.AppendDecode(nil, body)
+	data, err := base64.StdEncoding.AppendDecode(make([]byte, 0, len(body)*3/4), body)
 	if err == nil {
 		return data
 	}
