@@ -100,7 +100,7 @@ func (e *Extractor) Read(ctx context.Context, name, contentType string, data []b
 		return Document{}, unreadable(name, errEncrypted)
 	case strings.HasPrefix(head, compoundFile):
 		return Document{}, unreadable(name, errOldOffice)
-	case strings.Contains(head, "\x00") && !strings.Contains(sniffed+label, "utf-16"), strings.HasPrefix(head, `{\rtf`):
+	case binary(head) && !strings.Contains(sniffed+label, "utf-16"), strings.HasPrefix(head, `{\rtf`):
 		return Document{}, unreadable(name, errUnsupported)
 	case strings.Contains(extension+label, "htm") || strings.HasPrefix(sniffed, "text/html") && extension != ".md":
 		job = func(context.Context) (Document, error) {
@@ -110,6 +110,17 @@ func (e *Extractor) Read(ctx context.Context, name, contentType string, data []b
 		return plain(message.DecodeText(data, contentType), nil)
 	}
 	return inTurn(ctx, e, name, job)
+}
+
+// binary tolerates the stray control character that an export leaves in text.
+func binary(head string) bool {
+	controls := 0
+	for _, r := range head {
+		if r < ' ' && !strings.ContainsRune("\t\n\r\f\x1b", r) {
+			controls++
+		}
+	}
+	return controls > 1+len(head)/50
 }
 
 func plain(text string, err error) (Document, error) { return Document{Text: text}, err }

@@ -48,6 +48,7 @@ func zipped(files map[string]string) []byte {
 func TestTextIsKnownByContentThenByName(t *testing.T) {
 	for _, c := range []struct{ name, label, data, want string }{
 		{"cars.csv", "application/vnd.ms-excel", "BMW;Größe\n", "BMW;Größe\n"},
+		{"export.csv", "", "a,b\x00\n", "a,b\x00\n"},
 		{"old.csv", "text/csv", "caf\xe9;5 \x80", "café;5 €"},
 		{"notepad.txt", "application/octet-stream", "\xff\xfeh\x00\xe9\x00", "hé"},
 		{"greek", "text/plain; charset=ISO-8859-7", "\xe1\xe2", "αβ"},

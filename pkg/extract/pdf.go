@@ -42,7 +42,7 @@ func (e *Extractor) readPDF(ctx context.Context, name string, data []byte) (Docu
 	return withPDF(ctx, e, data, func(p pdf) (Document, error) {
 		var text strings.Builder
 		var pictures []Picture
-		tidy := strings.NewReplacer("\r\n", "\n", "\x02", "", "\ufffe", "") // the last two mark a word split across lines
+		tidy := strings.NewReplacer("\r\n", "\n", "\x02", "-", "\ufffe", "-") // pdfium's marks for a hyphen that ends a line
 		for i := range must(p.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: p.file})).PageCount {
 			page := p.page(i)
 			words := strings.TrimSpace(tidy.Replace(p.text(page)))

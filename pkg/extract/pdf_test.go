@@ -54,6 +54,11 @@ func TestPDF(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	})
+	t.Run("a hyphen at the end of a line is kept", func(t *testing.T) {
+		if got := read(t, e, pdfOf("", "", "BT /F 5 Tf 6 TL 5 18 Td (a well-) ' (known fact) ' ET")).Text; !strings.Contains(got, "well-") {
+			t.Errorf("got %q", got)
+		}
+	})
 	t.Run("callers side by side get their own text", func(t *testing.T) {
 		var callers sync.WaitGroup
 		for _, word := range []string{"one", "two", "three", "four"} {

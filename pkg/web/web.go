@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -111,14 +112,10 @@ func public(ip netip.Addr) bool {
 	if ip = ip.Unmap(); within("64:ff9b::/96") { // NAT64, by which an IPv6-only host reaches every IPv4 site
 		ip = netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
 	}
-	for _, reserved := range []string{
+	reserved := []string{
 		"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4",
 		"168.63.129.16/32", // Azure's host agent
 		"2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20",
-	} {
-		if within(reserved) {
-			return false
-		}
 	}
-	return ip.IsGlobalUnicast() && !ip.IsPrivate() && (ip.Is4() || within("2000::/3"))
+	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(reserved, within) && (ip.Is4() || within("2000::/3"))
 }
