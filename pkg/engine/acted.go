@@ -42,7 +42,7 @@ func (s *step) wroteNote(e task.WriteNote, o task.Outcome) {
 			s.t.SawVersion(e.Key, o.After)
 		}
 		s.changed(noteAt(e.Key), e.Delete)
-	case o.Failure != "" && o.Before != "" && !e.ByCode:
+	case o.Conflict && !e.ByCode:
 		s.then(task.Read{Sources: []task.Source{noteAt(e.Key)}})
 	}
 }
@@ -94,7 +94,7 @@ func (s *step) froze(o task.Outcome) {
 }
 
 func (s *step) sent(m task.Mail, o task.Outcome) {
-	f := task.Fact{Act: mailAct(m), Count: 1, Digest: m.Fingerprint()}
+	f := task.Fact{Act: mailAct(m), Count: 1, Mail: m.ID, Digest: m.Fingerprint()}
 	if m.Form != task.Written {
 		f.Act, f.Count = map[task.Form]task.Act{task.Question: task.ActAsk, task.Report: task.ActReport}[m.Form], 0
 	}

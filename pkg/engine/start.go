@@ -55,7 +55,7 @@ func (s *step) firstStatus() string {
 // Notice returns a task that sends the first owner one mail. The same key
 // gives the same task, which is how a notice is sent only once. With a
 // proposal, the mail is a question and a yes carries the proposal out.
-func Notice(key, subject, body string, proposal *task.Tune, now time.Time, env Env) task.Task {
+func Notice(key, subject, body string, proposal []task.Tune, now time.Time, env Env) task.Task {
 	id := task.Digest("notice", key)
 	t := task.Task{
 		Version: task.Version, ID: task.ID(id), Role: task.Notice, Thread: id, Created: now,
@@ -68,15 +68,18 @@ func Notice(key, subject, body string, proposal *task.Tune, now time.Time, env E
 			return
 		}
 		s.ask(task.ForApproval, 0)
-		s.then(*proposal)
+		for _, change := range proposal {
+			s.then(change)
+		}
 	})
 }
 
 func (s *step) tuned(e task.Tune, o task.Outcome) {
-	if s.acted(task.Fact{Act: task.ActWriteNote, Target: e.Key}, o) {
-		s.end(task.Completed, "")
-	} else {
+	if !s.acted(task.Fact{Act: task.ActWriteNote, Target: e.Key}, o) {
+		s.t.Todo = nil
 		s.end(task.Escalated, o.Failure)
+	} else if s.t.Finished() {
+		s.end(task.Completed, "")
 	}
 }
 

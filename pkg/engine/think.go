@@ -91,7 +91,10 @@ func (s *step) refresh(match func(task.Material) bool) {
 
 func (s *step) gathered(e task.Read, found []task.Found) {
 	for _, f := range found {
-		fact := task.Fact{Act: task.ActRead, Result: task.Done, Target: f.String(), Also: []string{f.Name}}
+		fact := task.Fact{Act: task.ActRead, Result: task.Done, Target: f.String()}
+		if f.Kind != task.NoteSearch {
+			fact.Also = []string{f.Name}
+		}
 		if f.Kind == task.URLSource && f.Page == 0 {
 			fact.Count = 1
 		}

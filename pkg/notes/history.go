@@ -29,10 +29,10 @@ const (
 
 // Revision is an earlier version of a note. At is when it stopped being current.
 type Revision struct {
-	ID      string
-	At      time.Time
-	Deleted bool // it was removed, not replaced
-	Size    int64
+	ID      string    `json:"id"`
+	At      time.Time `json:"at"`
+	Deleted bool      `json:"deleted"` // it was removed, not replaced
+	Size    int64     `json:"size"`
 }
 
 // entry records a change and the version before it, which is the first Shared

@@ -33,7 +33,11 @@ type Query struct {
 }
 
 // Hit is a note that matched. Snippet is one line from around the match.
-type Hit struct{ Key, Title, Snippet string }
+type Hit struct {
+	Key     string `json:"key"`
+	Title   string `json:"title"`
+	Snippet string `json:"snippet"`
+}
 
 // Search returns a page of hits, best first, and whether more follow. It sees
 // hand edits made before the Store's first search, and all the Store's writes.

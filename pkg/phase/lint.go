@@ -41,8 +41,9 @@ type linter struct {
 
 // Lint checks a notes folder laid over the embedded notes. commands names the
 // configured commands; nil means that there is no config to hold refs against.
-func Lint(dir fs.FS, commands []string) (*Set, []Problem) {
-	s, problems := Load(dir)
+// proposed holds notes to check as if they had been written.
+func Lint(dir fs.FS, commands []string, proposed map[string]jsonhtl.Note) (*Set, []Problem) {
+	s, problems := load(dir, proposed)
 	l := &linter{s, commands, problems}
 	reached := l.reached()
 	for _, phase := range s.Names() {

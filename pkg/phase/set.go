@@ -44,11 +44,16 @@ type Set struct {
 
 // Load reads the embedded notes and then those in dir, which may be nil. The
 // problems are notes that cannot be understood; no task should run with any.
-func Load(dir fs.FS) (*Set, []Problem) {
+func Load(dir fs.FS) (*Set, []Problem) { return load(dir, nil) }
+
+func load(dir fs.FS, proposed map[string]jsonhtl.Note) (*Set, []Problem) {
 	s := &Set{Phases: map[string]Phase{}, Pipelines: map[string]Pipeline{}, Sources: map[string]Source{}}
 	problems := s.read(embedded, false)
 	if dir != nil {
 		problems = append(problems, s.read(dir, true)...)
+	}
+	for key, note := range proposed {
+		s.Sources[key] = Source{note, key + ".json"}
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Sources)) {
 		problems = append(problems, s.decode(key)...)

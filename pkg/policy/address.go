@@ -24,11 +24,14 @@ func (r Rules) SecretAddress() string {
 	return local + "+" + r.Tag + "@" + domain
 }
 
-// SharesMailbox reports whether Envoy's address is a plus form of an owner's.
-func (r Rules) SharesMailbox() bool {
+// Mailbox is the address of the account: Envoy's own, or the owner's of which
+// Envoy's is a plus form.
+func (r Rules) Mailbox() string {
 	local, domain, _ := strings.Cut(r.Address, "@")
-	base, _, plus := strings.Cut(local, "+")
-	return plus && r.IsOwner(base+"@"+domain)
+	if base, _, _ := strings.Cut(local, "+"); r.IsOwner(base + "@" + domain) {
+		return base + "@" + domain
+	}
+	return r.Address
 }
 
 // ToOwners reports whether a mail is sent, and to owners alone.
@@ -69,7 +72,7 @@ func (r Rules) Origin(h Header) Origin {
 	switch {
 	case r.IsSelf(h.From):
 		return Foreign
-	case r.IsOwner(h.From) && !addressed && r.SharesMailbox():
+	case r.IsOwner(h.From) && !addressed && r.Mailbox() != r.Address:
 		return Foreign
 	case !r.IsOwner(h.From) || h.Automatic:
 		return FromGuest

@@ -130,13 +130,15 @@ type MailRef struct {
 // Letter is a mail as a prompt shows it, without its attachments' bytes.
 type Letter struct {
 	MailRef
+	Task ID `json:"task"`
+	// Thread is empty for mail that no owner vouches for.
 	Thread string    `json:"thread"`
 	Sender string    `json:"sender"`
 	To     string    `json:"to,omitempty"`
 	Cc     string    `json:"cc,omitempty"`
 	Date   time.Time `json:"date"`
 	Text   string    `json:"text"`
-	// Long is set when Text holds only the beginning.
+	// Long is set when Text holds only the beginning, or nothing.
 	Long  bool   `json:"long,omitempty"`
 	Files []Part `json:"files,omitempty"`
 }

@@ -78,7 +78,9 @@ type Fact struct {
 	Also   []string `json:"also,omitempty"`
 	Detail string   `json:"detail,omitempty"`
 	Count  int      `json:"count,omitempty"`
-	// Digest is a mail's fingerprint, and Quote what memory/start was given.
+	// Mail and Digest are a mail's ID and fingerprint, and Quote is what
+	// memory/start was given.
+	Mail   string `json:"mail,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Quote  string `json:"quote,omitempty"`
 	// Receipt is set on a mail that listed all that was done before it, and

@@ -29,9 +29,10 @@ type Outcome struct {
 	// Found has an entry for each source of a Read.
 	Found []Found
 
-	// Before and After are a note's versions; Same says that a write changed nothing.
-	Before, After string
-	Same          bool
+	// Before and After are a note's versions; Same says that a write changed
+	// nothing, and Conflict that it failed because someone else changed the note.
+	Before, After  string
+	Same, Conflict bool
 	// Size is Measure's.
 	Size int64
 	// Frozen is Freeze's.

@@ -96,6 +96,8 @@ type Request struct {
 	// From is the requester, who gets the answer.
 	From    string `json:"from"`
 	Subject string `json:"subject"`
+	// Folder is the watched folder that it came to.
+	Folder string `json:"folder,omitempty"`
 	// Proven and Automatic decide whether a guest may be answered.
 	Proven    bool `json:"proven,omitempty"`
 	Automatic bool `json:"automatic,omitempty"`

@@ -1,0 +1,209 @@
+package prompt
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"envoy/pkg/phase"
+	"envoy/pkg/plan"
+	"envoy/pkg/policy"
+	"envoy/pkg/task"
+)
+
+const menuHeading = "=== AVAILABLE PHASES ==="
+
+// Rules is the first message: the start notes, the same for every task of a role.
+func Rules(a policy.Actor, phases *phase.Set, memory string) string {
+	if a.Task.Role != task.Owner {
+		return phases.Sources[phase.GuestsKey].Markdown()
+	}
+	if memory != "" {
+		memory = "Note " + phase.MemoryKey + ":\n" + memory
+	}
+	return paragraphs(phases.Sources[phase.StartKey].Markdown(), "Owner: "+strings.Join(a.Owners, ", "), memory)
+}
+
+// Tail is the last message: all that changes from one iteration to the next.
+func Tail(a policy.Actor, phases *phase.Set, now time.Time) string {
+	t, p := a.Task, phases.Phases[a.Task.Phase]
+	return paragraphs(
+		"Phase "+p.Name+": "+p.Instructions,
+		boundary(a),
+		handedOver(t, p),
+		planning(t),
+		fmt.Sprintf("Now: %s (%s)", now.Format("Mon 2006-01-02T15:04Z07:00"), now.Location()),
+		optionalData("your working note", t.WorkingNote),
+		titled("The owner's replies to questions, oldest first:", mapped(t.Said, func(said string) string { return "- " + inert(said) })),
+		progress(t),
+		menu(t, phases),
+	)
+}
+
+func mapped[T any](items []T, show func(T) string) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, show(item))
+	}
+	return lines
+}
+
+func optionalData(label, text string) string {
+	if text == "" {
+		return ""
+	}
+	return Data(label, text)
+}
+
+// boundary says what the task may write, so that no call is spent on finding out.
+func boundary(a policy.Actor) string {
+	if a.Task.Role != task.Owner {
+		reply := map[bool]string{true: "You may send the sender one reply.", false: "You cannot reply to this mail."}[a.MayAnswerGuest()]
+		if len(a.GuestFolders) == 0 {
+			return reply + " Do not move it."
+		}
+		return fmt.Sprintf("%s You may move m1 to one of %q.", reply, a.GuestFolders)
+	}
+	if a.Writes == nil {
+		return ""
+	}
+	var allowed []string
+	for _, glob := range a.Writes.Notes {
+		allowed = append(allowed, "write the notes "+glob)
+	}
+	for _, glob := range a.Writes.Files {
+		allowed = append(allowed, "write the files "+glob)
+	}
+	if a.Writes.Mail {
+		allowed = append(allowed, "send mail")
+	}
+	return "This phase may only " + strings.Join(append([]string{"read"}, allowed...), ", ") + "."
+}
+
+// handedOver shows a pipeline's phase the earlier results that it has as inputs.
+func handedOver(t *task.Task, p phase.Phase) string {
+	if t.Pipeline == nil {
+		return ""
+	}
+	parts := []string{fmt.Sprintf("Pipeline %s: %s. Code moves on when you are done.", t.Pipeline.Name, strings.Join(t.Pipeline.Phases, ", "))}
+	for _, name := range t.Pipeline.Phases[:max(0, slices.Index(t.Pipeline.Phases, p.Name))] {
+		if envelope, ok := t.Pipeline.Envelopes[name]; ok && p.Shows(phase.InputEnvelope+name) {
+			parts = append(parts, Data("the result of phase "+name, compact(envelope)))
+		}
+	}
+	if t.Pipeline.FeedbackFor == p.Name && p.Shows(phase.InputFeedback) {
+		parts = append(parts, "The work has come back to this phase. Mend what the feedback shows.", Data("feedback", t.Pipeline.Feedback))
+	}
+	return paragraphs(parts...)
+}
+
+func compact(envelope task.Envelope) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(envelope) // strings and booleans always encode
+	return text.String()
+}
+
+func planning(t *task.Task) string {
+	var parts []string
+	if t.Slow && t.Pipeline == nil {
+		parts = append(parts, text("slow"))
+	}
+	if t.Guide != nil {
+		parts = append(parts, Data("the guide's requirements", requirements(t.Guide.Requirements)))
+	}
+	if t.Guide != nil && t.Guide.Rounds > 0 && !t.Plan.Open() {
+		parts = append(parts,
+			Data("your last plan", plan.Plan{Draft: t.Guide.Latest()}.Outline()),
+			Data("its gaps", strings.Join(mapped(t.Guide.Gaps(), plan.Gap.String), "\n")))
+	}
+	if t.Plan.Open() {
+		parts = append(parts, Data("the plan", t.Plan.Outline()))
+	}
+	for _, step := range t.Plan.Steps {
+		if t.Guide != nil && t.Plan.Progress[step.ID].Status == plan.StepDoing {
+			parts = append(parts, "Current step: "+inert(line(step.ID, 80)))
+		}
+	}
+	return paragraphs(parts...)
+}
+
+func requirements(all []plan.Requirement) string {
+	return strings.Join(mapped(all, func(r plan.Requirement) string {
+		if r.Rule {
+			return r.ID + " (rule): " + r.Text
+		} else if r.Optional {
+			return r.ID + " (needs no deliverable): " + r.Text
+		}
+		return r.ID + ": " + r.Text
+	}), "\n")
+}
+
+// Reviewer returns the second model's two messages. They hold the guide and
+// the deliverables, and never the history or the author's reasoning.
+func Reviewer(guide []plan.Requirement, draft plan.Draft) (rules, question string) {
+	deliverables := plan.Plan{Draft: plan.Draft{Deliverables: draft.Deliverables}}
+	return text("reviewer"), paragraphs(Data("the guide", requirements(guide)), Data("the deliverables", deliverables.Outline()))
+}
+
+// progress says what has been done, what is queued, and what came of the
+// last response. A read that worked speaks for itself.
+func progress(t *task.Task) string {
+	results := t.Results()
+	done := slices.DeleteFunc(slices.Clone(t.Facts[:len(t.Facts)-len(results)]), func(f task.Fact) bool {
+		return !f.Changed() && f.Act != task.ActWake
+	})
+	results = slices.DeleteFunc(slices.Clone(results), func(f task.Fact) bool {
+		return f.Result == task.Done && (f.Act == task.ActRead || f.Act == task.ActGate)
+	})
+	return paragraphs(
+		titled("Done earlier:", mapped(done[max(0, len(done)-40):], result)),
+		titled("Moves queued for the end:", mapped(t.Moves, func(m task.Move) string { return "- " + m.Ref + " to " + inert(line(m.Folder, 80)) })),
+		titled("Fetches that failed:", mapped(t.FailedFetches, func(f string) string { return "- " + inert(line(f, 200)) })),
+		titled("Results of your last response:", mapped(results, result)),
+		advice(t, results),
+	)
+}
+
+func result(f task.Fact) string {
+	if evidence := f.Detail; f.Act == task.ActGate {
+		f.Detail = ""
+		return "- " + f.String() + ":\n" + Data("evidence", evidence)
+	}
+	return "- " + inert(line(f.String(), 1000))
+}
+
+func advice(t *task.Task, results []task.Fact) (text string) {
+	for _, f := range results {
+		switch {
+		case f.Act == task.ActRead || f.Act == task.ActCall || f.Act == task.ActApprove || f.Result == task.Done || f.Result == task.Skipped:
+			continue
+		case f.Result == task.Refused && f.Act != task.ActClose:
+			text = "Because of the refusal, none of that response's writes or mails happened. Send again what you still want."
+		default:
+			text = "What came after the failure in that response was not carried out, and its status was not taken."
+		}
+		if t.Plan.Open() && t.Pipeline == nil && repeated(t.Facts, f) {
+			return text + " The same failure has now come twice: revise the plan to go around it."
+		}
+	}
+	return text
+}
+
+// repeated reports whether f is not the first failure of its action, target
+// and class. Numbers in an error do not change its class.
+func repeated(facts []task.Fact, f task.Fact) bool {
+	class := func(f task.Fact) string { return strings.Join(strings.FieldsFunc(f.String(), unicode.IsDigit), "") }
+	return slices.ContainsFunc(facts, func(other task.Fact) bool { return other.Iteration < f.Iteration && class(other) == class(f) })
+}
+
+func menu(t *task.Task, phases *phase.Set) string {
+	lines := []string{menuHeading, "You may set status to any of these:"}
+	for i, choice := range phases.Menu(t.Position()) {
+		lines = append(lines, fmt.Sprintf("  %d. %s %s", i+1, choice.Status, choice.Remark))
+	}
+	return strings.Join(append(lines, fmt.Sprintf("Current phase: %s [idle: %d]", t.Phase, t.Idle)), "\n")
+}
