@@ -1,0 +1,210 @@
+package effect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"envoy/pkg/extract"
+	"envoy/pkg/llm"
+	"envoy/pkg/notes"
+	"envoy/pkg/policy"
+	"envoy/pkg/prompt"
+	"envoy/pkg/task"
+)
+
+// reading is one source of a Read. Sources load side by side, and take turns
+// at the context so that refs are handed out in the order shown.
+type reading struct {
+	*Performer
+	t      *task.Task
+	source task.Source
+	// documents lets the pages of one document share one extraction.
+	documents *sync.Map
+	next      *task.Context
+	turn      <-chan struct{}
+}
+
+// shown is one message of the prompt. sight rates the URLs in it.
+type shown struct {
+	text   string
+	images []llm.Image
+	sight  func(url string) task.Sight
+}
+
+func (p *Performer) read(ctx context.Context, t *task.Task, e task.Read) (task.Outcome, error) {
+	next, documents := t.Clone().Context, &sync.Map{}
+	o := task.Outcome{Context: &next, Found: make([]task.Found, len(e.Sources))}
+	var group errgroup.Group
+	group.SetLimit(8)
+	turn := make(chan struct{})
+	close(turn)
+	for i, source := range e.Sources {
+		r, done := &reading{p, t, source, documents, &next, turn}, make(chan struct{})
+		turn = done
+		group.Go(func() (err error) {
+			defer close(done)
+			o.Found[i], err = r.find(ctx)
+			return err
+		})
+	}
+	return o, group.Wait()
+}
+
+// context waits for the earlier sources, and returns the context to add to.
+func (r *reading) context() *task.Context {
+	<-r.turn
+	return r.next
+}
+
+func (r *reading) find(ctx context.Context) (found task.Found, err error) {
+	found.Source = r.source
+	s, err := r.show(ctx)
+	next := r.context()
+	if err != nil && !stops(ctx, err) {
+		found.Failure = r.Redact(reason(err))
+		return found, nil
+	}
+	if err != nil || s.text == "" {
+		return found, err
+	}
+	s.text = r.Redact(s.text)
+	found.Digest, found.Tokens = task.Digest(s.text), tokens(s.text)+imageTokens*len(s.images)
+	err = r.Ledger.PutBlob(r.t.ID, found.Digest, []byte(s.text), false)
+	for _, image := range s.images {
+		found.Images = append(found.Images, task.Digest(image.Data))
+		err = errors.Join(err, r.Ledger.PutBlob(r.t.ID, task.Digest(image.Data), image.Data, true))
+	}
+	if s.sight == nil {
+		s.sight = func(string) task.Sight { return task.InMaterial }
+	}
+	if r.source.Kind != task.MailSearch && r.source.Kind != task.NoteSearch {
+		see(next, s.text, s.sight)
+	} else {
+		see(next, prompt.Undata(s.text), s.sight) // the label holds the model's own words
+	}
+	return found, err
+}
+
+func reason(err error) string {
+	if errors.Is(err, fs.ErrNotExist) {
+		return "it does not exist"
+	}
+	return err.Error()
+}
+
+// see records the addresses and URLs in text as read.
+func see(c *task.Context, text string, sight func(url string) task.Sight) {
+	addresses, urls := policy.Identifiers(text)
+	for _, address := range addresses {
+		c.See(address, task.InMaterial)
+	}
+	for _, url := range urls {
+		c.See(url, sight(url))
+	}
+}
+
+func (r *reading) show(ctx context.Context) (shown, error) {
+	switch r.source.Kind {
+	case task.NoteSource:
+		return r.note(ctx)
+	case task.NoteSearch:
+		return r.noteSearch(ctx)
+	case task.MailSource:
+		return r.mail(ctx)
+	case task.MailSearch:
+		return r.mailSearch(ctx)
+	case task.Thread:
+		return r.thread(ctx)
+	case task.Overview:
+		return r.overview(ctx)
+	case task.TaskList:
+		list, err := r.openTasks(r.source.Page)
+		return shown{text: prompt.Data("open tasks", strings.Join(append(list, "(end of this page)"), "\n"))}, err
+	default:
+		return r.document(ctx)
+	}
+}
+
+// pageSize is the bytes of one page: a twelfth of the prompt or so, within reason.
+func (p *Performer) pageSize() int { return min(24_000, max(2_000, p.Config.Limits.PromptTokens/2)) }
+
+// page shows the source's page of a document, with that page's pictures.
+func (r *reading) page(ctx context.Context, title string, doc extract.Document) (s shown, page prompt.Page, err error) {
+	var offsets []int
+	for _, picture := range doc.Images {
+		offsets = append(offsets, picture.Offset)
+	}
+	if page, err = prompt.Paginate(doc.Text, offsets, r.pageSize(), r.source.Page); err != nil {
+		return s, page, err
+	}
+	for _, picture := range doc.Images {
+		if picture.Offset >= page.Start && (picture.Offset < page.End || page.End == len(doc.Text)) {
+			image, err := picture.Load(ctx)
+			if err != nil {
+				return s, page, err
+			}
+			s.images = append(s.images, llm.Image(image))
+		}
+	}
+	s.text = prompt.Data(page.Label(r.source, title), doc.Text[page.Start:page.End])
+	return s, page, nil
+}
+
+func (r *reading) note(ctx context.Context) (shown, error) {
+	note, err := r.Notes.Read(r.source.Name)
+	if err != nil {
+		return shown{}, err
+	}
+	title := ""
+	if note.Title != "" && note.Title != note.Key {
+		title = "(" + note.Title + ")"
+	}
+	s, page, err := r.page(ctx, title, extract.Document{Text: note.Markdown()})
+	if err == nil && r.holdsOtherPages(page.Of) {
+		r.context().SawVersion(note.Key, note.Version)
+	}
+	return s, err
+}
+
+// holdsOtherPages reports whether the task has, or is now getting, every page
+// of the source. Only then may it replace a note.
+func (r *reading) holdsOtherPages(pages int) bool {
+	asked := r.t.Todo[0].(task.Read).Sources
+	for source := (task.Source{Kind: r.source.Kind, Name: r.source.Name}); source.Page < pages; source.Page++ {
+		if !slices.Contains(asked, source) && !slices.ContainsFunc(r.t.Material, func(m task.Material) bool { return m.Source == source }) {
+			return false
+		}
+	}
+	return true
+}
+
+// listPage is the length of one page of a list of notes or tasks.
+const listPage = 10
+
+func (r *reading) matchingNotes(ctx context.Context, words string, offset, limit int) (lines []string, more bool, err error) {
+	hits, more, err := r.Notes.Search(ctx, notes.Query{Words: words, Prefix: r.Env.Actor(r.t).Searchable(), Offset: offset, Limit: limit})
+	for _, hit := range hits {
+		lines = append(lines, fmt.Sprintf("%s | %s | %s", hit.Key, hit.Title, hit.Snippet))
+	}
+	return lines, more, err
+}
+
+func (r *reading) noteSearch(ctx context.Context) (shown, error) {
+	lines, more, err := r.matchingNotes(ctx, r.source.Name, r.source.Page*listPage, listPage)
+	label := r.source.String() + ", best first"
+	if next := r.source; more {
+		next.Page++
+		label += "; for more, search for " + next.Ask()
+	}
+	if lines == nil {
+		lines = []string{"No note matches."}
+	}
+	return shown{text: prompt.Data(label, strings.Join(lines, "\n"))}, err
+}

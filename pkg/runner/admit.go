@@ -1,0 +1,201 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"envoy/pkg/effect"
+	"envoy/pkg/engine"
+	"envoy/pkg/ledger"
+	"envoy/pkg/mailbox"
+	"envoy/pkg/message"
+	"envoy/pkg/policy"
+	"envoy/pkg/prompt"
+	"envoy/pkg/task"
+)
+
+// errGuest means that a mail answers no task after all, and waits with the guests'.
+var errGuest = errors.New("a guest's mail")
+
+// admit gives a mail to the task that waits for it, or starts its own.
+func (in *intake) admit(ctx context.Context, a *arrival) error {
+	if known, err := in.known(ctx, a); known || err != nil {
+		return err
+	}
+	if a.origin == policy.FromGuest {
+		return in.answer(a)
+	}
+	if secret := task.SecretIn(a.header.Subject); secret != "" {
+		if taken, err := in.decide(ctx, a, secret); taken || err != nil {
+			return err
+		}
+	}
+	t := in.newTask(a, task.ID(a.identity), task.Unconfirmed)
+	thread, err := in.threadOf(a.header.References)
+	if err != nil {
+		return err
+	}
+	t.Thread, t.Mails[0].Asks = cmp.Or(thread, t.Thread), true
+	if a.proven {
+		t.Role, t.Mails[0].Owner, a.letter.Thread = task.Owner, true, t.Thread
+		reply := task.Reply{Kind: task.FollowUp, Mail: t.Mails[0]}
+		if taken, err := in.offer(a, thread, reply, func(t task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }); taken || err != nil {
+			return err
+		}
+	}
+	return in.start(t, a)
+}
+
+func (in *intake) admitGuest(_ context.Context, a *arrival) error {
+	// A list's copy of an owner's request must not pass for the request.
+	id := task.ID(task.Digest("guest", a.identity))
+	if _, err := in.Ledger.Row(id); !errors.Is(err, ledger.ErrNotFound) {
+		return err
+	}
+	a.letter.Letter = string(id)
+	return in.start(in.newTask(a, id, task.Guest), a)
+}
+
+func (in *intake) newTask(a *arrival, id task.ID, role task.Role) task.Task {
+	request := task.Request{
+		From: a.header.From.Addr, Subject: a.letter.Subject, Folder: in.folder.Folder,
+		Proven: a.proven, Automatic: a.header.Automatic || a.header.NoAutoReply || policy.CanonicalAddress(a.header.From.Addr) == "",
+	}
+	return task.Task{ID: id, Role: role, Thread: string(id), Request: request, Context: task.Context{Mails: []task.MailRef{a.letter.MailRef}}}
+}
+
+func (in *intake) start(t task.Task, a *arrival) error {
+	t = engine.Admit(t, a.unreadable, in.Now(), in.Env)
+	if t.Role == task.Guest {
+		t.Created = a.head.Arrived
+	}
+	a.letter.Task, a.letter.MailRef = t.ID, t.Mails[0]
+	in.created[t.ID] = true
+	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{a.letter}})
+}
+
+// known reports whether the mail has been taken in before. If its folder was
+// rebuilt, its task learns the new place; a second copy is marked as answered.
+func (in *intake) known(ctx context.Context, a *arrival) (bool, error) {
+	id := task.ID(a.identity)
+	if letter, err := in.Ledger.Letter(a.identity); err == nil {
+		id = letter.Task
+	}
+	row, err := in.Ledger.Row(id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return false, nil
+	} else if err != nil || a.origin == policy.FromGuest {
+		return true, err
+	}
+	if row.Open {
+		t, err := in.Ledger.Task(id)
+		i := slices.IndexFunc(t.Mails, func(m task.MailRef) bool { return m.Letter == a.identity })
+		if err != nil || i < 0 || t.Mails[i].Place == a.letter.Place {
+			return true, err
+		}
+		if old := t.Mails[i].Place; old.Folder == in.folder.Folder && old.Validity != in.folder.Validity {
+			t.Mails[i].Place = a.letter.Place
+			return true, in.stage(t)
+		}
+	}
+	return true, in.markAnswered(ctx, a)
+}
+
+func (in *intake) markAnswered(ctx context.Context, a *arrival) error {
+	if in.DryRun {
+		return nil
+	}
+	return in.Mailbox.Flag(ctx, effect.SetAt(a.letter.Place), mailbox.Seen, mailbox.Answered)
+}
+
+// threadOf returns the thread that a mail's references lead to, or "" if it
+// has none. Replies to a mail that Envoy never saw share a thread too.
+func (r *Runner) threadOf(references []string) (string, error) {
+	if len(references) == 0 {
+		return "", nil
+	}
+	thread, err := r.Ledger.ThreadOf(references)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return task.Digest("thread", references[0]), nil
+	}
+	return thread, err
+}
+
+func (r *Runner) waitingOn(references []string) ([]ledger.Row, error) {
+	thread, err := r.threadOf(references)
+	if thread == "" {
+		return nil, err
+	}
+	return r.Ledger.Waiting(thread)
+}
+
+// offer puts a reply in the inbox of the thread's newest waiting task that wants it.
+func (in *intake) offer(a *arrival, thread string, reply task.Reply, wants func(task.Task, task.Await) bool) (taken bool, err error) {
+	if thread == "" {
+		return false, nil
+	}
+	rows, err := in.Ledger.Waiting(thread)
+	for _, row := range rows {
+		t, err := in.Ledger.Task(row.ID)
+		if err != nil {
+			return false, err
+		}
+		if wait, _ := t.Awaiting(); t.Role == task.Owner && wants(t, wait) {
+			a.letter.Thread = t.Thread
+			return true, in.deliver(t, a, reply)
+		}
+	}
+	return false, err
+}
+
+func (in *intake) deliver(t task.Task, a *arrival, reply task.Reply) error {
+	t.Inbox = append(t.Inbox, reply)
+	a.letter.Task, a.letter.MailRef = t.ID, reply.Mail
+	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{a.letter}})
+}
+
+// answer passes on a bounce, or a person's reply to a task that wrote to them.
+func (in *intake) answer(a *arrival) error {
+	reply := task.Reply{Kind: task.Answer, Mail: a.letter.MailRef}
+	if bounces(a.header) {
+		reply.Kind = task.Bounce
+	}
+	thread, err := in.threadOf(slices.Concat(a.header.References, a.bounced))
+	if err != nil {
+		return err
+	}
+	taken, err := in.offer(a, thread, reply, func(t task.Task, wait task.Await) bool {
+		expected := reply.Kind == task.Bounce || !a.header.Automatic && t.WroteTo(a.header.From.Addr)
+		return expected && wait.For != task.ForSchedule && len(t.Inbox) < 20
+	})
+	if !taken && err == nil {
+		return errGuest
+	}
+	return err
+}
+
+// decide gives an owner's reply to the question whose secret it has. A bare
+// yes or no to a question that is closed starts nothing.
+func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
+	rows, err := in.Ledger.OpenTasks()
+	if err != nil {
+		return false, err
+	}
+	text := message.Fresh(a.letter.Text)
+	for _, row := range rows {
+		if row.Question != "" && row.From == a.header.From.Addr && !a.header.Doubled && in.Key.Secret(row.ID, row.Question) == secret {
+			t, err := in.Ledger.Task(row.ID)
+			if err != nil {
+				return false, err
+			}
+			return true, in.deliver(t, a, task.Reply{Kind: task.Decision, Mail: a.letter.MailRef, Text: in.Redact(text)})
+		}
+	}
+	if first, _, _ := strings.Cut(text, "\n\n"); policy.AnswerOf(first) == policy.Correction {
+		return false, nil
+	}
+	return true, cmp.Or(in.notifyDaily("closed", prompt.Closed()), in.markAnswered(ctx, a))
+}

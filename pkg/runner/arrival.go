@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"envoy/pkg/effect"
+	"envoy/pkg/fault"
+	"envoy/pkg/mailbox"
+	"envoy/pkg/message"
+	"envoy/pkg/policy"
+	"envoy/pkg/task"
+)
+
+// arrival is a downloaded mail, without the bytes that would fill memory.
+type arrival struct {
+	head     mailbox.Head
+	header   message.Header
+	origin   policy.Origin
+	identity string
+	proven   bool
+	letter   task.Letter
+	// bounced holds the ids of the mail that a bounce returns, and sealed a
+	// continuation's attachment.
+	bounced []string
+	sealed  []byte
+	// unreadable is why the mail has no text.
+	unreadable string
+	err        error
+}
+
+// download fetches mails side by side, and hands them to use in order.
+func (r *Runner) download(ctx context.Context, folder mailbox.Set, heads []mailbox.Head, use func(*arrival)) {
+	for chunk := range slices.Chunk(heads, mailsAtOnce) {
+		arrivals := make([]arrival, len(chunk))
+		var group sync.WaitGroup
+		for i, head := range chunk {
+			group.Go(func() {
+				arrivals[i].head = head
+				arrivals[i].err = r.fetch(ctx, &arrivals[i], effect.PlaceOf(folder, mailbox.UIDsOf(head.UID)))
+			})
+		}
+		group.Wait()
+		for i := range arrivals {
+			use(&arrivals[i])
+		}
+	}
+}
+
+func (r *Runner) fetch(ctx context.Context, a *arrival, place task.Place) error {
+	err := r.Download(ctx, place, a.head.Size, func(raw []byte) error {
+		a.identity = message.Identity(raw)
+		m, err := r.Parse(a.identity, raw)
+		if err != nil && fault.ClassOf(err) != fault.Unclassed {
+			return err
+		} else if err != nil {
+			m, a.unreadable = &message.Message{Header: message.ParseHeader(raw)}, "the mail cannot be read: "+err.Error()
+		}
+		return r.describe(ctx, a, m, place, raw)
+	})
+	if errors.Is(err, mailbox.ErrTooLarge) && a.head.Header != nil {
+		a.identity, a.unreadable = message.Identity(fmt.Appendf(nil, "%s\r\n%d", a.head.Header, a.head.Size)), err.Error()
+		return r.describe(ctx, a, &message.Message{Header: message.ParseHeader(a.head.Header)}, place, nil)
+	}
+	return err
+}
+
+func (r *Runner) describe(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
+	a.header, a.origin, a.bounced = m.Header, Origin(r.Env.Rules, m.Header), m.Bounced
+	a.letter = r.LetterOf(m, r.Describe(m.Header, place), true)
+	a.letter.Letter = a.identity
+	if r.isContinuation(m.Header) {
+		a.sealed = slices.Clone(Sealed(m))
+	}
+	answerable := a.origin == policy.FromGuest && r.Env.Rules.Guests == policy.Reply && !m.Automatic && !m.Doubled
+	if a.proven = a.origin == policy.Vouched; a.origin != policy.Claimed && !answerable {
+		return nil
+	}
+	verdict, err := r.verifier.Verify(ctx, m.Header, raw)
+	a.proven = verdict.Proven
+	r.opts.Log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).Msg("sender checked")
+	return err
+}
+
+// each downloads the watched folder's mails and has take deal with them. One
+// that meets trouble is left for the next run.
+func (in *intake) each(ctx context.Context, heads []mailbox.Head, take func(context.Context, *arrival) error) {
+	in.download(ctx, in.folder, heads, func(a *arrival) {
+		if a.err == nil {
+			a.err = take(ctx, a)
+		}
+		switch {
+		case a.err == nil || errors.Is(a.err, mailbox.ErrGone):
+			in.settled = append(in.settled, a.head.UID)
+		case errors.Is(a.err, errGuest):
+			in.guest(a.head)
+		default:
+			in.miss(a.err, a.head.UID)
+		}
+	})
+}

@@ -1,0 +1,136 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"envoy/pkg/config"
+	"envoy/pkg/engine"
+	"envoy/pkg/fault"
+	"envoy/pkg/ledger"
+	"envoy/pkg/prompt"
+	"envoy/pkg/task"
+	"envoy/pkg/tune"
+	"envoy/pkg/workspace"
+)
+
+const (
+	day = 24 * time.Hour
+	// retention is how long a finished task is kept whole.
+	retention   = 30 * day
+	digestLines = 50
+)
+
+// keepHouse ends a run: it tells the owner what they should know, and once a
+// day throws out what is old.
+func (r *Runner) keepHouse(ctx context.Context) error {
+	last, now := ReadLastRun(r.Config), r.Now()
+	var errs []error
+	if r.err == nil {
+		last.TroubleSince = time.Time{}
+	} else if last.TroubleSince = cmp.Or(last.TroubleSince, now); now.Sub(last.TroubleSince) >= time.Hour {
+		cause := strings.TrimSpace(r.err.Error() + "\n" + fault.HintOf(r.err))
+		errs = append(errs, r.notifyDaily("trouble", prompt.Trouble(last.TroubleSince.In(now.Location()), cause)))
+	}
+	if r.spent.Load() {
+		due, err := r.Ledger.Due(now)
+		errs = append(errs, err, r.notifyDaily("budget", prompt.BudgetSpent(r.Config.Limits.DailyUSD, len(due))))
+	}
+	errs = append(errs, r.digest(&last))
+	if now.Sub(last.Tidied) >= day && !r.DryRun && r.err == nil {
+		errs, last.Tidied = append(errs, r.tidy(now), r.propose(&last)), now
+	}
+	r.work(ctx, func(row ledger.Row) bool { return row.Role == task.Notice })
+	if r.DryRun {
+		return cmp.Or(errs...)
+	}
+	last.At, last.Tasks, last.BudgetSpent, last.Error = now, len(r.summary.Tasks), r.spent.Load(), ""
+	if r.err != nil {
+		last.Error = r.err.Error()
+	}
+	if err := cmp.Or(cmp.Or(errs...), r.Ledger.Commit(), last.write(r.Config)); err != nil {
+		return fault.Temporary(err)
+	}
+	return nil
+}
+
+// notify starts a task that mails the first owner, unless one with that key
+// has been started before. It reports whether it did.
+func (r *Runner) notify(key string, n prompt.Notice, proposal ...task.Tune) (bool, error) {
+	t := engine.Notice(key, n.Subject, n.Body, proposal, r.Now(), r.Env)
+	if _, err := r.Ledger.Row(t.ID); !errors.Is(err, ledger.ErrNotFound) {
+		return false, err
+	}
+	r.created[t.ID] = true
+	return true, r.stage(t)
+}
+
+func (r *Runner) notifyDaily(kind string, n prompt.Notice) error {
+	_, err := r.notify(kind+" "+ledger.Day(r.Now()), n)
+	return err
+}
+
+func (r *Runner) digest(last *LastRun) error {
+	if ledger.Day(last.Digested.In(r.Config.Zone)) == ledger.Day(r.Now()) {
+		return nil
+	}
+	rows, err := r.Ledger.Escalated(task.Guest, last.Digested)
+	if err != nil || rows == nil {
+		return err
+	}
+	tasks := make([]task.Task, min(len(rows), digestLines))
+	for i := range tasks {
+		if tasks[i], err = r.Ledger.Task(rows[i].ID); err != nil {
+			return err
+		}
+	}
+	sent, err := r.notify("digest "+ledger.Day(r.Now()), prompt.Digest(tasks, len(rows)))
+	if sent {
+		last.Digested = r.Now()
+	}
+	return err
+}
+
+func (r *Runner) tidy(now time.Time) error {
+	if err := cmp.Or(r.Ledger.Shrink(now.Add(-retention)), r.Notes.Prune(now)); err != nil {
+		return err
+	}
+	dir := r.Config.StatePath(config.WorkspacesDir)
+	entries, _ := os.ReadDir(dir) // there is none until a task writes a file
+	for _, entry := range entries {
+		thread, _, _ := strings.Cut(entry.Name(), ".")
+		live, err := r.Ledger.Live(thread)
+		if err == nil && !live {
+			err = workspace.At(filepath.Join(dir, thread)).Remove()
+		}
+		if err != nil {
+			return fmt.Errorf("remove an old workspace: %w", err)
+		}
+	}
+	return nil
+}
+
+// propose mails at most one change to the phases a week, and none twice.
+func (r *Runner) propose(last *LastRun) error {
+	if r.Now().Sub(last.Reviewed) < 7*day {
+		return nil
+	}
+	trace, err := r.Ledger.Trace(r.Now().Add(-retention))
+	if err != nil || len(trace) < tune.Enough {
+		return err
+	}
+	last.Reviewed = r.Now()
+	proposals, err := tune.Propose(r.Config, r.Notes, trace)
+	for _, p := range proposals {
+		if sent, err := r.notify("proposal "+p.ID, prompt.Proposal(p.Title, p.Evidence, p.Diff), p.Changes...); sent || err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,224 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/ledger"
+	"envoy/pkg/mailbox"
+	"envoy/pkg/message"
+	"envoy/pkg/policy"
+	"envoy/pkg/prompt"
+	"envoy/pkg/task"
+)
+
+const (
+	// firstRunReach is how far back the first run on a folder looks.
+	firstRunReach = 7 * day
+	headsAtOnce   = 500
+	mailsAtOnce   = 64
+)
+
+// intake is one look at the watched folder.
+type intake struct {
+	*Runner
+	folder mailbox.Set
+	scan   mailbox.Scan
+	// was and state are the folder's state in the ledger, and as it stands.
+	was, state ledger.Folder
+	// settled is the mail that needs no further look, and missed the mail
+	// that could not be looked at. passed counts mail from before the line.
+	settled, missed []uint32
+	passed          int
+	// The sorted mail. Owners' includes whatever may answer a parked task.
+	continuations, owners, guests []mailbox.Head
+}
+
+// takeIn turns the folder's new mail into tasks and replies, but for guests'.
+// It returns nil if it could not look.
+func (r *Runner) takeIn(ctx context.Context) (*intake, error) {
+	in := &intake{Runner: r}
+	unknown, err := in.look(ctx)
+	if errors.Is(err, mailbox.ErrNoFolder) {
+		err = fault.Config(err, "name a folder that exists with --folder; `envoy doctor` lists them")
+	}
+	if err == nil && unknown.Len() > 0 {
+		err = r.loadPhases()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for chunk := range slices.Chunk(unknown.Slice(), headsAtOnce) {
+		in.sortAll(ctx, chunk)
+	}
+	in.each(ctx, in.continuations, in.continuation)
+	in.each(ctx, in.owners, in.admit)
+	if in.passed > 0 && in.was.Since.IsZero() {
+		_, err = r.notify("passed over "+in.folder.Folder, prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since))
+	}
+	return in, cmp.Or(err, in.save())
+}
+
+// look returns the UIDs that have not been dealt with.
+func (in *intake) look(ctx context.Context) (unknown mailbox.UIDs, err error) {
+	folder, err := in.Mailbox.Resolve(ctx, in.opts.Folder)
+	if err != nil {
+		return unknown, err
+	}
+	in.was, err = in.Ledger.Folder(folder.Name)
+	if in.state = in.was; errors.Is(err, ledger.ErrNotFound) {
+		in.state = ledger.Folder{Cursor: math.MaxUint32, Since: in.Now().Add(-firstRunReach)}
+	} else if err != nil {
+		return unknown, err
+	}
+	if in.scan, err = in.Mailbox.Scan(ctx, folder.Name, in.state.Cursor); err != nil {
+		return unknown, err
+	}
+	in.folder = mailbox.Set{Folder: folder.Name, Validity: in.scan.Validity}
+	moved := !in.opts.Since.IsZero() && !in.opts.Since.Equal(in.state.Since)
+	if moved {
+		in.state.Since = in.opts.Since
+	}
+	if moved || in.state.Validity != in.scan.Validity {
+		err = in.startOver(ctx)
+	}
+	return in.scan.Unseen.Minus(in.state.Settled).Union(in.scan.Fresh), err
+}
+
+// startOver forgets the UIDs that the ledger knew: on the first run, when the
+// folder was rebuilt, and when the line for old mail moves.
+func (in *intake) startOver(ctx context.Context) error {
+	old, err := in.Mailbox.Search(ctx, mailbox.Query{Folder: in.folder.Folder, Unread: true, Before: in.state.Since.Add(-day)})
+	in.state.Settled, in.passed = old.UIDs, old.UIDs.Len()
+	if err != nil || in.state.Validity == in.scan.Validity {
+		return err
+	}
+	if in.state.Validity != 0 {
+		recent, err := in.Mailbox.Search(ctx, mailbox.Query{Folder: in.folder.Folder, Unanswered: true, Since: in.state.Scanned.Add(-day)})
+		if in.scan.Fresh = recent.UIDs; err != nil {
+			return err
+		}
+	}
+	return in.Recover(ctx)
+}
+
+func (in *intake) sortAll(ctx context.Context, uids []uint32) {
+	set := in.folder
+	set.UIDs = mailbox.UIDsOf(uids...)
+	heads, err := in.Mailbox.Heads(ctx, set)
+	if errors.Is(err, mailbox.ErrStalled) && len(uids) > 1 {
+		for _, uid := range uids { // one mail must not keep the others out
+			in.sortAll(ctx, []uint32{uid})
+		}
+		return
+	}
+	for _, head := range heads {
+		err = cmp.Or(err, in.sort(head))
+	}
+	if err != nil {
+		in.miss(err, uids...)
+	}
+}
+
+func (in *intake) miss(err error, uids ...uint32) {
+	if in.missed = append(in.missed, uids...); fault.ClassOf(err) == fault.Unclassed {
+		err = fault.Temporary(fmt.Errorf("take in mail from %s: %w", in.folder.Folder, err))
+	}
+	in.fail(err)
+}
+
+// Origin says whose mail it is, as far as its header can tell.
+func Origin(rules policy.Rules, h message.Header) policy.Origin {
+	header := policy.Header{From: h.From.Addr, Doubled: h.Doubled, Automatic: h.Automatic}
+	for _, a := range slices.Concat(h.To, h.Cc) {
+		header.Recipients = append(header.Recipients, a.Addr)
+	}
+	return rules.Origin(header)
+}
+
+// sort decides by the header alone whether a mail is worth downloading.
+func (in *intake) sort(head mailbox.Head) error {
+	h := message.ParseHeader(head.Header)
+	if head.Size <= message.MaxSize {
+		head.Header = nil
+	}
+	openedBefore := head.Seen && in.was.Validity != in.scan.Validity && head.Arrived.Before(in.was.Scanned.Truncate(time.Second))
+	switch origin := Origin(in.Env.Rules, h); {
+	case in.isContinuation(h):
+		in.continuations = append(in.continuations, head)
+	case head.Arrived.Before(in.state.Since) && !head.Seen:
+		in.settled, in.passed = append(in.settled, head.UID), in.passed+1
+	case origin == policy.Foreign || head.Answered || head.Deleted || head.Arrived.Before(in.state.Since) || openedBefore:
+		in.settled = append(in.settled, head.UID)
+	case origin != policy.FromGuest:
+		in.owners = append(in.owners, head)
+	default:
+		waiting, err := in.waitingOn(h.References)
+		if err != nil {
+			return err
+		}
+		if waiting != nil || bounces(h) {
+			in.owners = append(in.owners, head)
+		} else {
+			in.guest(head)
+		}
+	}
+	return nil
+}
+
+func bounces(h message.Header) bool {
+	return h.Automatic && (strings.Contains(strings.ToLower(h.Get("Content-Type")), "delivery-status") ||
+		strings.HasPrefix(h.From.Addr, "mailer-daemon@") || strings.HasPrefix(h.From.Addr, "postmaster@"))
+}
+
+// guest queues a guest's mail, if it is unread and guests are served at all.
+func (in *intake) guest(head mailbox.Head) {
+	if head.Seen || in.Env.Rules.Guests == policy.Ignore {
+		in.settled = append(in.settled, head.UID)
+	} else {
+		in.guests = append(in.guests, head)
+	}
+}
+
+// save records how far intake has come, after the tasks that it made.
+func (in *intake) save() error {
+	in.state.Validity, in.state.Cursor = in.scan.Validity, slices.Min(append(in.missed, in.scan.Next))-1
+	in.state.Settled = in.state.Settled.With(in.settled...).Intersect(in.scan.Unseen)
+	if in.was.Validity == in.state.Validity {
+		in.state.Cursor = max(in.state.Cursor, in.was.Cursor)
+		if in.was.Cursor == in.state.Cursor && in.was.Since.Equal(in.state.Since) && in.was.Settled.String() == in.state.Settled.String() {
+			return in.Ledger.Commit()
+		}
+	}
+	in.state.Scanned = in.began
+	in.was = in.state
+	return cmp.Or(in.Ledger.PutFolder(in.folder.Folder, in.state), in.Ledger.Commit())
+}
+
+// serveGuests takes in and works on guests' mail a little at a time, while
+// the run and their share of the budget last. What is left stays for the next
+// run, unless it is unfunded and a day old.
+func (in *intake) serveGuests(ctx context.Context) error {
+	everyone := func(ledger.Row) bool { return true }
+	in.work(ctx, everyone)
+	for chunk := range slices.Chunk(in.guests, mailsAtOnce) {
+		if in.err == nil && !in.exhausted() && !in.guestsSpent.Load() && !in.spent.Load() && ctx.Err() == nil {
+			in.each(ctx, chunk, in.admitGuest)
+			in.work(ctx, func(row ledger.Row) bool { return row.Role == task.Guest })
+			continue
+		}
+		for _, head := range chunk {
+			if (in.guestsSpent.Load() || in.spent.Load()) && in.Now().Sub(head.Arrived) > day {
+				in.settled = append(in.settled, head.UID)
+			}
+		}
+	}
+	return in.save()
+}
