@@ -1,0 +1,189 @@
+package cmd
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"envoy/pkg/config"
+	"envoy/pkg/fault"
+	"envoy/pkg/ledger"
+	"envoy/pkg/message"
+	"envoy/pkg/prompt"
+	"envoy/pkg/runner"
+	"envoy/pkg/task"
+)
+
+func (a *App) resumeCommand() *cobra.Command {
+	var opts runner.Options
+	c := &cobra.Command{
+		Use:   "resume [TASK|FILE]",
+		Short: "Continue every due continuation, or wake the one named",
+		Long:  "Continue every due continuation, or wake the one named. It takes no new mail, and waking approves nothing.",
+		Example: `  envoy resume
+  envoy resume 3fa2c1d0           wake a parked task now
+  envoy resume continuation.eml   take a task up from a file`,
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
+		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
+			return a.withRunner(ctx, cfg, opts, func(r *runner.Runner) (runner.Summary, error) {
+				if len(args) == 0 {
+					return r.Resume(ctx)
+				}
+				id, err := a.toResume(ctx, r, args[0])
+				if err != nil {
+					return runner.Summary{}, err
+				}
+				return r.Wake(ctx, id)
+			})
+		}),
+	}
+	a.runFlags(c, &opts)
+	return c
+}
+
+func (a *App) toResume(ctx context.Context, r *runner.Runner, target string) (task.ID, error) {
+	if !isFile(target) {
+		if err := r.Recover(ctx); err != nil {
+			return "", err
+		}
+		return findTask(r.Ledger, target)
+	}
+	sealed, err := a.readSealed(target)
+	if err != nil {
+		return "", err
+	}
+	t, err := r.Key.Open(sealed)
+	if err != nil {
+		return "", fault.Hinted(fmt.Errorf("%s: %w", target, err), "a continuation resumes only unchanged, and with the signing.key that made it")
+	}
+	live, err := r.Adopt(ctx, t)
+	if !live && err == nil {
+		err = fmt.Errorf("%s is spent: task %s has gone on since", target, t.ID)
+	}
+	return t.ID, err
+}
+
+// isFile tells a file's name from a task's, which is hexadecimal.
+func isFile(target string) bool {
+	_, err := os.Stat(target)
+	return err == nil || strings.Trim(strings.ToLower(target), "0123456789abcdef") != ""
+}
+
+// readSealed reads a continuation from a saved mail or from its attachment.
+func (a *App) readSealed(path string) (data []byte, err error) {
+	if path == "-" {
+		data, err = io.ReadAll(io.LimitReader(a.In, message.MaxSize+1))
+	} else {
+		data, err = os.ReadFile(path)
+	}
+	if text := []byte(message.DecodeText(data, "")); err != nil || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return text, err
+	}
+	m, err := message.Parse(data)
+	if err == nil && runner.Sealed(m) == nil {
+		err = fmt.Errorf("%s is neither JSON nor a mail with a %s", path, task.ContinuationFile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return runner.Sealed(m), nil
+}
+
+func (a *App) inspectCommand() *cobra.Command {
+	var folder string
+	c := a.listing(&cobra.Command{
+		Use:     "inspect-continuation [TASK|FILE|-]",
+		Short:   "Show a continuation, and whether its signature holds",
+		Long:    "Show a continuation (.eml or .json), and whether its signature holds; exit 1 if not.\nA file needs no server. With no argument, list the tasks that have one.",
+		Example: "  envoy inspect-continuation saved.eml\n  envoy inspect-continuation 3fa2c1d0 --json",
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
+		RunE: func(c *cobra.Command, args []string) error {
+			cfg, err := a.config()
+			var sealed []byte
+			switch {
+			case len(args) == 1 && isFile(args[0]):
+				sealed, err = a.readSealed(args[0])
+			case err == nil && len(args) == 0:
+				return a.listTasks(cfg, -1, func(row ledger.Row) bool { return row.Open && row.Sequence > 0 })
+			case err == nil:
+				sealed, err = runner.FetchContinuation(c.Context(), cfg, folder, args[0])
+			}
+			if err != nil {
+				return err
+			}
+			return a.inspect(cfg, sealed)
+		},
+	})
+	c.Flags().StringVar(&folder, "folder", "INBOX", "the watched `folder`")
+	return c
+}
+
+// inspect shows a continuation. Without a config there is no key to check it by.
+func (a *App) inspect(cfg *config.Config, sealed []byte) error {
+	var key task.Key
+	zone, verdict := time.Local, "cannot be checked: there is no usable config or signing.key here"
+	if cfg != nil {
+		key, _ = runner.LoadKey(cfg)
+		zone = cfg.Zone
+	}
+	t, err := key.Open(sealed)
+	switch {
+	case err == nil:
+		verdict = "holds"
+	case !errors.Is(err, task.ErrForged):
+		return err
+	case key != nil:
+		verdict = "DOES NOT HOLD: it was edited, forged, or signed with another key"
+	}
+	if a.json {
+		type inspected struct {
+			Authentic    bool      `json:"authentic"`
+			Continuation task.Task `json:"continuation"`
+		}
+		_ = printJSON(a, inspected{err == nil, t})
+	} else {
+		a.printState(t, zone)
+		a.field("Signature", a.paint(map[bool]style{true: green, false: red}[err == nil], verdict))
+	}
+	if err != nil {
+		return errCheck
+	}
+	return nil
+}
+
+func (a *App) field(name, value string) {
+	if value != "" {
+		a.printf("%s %s\n", a.paint(dim, fmt.Sprintf("%-14s", name)), strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", 15)))
+	}
+}
+
+func (a *App) printState(t task.Task, zone *time.Location) {
+	var material, next []string
+	for _, m := range t.Material {
+		material = append(material, m.String())
+	}
+	for _, e := range t.Todo {
+		next = append(next, task.KindOf(e))
+	}
+	a.field("Task", fmt.Sprintf("%s, sequence %d", brief(string(t.ID), 40), t.Sequence))
+	a.field("Request", brief(fmt.Sprintf("%q from %s (%s)", t.Request.Subject, t.Request.From, t.Role), 200))
+	a.field("Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle, prompt.Count(t.Iterations, "iteration")), 100))
+	if wait, ok := t.Awaiting(); ok {
+		a.field("Waits", prompt.Waiting(wait.For, wait.Until, zone))
+	}
+	a.field("Ending", safe(strings.TrimSuffix(string(t.Ending)+": "+t.Reason, ": ")))
+	a.field("Working note", safe(t.WorkingNote))
+	a.field("Bundle", safe(t.BundleKey))
+	a.field("Material", brief(strings.Join(material, ", "), 400))
+	a.field("Failed fetches", brief(strings.Join(t.FailedFetches, ", "), 400))
+	a.field("Plan", safe(strings.TrimSpace(t.Plan.Outline())))
+	a.field("Next", strings.Join(next, ", "))
+}

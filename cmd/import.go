@@ -1,0 +1,80 @@
+package cmd
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/jsonhtl"
+	"envoy/pkg/message"
+	"envoy/pkg/notes"
+	"envoy/pkg/prompt"
+)
+
+// importNotes takes every file that it can, and names those that it cannot.
+func (a *App) importNotes(store *notes.Store, dir, prefix string, force bool) error {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return usagef("%s is not a folder", dir)
+	}
+	source, imported, failed := os.DirFS(dir), 0, 0
+	err := fs.WalkDir(source, ".", func(file string, entry fs.DirEntry, err error) error {
+		extension := strings.ToLower(path.Ext(file))
+		switch {
+		case err != nil:
+		case file != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || !slices.Contains([]string{".md", ".markdown", ".txt", ".json"}, extension):
+			return nil
+		default:
+			err = importNote(store, source, file, path.Join(prefix, file[:len(file)-len(extension)]), force)
+		}
+		if fault.ClassOf(err) != fault.Unclassed {
+			return err
+		} else if err != nil {
+			fmt.Fprintln(a.Err, safe(file+": "+err.Error()))
+			failed++
+		} else {
+			imported++
+		}
+		return nil
+	})
+	if a.printf("Imported %s.\n", prompt.Count(imported, "note")); failed > 0 && err == nil {
+		return errCheck
+	}
+	return err
+}
+
+func importNote(store *notes.Store, source fs.FS, file, key string, force bool) error {
+	data, err := fs.ReadFile(source, file)
+	if err != nil {
+		return err
+	}
+	var note jsonhtl.Note
+	if strings.EqualFold(path.Ext(file), ".json") {
+		if note, err = jsonhtl.Parse(data); err != nil {
+			return err
+		}
+	} else {
+		text := strings.TrimSpace(strings.ReplaceAll(message.DecodeText(data, ""), "\r\n", "\n"))
+		if heading, ok := strings.CutPrefix(text, "# "); ok {
+			note.Title, text, _ = strings.Cut(heading, "\n")
+		}
+		note.Title = strings.TrimSpace(note.Title)
+		note = note.Rewrite(text)
+	}
+	switch old, err := store.Read(key); {
+	case err == nil && bytes.Equal(old.Marshal(), note.Marshal()):
+		return nil
+	case errors.Is(err, fs.ErrNotExist) || force:
+		return store.Put(key, note)
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("the note %s exists and differs; --force replaces it", key)
+}

@@ -1,0 +1,164 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"envoy/pkg/config"
+	"envoy/pkg/fault"
+	"envoy/pkg/prompt"
+	"envoy/pkg/runner"
+	"envoy/pkg/task"
+)
+
+func (a *App) runCommand() *cobra.Command {
+	var opts runner.Options
+	var since string
+	c := &cobra.Command{
+		Use:   "run",
+		Short: "Take the new mail, work on it and answer",
+		Long:  "Take the new mail, work on it and answer. Off a terminal, a good run prints nothing.",
+		Example: `  envoy run
+  envoy run --dry-run             call the model, and only show what would happen
+  envoy run --since 2027-01-01    also take older unread mail`,
+		Args: cobra.NoArgs,
+		RunE: a.configured(func(ctx context.Context, cfg *config.Config, _ []string) (err error) {
+			if since != "" {
+				if opts.Since, err = time.ParseInLocation(time.DateOnly, since, cfg.Zone); err != nil {
+					return usagef("--since must be a date as YYYY-MM-DD")
+				}
+			}
+			err = a.withRunner(ctx, cfg, opts, func(r *runner.Runner) (runner.Summary, error) { return r.Run(ctx) })
+			if !errors.Is(err, runner.ErrBusy) {
+				return err
+			}
+			if isTerminal(a.Out) {
+				a.printf("%v\n", err)
+			}
+			return nil // that run, or the next, takes the mail
+		}),
+	}
+	a.runFlags(c, &opts)
+	c.Flags().StringVar(&since, "since", "", "pass over mail from before this `date`, from now on (default: 7 days before the first run)")
+	c.Flags().BoolVar(&opts.DryRun, "dry-run", false, "call the model, but send, flag, write and run nothing")
+	return c
+}
+
+func (a *App) runFlags(c *cobra.Command, opts *runner.Options) {
+	c.Flags().StringVar(&opts.Folder, "folder", "INBOX", "the `folder` to watch")
+	c.Flags().IntVar(&opts.MaxIterations, "max-iterations", 0, "iterations for each task in this run (default limits.iterations)")
+	a.listing(c)
+}
+
+// withRunner holds the state folder while work runs, and prints what came of it.
+func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Options, work func(*runner.Runner) (runner.Summary, error)) error {
+	if opts.MaxIterations < 0 {
+		return usagef("--max-iterations must be above 0")
+	}
+	log, closeLog, err := a.logger()
+	if err != nil {
+		return err
+	}
+	defer closeLog()
+	opts.Now, opts.Log = a.Now, log
+	talkative := !a.json && (isTerminal(a.Out) || opts.DryRun)
+	if talkative {
+		opts.Observe = a.progress(opts.DryRun)
+	}
+	r, err := runner.Open(ctx, cfg, opts)
+	if errors.Is(err, runner.ErrBusy) {
+		return fault.Temporary(err)
+	} else if err != nil {
+		return err
+	}
+	summary, err := work(r)
+	err = cmp.Or(err, r.Close())
+	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).Msg("run ended")
+	if summary.Tasks = append([]runner.Line{}, summary.Tasks...); a.json {
+		return cmp.Or(err, printJSON(a, summary))
+	}
+	if talkative && (err == nil || len(summary.Tasks) > 0) {
+		a.printSummary(summary, opts.DryRun)
+	}
+	return err
+}
+
+func (a *App) printSummary(s runner.Summary, dry bool) {
+	states, parts := map[string]int{}, []string{}
+	for _, line := range s.Tasks {
+		states[line.State]++
+	}
+	for _, state := range slices.Sorted(maps.Keys(states)) {
+		parts = append(parts, fmt.Sprintf("%d %s", states[state], state))
+	}
+	if len(parts) == 0 {
+		a.printf("Nothing to do.\n")
+		return
+	}
+	a.printf("%s: %s. %s, $%.4f, %.1f s.\n", a.paint(bold, prompt.Count(len(s.Tasks), "task")), strings.Join(parts, ", "), prompt.Count(s.Calls, "model call"), s.Cost, s.Seconds)
+	if s.BudgetSpent {
+		a.printf("%s\n", a.paint(yellow, "limits.daily_usd is spent; the rest waits for tomorrow."))
+	}
+	if dry {
+		a.printf("That was a dry run: nothing was sent, flagged, written or run.\n")
+	}
+}
+
+// progress prints each task's steps as they happen, under its subject.
+func (a *App) progress(withMail bool) func(runner.Step) {
+	var mu sync.Mutex
+	var last task.ID
+	return func(step runner.Step) {
+		lines := a.describe(step, withMail)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, line := range lines {
+			if t := step.Task; t.ID != last {
+				last = t.ID
+				a.printf("%s %s\n", a.paint(dim, string(t.ID[:8])), a.paint(bold, brief(cmp.Or(t.Request.Subject, "(no subject)"), 70)))
+			}
+			a.printf("  %s\n", line)
+		}
+	}
+}
+
+func (a *App) describe(step runner.Step, withMail bool) (lines []string) {
+	t := step.Task
+	if _, thinking := t.Todo[0].(task.Think); thinking && step.Moment == runner.Starting {
+		return []string{a.paint(dim, fmt.Sprintf("iteration %d: %s", t.Iterations+1, t.Phase))}
+	}
+	if step.Moment != runner.Recorded {
+		return nil
+	}
+	for _, f := range step.Next.Facts[len(t.Facts):] {
+		lines = append(lines, a.fact(f))
+	}
+	switch e := t.Todo[0].(type) {
+	case task.Send:
+		if withMail && e.Mail.Body != "" {
+			lines = append(lines, strings.TrimSpace(indent(e.Mail.Body, "    | ")))
+		}
+	case task.Checkpoint:
+		lines = append(lines, a.paint(yellow, map[bool]string{true: "parked", false: "mailed itself a continuation"}[e.Parked]))
+	}
+	if step.Next.Finished() {
+		lines = append(lines, a.paint(map[bool]style{true: green, false: yellow}[step.Next.Ending == task.Completed], brief(strings.TrimSuffix(string(step.Next.Ending)+": "+step.Next.Reason, ": "), 200)))
+	}
+	return lines
+}
+
+func (a *App) fact(f task.Fact) string {
+	if f.Result == task.Failed || f.Result == task.Refused {
+		return a.paint(red, brief(f.String(), 240))
+	}
+	return brief(f.String(), 160)
+}

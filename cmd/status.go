@@ -1,0 +1,94 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"envoy/pkg/config"
+	"envoy/pkg/ledger"
+	"envoy/pkg/prompt"
+	"envoy/pkg/runner"
+)
+
+type status struct {
+	// Problem is empty when all is well.
+	Problem  string         `json:"problem"`
+	LastRun  runner.LastRun `json:"last_run"`
+	Open     map[string]int `json:"open_tasks"`
+	DailyUSD float64        `json:"daily_usd"`
+	Spend    []ledger.Spend `json:"spend"`
+}
+
+func (a *App) statusCommand() *cobra.Command {
+	var maxAge time.Duration
+	c := a.listing(&cobra.Command{
+		Use: "status", Short: "Show the last run, what is waiting, and the spend", Args: cobra.NoArgs,
+		Long:    "Show the last run, what is waiting, and the spend of the last 7 days. It contacts no server.\nExit 1 if the last run failed or is too old, or if the budget is spent.",
+		Example: "  envoy status\n  envoy status --max-age 15m --json",
+		RunE: a.configured(func(_ context.Context, cfg *config.Config, _ []string) error {
+			s, err := a.readStatus(cfg, maxAge)
+			if err == nil && a.json {
+				err = printJSON(a, s)
+			} else if err == nil {
+				err = a.printStatus(s, cfg.Zone)
+			}
+			if err == nil && s.Problem != "" {
+				return errCheck
+			}
+			return err
+		}),
+	})
+	c.Flags().DurationVar(&maxAge, "max-age", 30*time.Minute, "how long ago the last run may be")
+	return c
+}
+
+func (a *App) readStatus(cfg *config.Config, maxAge time.Duration) (status, error) {
+	s := status{LastRun: runner.ReadLastRun(cfg), Open: map[string]int{}, DailyUSD: cfg.Limits.DailyUSD}
+	switch last := s.LastRun; {
+	case last.At.IsZero():
+		s.Problem = "there has been no run yet"
+	case last.Error != "":
+		s.Problem = last.Error
+	case a.Now().Sub(last.At) > maxAge:
+		s.Problem = "there has been no run for over " + maxAge.String() + "; is the crontab line in place?"
+	case last.BudgetSpent:
+		s.Problem = "limits.daily_usd is spent"
+	}
+	err := reading(cfg, func(l *ledger.Ledger) error {
+		rows, err1 := l.OpenTasks()
+		for _, row := range rows {
+			s.Open[cmp.Or(string(row.Awaits), "the next run")]++
+		}
+		spend, err2 := l.Spending(ledger.Day(a.Now().In(cfg.Zone).AddDate(0, 0, -6)))
+		s.Spend = append([]ledger.Spend{}, spend...)
+		return cmp.Or(err1, err2)
+	})
+	return s, err
+}
+
+func (a *App) printStatus(s status, zone *time.Location) error {
+	if s.Problem == "" {
+		a.field("Status", a.paint(green, "ok"))
+	} else {
+		a.field("Status", a.paint(red, safe(s.Problem)))
+	}
+	if !s.LastRun.At.IsZero() {
+		a.field("Last run", clock(s.LastRun.At, zone)+", "+prompt.Count(s.LastRun.Tasks, "task"))
+	}
+	var open []string
+	for _, what := range slices.Sorted(maps.Keys(s.Open)) {
+		open = append(open, fmt.Sprintf("%d for %s", s.Open[what], what))
+	}
+	a.field("Waiting", cmp.Or(strings.Join(open, ", "), "nothing"))
+	a.field("Daily budget", fmt.Sprintf("$%.2f\n", s.DailyUSD))
+	return printList(a, s.Spend, "No spend in the last 7 days.", "DAY\tTIER\tCALLS\tCOST\tOF IT GUESTS", func(s ledger.Spend) []string {
+		return []string{s.Day, s.Tier, fmt.Sprint(s.Calls), fmt.Sprintf("$%.4f", s.Cost), fmt.Sprintf("$%.4f", s.Guests)}
+	})
+}

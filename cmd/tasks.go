@@ -1,0 +1,156 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"envoy/pkg/config"
+	"envoy/pkg/fault"
+	"envoy/pkg/ledger"
+	"envoy/pkg/prompt"
+	"envoy/pkg/runner"
+	"envoy/pkg/task"
+)
+
+func (a *App) tasksCommand() *cobra.Command {
+	return group("tasks", "See and steer tasks", a.tasksListCommand(), a.tasksShowCommand(),
+		a.steerCommand("approve", "Say yes to a task's question", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
+			return r.Decide(ctx, id, "yes\n\n"+words)
+		}),
+		a.steerCommand("reject", "Say no to a task's question", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
+			return r.Decide(ctx, id, "no\n\n"+words)
+		}),
+		a.steerCommand("cancel", "End an open task or a schedule", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
+			return r.Abort(ctx, id, words)
+		}),
+		a.steerCommand("retry", "Give an escalated or cancelled task another go", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
+			return r.Retry(ctx, id, words)
+		}),
+	)
+}
+
+// reading lends out the ledger without the run lock. Before the first run it
+// is an empty one, so that looking creates nothing.
+func reading(cfg *config.Config, use func(*ledger.Ledger) error) error {
+	path := cfg.StatePath(config.LedgerFile)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		dir, err := os.MkdirTemp("", "envoy")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		path = filepath.Join(dir, config.LedgerFile)
+	}
+	l, err := ledger.Open(path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(use(l), l.Close())
+}
+
+// findTask accepts any start of an ID that only one task has.
+func findTask(l *ledger.Ledger, prefix string) (task.ID, error) {
+	rows, err := l.Matching(strings.ToLower(prefix))
+	switch {
+	case err != nil:
+		return "", err
+	case len(rows) == 0:
+		return "", fault.Hinted(fmt.Errorf("no task starts with %q", prefix), "`envoy tasks list` has those of the last 30 days")
+	case len(rows) > 1:
+		return "", fmt.Errorf("several tasks start with %q; give more of the id", prefix)
+	}
+	return rows[0].ID, nil
+}
+
+func (a *App) completeTasks(_ *cobra.Command, args []string, prefix string) (ids []string, _ cobra.ShellCompDirective) {
+	if cfg, err := a.config(); err == nil && len(args) == 0 {
+		_ = reading(cfg, func(l *ledger.Ledger) error {
+			rows, err := l.Matching(prefix)
+			for _, row := range rows {
+				ids = append(ids, string(row.ID)+"\t"+brief(row.Subject, 60))
+			}
+			return err
+		})
+	}
+	return ids, cobra.ShellCompDirectiveDefault
+}
+
+func (a *App) tasksListCommand() *cobra.Command {
+	var open bool
+	var limit int
+	c := a.listing(&cobra.Command{
+		Use: "list", Short: "List tasks, newest first", Args: cobra.NoArgs,
+		Example: "  envoy tasks list --open\n  envoy tasks list --limit 0 --json",
+		RunE: a.configured(func(_ context.Context, cfg *config.Config, _ []string) error {
+			if open {
+				return a.listTasks(cfg, limit, func(ledger.Row) bool { return true })
+			}
+			return a.listTasks(cfg, limit, nil)
+		}),
+	})
+	c.Flags().BoolVar(&open, "open", false, "only tasks that have not ended")
+	c.Flags().IntVar(&limit, "limit", 50, "how many; 0 is all")
+	return c
+}
+
+// listTasks prints the open tasks that match or, with no match, any.
+func (a *App) listTasks(cfg *config.Config, limit int, match func(ledger.Row) bool) error {
+	return reading(cfg, func(l *ledger.Ledger) (err error) {
+		var rows []ledger.Row
+		if match == nil {
+			rows, err = l.Recent(cmp.Or(limit, -1))
+		} else {
+			rows, err = l.OpenTasks()
+			rows = slices.DeleteFunc(rows, func(row ledger.Row) bool { return !match(row) })
+			slices.SortFunc(rows, func(a, b ledger.Row) int { return cmp.Compare(b.Order, a.Order) })
+		}
+		if err != nil {
+			return err
+		} else if limit > 0 {
+			rows = rows[:min(limit, len(rows))]
+		}
+		return printList(a, rows, "No tasks.", "ID\tRECEIVED\tFROM\tSUBJECT\tSTATE", func(row ledger.Row) []string {
+			return []string{string(row.ID[:8]), clock(row.Created, cfg.Zone), row.From, brief(row.Subject, 40), state(row, cfg.Zone)}
+		})
+	})
+}
+
+func state(row ledger.Row, zone *time.Location) string {
+	switch {
+	case row.Role != task.Owner && !row.Open:
+		return string(row.Ending) + " (" + string(row.Role) + ")"
+	case !row.Open:
+		return string(row.Ending)
+	case !row.Due.IsZero():
+		return "waits " + prompt.Waiting(row.Awaits, row.Due, zone)
+	case row.Phase == "":
+		return "queued"
+	}
+	return "in " + row.Phase
+}
+
+func (a *App) steerCommand(verb, short string, steer func(context.Context, *runner.Runner, task.ID, string) (runner.Summary, error)) *cobra.Command {
+	return a.listing(&cobra.Command{
+		Use: verb + " TASK [REMARK]", Short: short, Long: short + ", and carry on with it now.",
+		Example: "  envoy tasks " + verb + " 3fa2c1d0", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: a.completeTasks,
+		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
+			return a.withRunner(ctx, cfg, runner.Options{}, func(r *runner.Runner) (runner.Summary, error) {
+				id, err := findTask(r.Ledger, args[0])
+				if err != nil {
+					return runner.Summary{}, err
+				}
+				return steer(ctx, r, id, strings.Join(args[1:], ""))
+			})
+		}),
+	})
+}
