@@ -116,9 +116,10 @@ func (r *Runner) tidy(now time.Time) error {
 	return nil
 }
 
-// propose mails at most one change to the phases a week, and none twice.
+// propose mails at most one change to the phases a week, none twice, and none
+// in the first week, whose mail may be one unusual batch.
 func (r *Runner) propose(last *LastRun) error {
-	if r.Now().Sub(last.Reviewed) < 7*day {
+	if last.Reviewed = cmp.Or(last.Reviewed, r.Now()); r.Now().Sub(last.Reviewed) < 7*day {
 		return nil
 	}
 	trace, err := r.Ledger.Trace(r.Now().Add(-retention))
