@@ -29,11 +29,11 @@ func (a *App) resumeCommand() *cobra.Command {
 		Short: "Continue every due continuation, or wake the one named",
 		Long:  "Continue every due continuation, or wake the one named. It takes no new mail, and waking approves nothing.",
 		Example: `  envoy resume
-  envoy resume 3fa2c1d0           wake a parked task now
-  envoy resume continuation.eml   take a task up from a file`,
+  envoy resume 3fa2c1d0           # wake a parked task now
+  envoy resume continuation.eml   # take a task up from a file`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
-			return a.withRunner(ctx, cfg, opts, func(r *runner.Runner) (runner.Summary, error) {
+			return a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *runner.Runner) (runner.Summary, error) {
 				if len(args) == 0 {
 					return r.Resume(ctx)
 				}
@@ -84,8 +84,11 @@ func (a *App) readSealed(path string) (data []byte, err error) {
 	} else {
 		data, err = os.ReadFile(path)
 	}
-	if text := []byte(message.DecodeText(data, "")); err != nil || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return text, err
+	if err != nil {
+		return nil, fault.Hinted(err, "name a saved continuation, or a task by the id that `envoy tasks list` shows")
+	}
+	if text := []byte(message.DecodeText(data, "")); bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return text, nil
 	}
 	m, err := message.Parse(data)
 	if err == nil && runner.Sealed(m) == nil {
@@ -151,18 +154,12 @@ func (a *App) inspect(cfg *config.Config, sealed []byte) error {
 		_ = printJSON(a, inspected{err == nil, t})
 	} else {
 		a.printState(t, zone)
-		a.field("Signature", a.paint(map[bool]style{true: green, false: red}[err == nil], verdict))
+		a.field("Signature", verdict, either(err == nil, green, red))
 	}
 	if err != nil {
 		return errCheck
 	}
 	return nil
-}
-
-func (a *App) field(name, value string) {
-	if value != "" {
-		a.printf("%s %s\n", a.paint(dim, fmt.Sprintf("%-14s", name)), strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", 15)))
-	}
 }
 
 func (a *App) printState(t task.Task, zone *time.Location) {
@@ -173,17 +170,22 @@ func (a *App) printState(t task.Task, zone *time.Location) {
 	for _, e := range t.Todo {
 		next = append(next, task.KindOf(e))
 	}
-	a.field("Task", fmt.Sprintf("%s, sequence %d", brief(string(t.ID), 40), t.Sequence))
-	a.field("Request", brief(fmt.Sprintf("%q from %s (%s)", t.Request.Subject, t.Request.From, t.Role), 200))
-	a.field("Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle, prompt.Count(t.Iterations, "iteration")), 100))
-	if wait, ok := t.Awaiting(); ok {
-		a.field("Waits", prompt.Waiting(wait.For, wait.Until, zone))
+	wait, waiting := t.Awaiting()
+	for _, f := range [][2]string{
+		{"Task", fmt.Sprintf("%s, sequence %d", brief(string(t.ID), 40), t.Sequence)},
+		{"Request", brief(fmt.Sprintf("%q from %s (%s)", t.Request.Subject, t.Request.From, t.Role), 200)},
+		{"Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle, prompt.Count(t.Iterations, "iteration")), 100)},
+		{"Waits", either(waiting, prompt.Waiting(wait.For, wait.Until, zone), "")},
+		{"Ending", ending(&t)},
+		{"Working note", t.WorkingNote},
+		{"Bundle", t.BundleKey},
+		{"Material", brief(strings.Join(material, ", "), 400)},
+		{"Failed fetches", brief(strings.Join(t.FailedFetches, ", "), 400)},
+		{"Plan", strings.TrimSpace(t.Plan.Outline())},
+		{"Next", strings.Join(next, ", ")},
+	} {
+		a.field(f[0], f[1], plain)
 	}
-	a.field("Ending", safe(strings.TrimSuffix(string(t.Ending)+": "+t.Reason, ": ")))
-	a.field("Working note", safe(t.WorkingNote))
-	a.field("Bundle", safe(t.BundleKey))
-	a.field("Material", brief(strings.Join(material, ", "), 400))
-	a.field("Failed fetches", brief(strings.Join(t.FailedFetches, ", "), 400))
-	a.field("Plan", safe(strings.TrimSpace(t.Plan.Outline())))
-	a.field("Next", strings.Join(next, ", "))
 }
+
+func ending(t *task.Task) string { return strings.TrimSuffix(string(t.Ending)+": "+t.Reason, ": ") }

@@ -28,12 +28,14 @@ model. Without, a script plays the model, for the built-in request only.`,
 			if a.Getenv("OPENAI_API_KEY") == "" && len(args) > 0 {
 				return fault.Config(errors.New("a request of your own needs a real model"), "set OPENAI_API_KEY, or run `envoy demo` alone")
 			}
+			ctx, stop := untilSignal(c.Context())
+			defer stop()
 			world, err := demo.Start(strings.Join(args, " "), model, a.Getenv, a.Now())
 			if err != nil {
 				return err
 			}
 			defer world.Close()
-			return a.playDemo(c.Context(), world)
+			return a.playDemo(ctx, world)
 		},
 	}
 	c.Flags().StringVar(&model, "model", "", "use the model of this `id` for every tier")
@@ -47,8 +49,8 @@ func (a *App) playDemo(ctx context.Context, world *demo.World) error {
 	a.printf("%s\n%s\n", a.paint(bold, "Ada writes:"), indent(world.Request, "  | "))
 	for run := 1; ; run++ {
 		// The first run is cut short, to show a continuation.
-		opts := runner.Options{Now: a.Now, Log: zerolog.Nop(), Observe: a.progress(false), MaxIterations: map[int]int{1: 1}[run]}
-		a.printf("\n%s\n", a.paint(bold, "$ envoy run"+map[int]string{1: " --max-iterations 1"}[run]))
+		opts := runner.Options{Now: a.Now, Log: zerolog.Nop(), Observe: a.progress(world.Config, false), MaxIterations: either(run == 1, 1, 0)}
+		a.printf("\n%s\n", a.paint(bold, "$ envoy run"+either(run == 1, " --max-iterations 1", "")))
 		r, err := runner.Open(ctx, world.Config, opts)
 		if err != nil {
 			return err
@@ -73,5 +75,6 @@ func (a *App) playDemo(ctx context.Context, world *demo.World) error {
 		}
 		a.printf("\n%s\n%s\n", a.paint(bold, "Envoy answers:"), indent("Subject: "+m.Subject+"\n\n"+m.Text, "  | "))
 	}
+	a.printf("\n`envoy init` sets Envoy up on a mailbox of your own.\n")
 	return nil
 }

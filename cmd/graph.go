@@ -56,6 +56,7 @@ func (a *App) graphCommand() *cobra.Command {
 		}),
 	})
 	c.Flags().StringVar(&format, "format", "text", "text, mermaid or dot")
+	choices(c, "format", "text", "mermaid", "dot")
 	return c
 }
 
@@ -87,14 +88,14 @@ func (a *App) drawMermaid(all []edge) {
 	for _, e := range all {
 		node(e.From)
 		node(e.To)
-		a.printf("  n%d %s n%d\n", ids[e.From], map[bool]string{true: "-->", false: "-. " + e.Kind + " .->"}[e.Kind == "next"], ids[e.To])
+		a.printf("  n%d %s n%d\n", ids[e.From], either(e.Kind == "next", "-->", "-. "+e.Kind+" .->"), ids[e.To])
 	}
 }
 
 func (a *App) drawDOT(all []edge) {
 	a.printf("digraph phases {\n  rankdir=LR\n")
 	for _, e := range all {
-		a.printf("  %q -> %q%s\n", e.From, e.To, map[bool]string{false: " [style=dashed, label=" + e.Kind + "]"}[e.Kind == "next"])
+		a.printf("  %q -> %q%s\n", e.From, e.To, either(e.Kind == "next", "", " [style=dashed, label="+e.Kind+"]"))
 	}
 	a.printf("}\n")
 }

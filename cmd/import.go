@@ -61,7 +61,7 @@ func importNote(store *notes.Store, source fs.FS, file, key string, force bool) 
 			return err
 		}
 	} else {
-		text := strings.TrimSpace(strings.ReplaceAll(message.DecodeText(data, ""), "\r\n", "\n"))
+		text := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(message.DecodeText(data, "")))
 		if heading, ok := strings.CutPrefix(text, "# "); ok {
 			note.Title, text, _ = strings.Cut(heading, "\n")
 		}

@@ -68,7 +68,7 @@ func (a *App) toLint(args []string) (dirs, commands []string, err error) {
 		return dirs, commands, err
 	case err == nil:
 		return []string{cfg.NotesDir}, commands, nil
-	case !errors.Is(err, fs.ErrNotExist) || a.configFlag != "":
+	case !a.unconfigured(err):
 		return nil, nil, err
 	}
 	if dirs, err = findNotes("."); err == nil && dirs == nil {

@@ -61,8 +61,8 @@ func (a *App) noteCommand(use, short, example string, args cobra.PositionalArgs,
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
 			store := cfg.Notes()
 			err := cmp.Or(run(ctx, store, args), store.Close())
-			if errors.Is(err, fs.ErrNotExist) && fault.HintOf(err) == "" {
-				err = fault.Hinted(err, "`envoy notes list` lists the keys")
+			if errors.Is(err, fs.ErrNotExist) && fault.HintOf(err) == "" && len(args) > 0 {
+				err = fault.Hinted(fmt.Errorf("there is no note %q", args[0]), "`envoy notes list` lists the keys")
 			}
 			return err
 		}),
@@ -92,6 +92,9 @@ func (a *App) showNote(_ context.Context, store *notes.Store, args []string) err
 	if err == nil && a.json {
 		_, err = a.Out.Write(note.Marshal())
 	} else if err == nil {
+		if note.Title != "" && isTerminal(a.Out) { // a pipe gets what `notes write` takes back
+			a.printf("%s\n\n", a.paint(bold, safe(note.Title)))
+		}
 		a.printf("%s\n", safe(note.Markdown()))
 	}
 	return err
@@ -111,7 +114,7 @@ func (a *App) noteHistory(_ context.Context, store *notes.Store, args []string) 
 		return err
 	}
 	return printList(a, revisions, "It has no earlier version.", "REVISION\tUNTIL\tSIZE\tTHEN", func(r notes.Revision) []string {
-		return []string{r.ID, clock(r.At, a.Now().Location()), prompt.Size(r.Size), map[bool]string{true: "deleted", false: "changed"}[r.Deleted]}
+		return []string{r.ID, clock(r.At, a.Now().Location()), prompt.Size(r.Size), either(r.Deleted, "deleted", "changed")}
 	})
 }
 
@@ -132,14 +135,15 @@ func (a *App) editNote(ctx context.Context, store *notes.Store, args []string) e
 		return err
 	}
 	file, err := os.CreateTemp("", "envoy-*.md")
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = file.WriteString(note.Markdown() + "\n")
+		err = cmp.Or(err, file.Close())
 	}
-	if _, err := file.WriteString(note.Markdown() + "\n"); cmp.Or(err, file.Close()) != nil {
-		return fmt.Errorf("write %s for the editor", file.Name())
+	if err != nil {
+		return fault.Hinted(fmt.Errorf("write a file for the editor: %w", err), "set TMPDIR to a folder with room")
 	}
 	// The editor's value is a shell command, as it is for git. The path stays an argument.
-	editor := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", cmp.Or(a.Getenv("VISUAL"), a.Getenv("EDITOR"), "vi")+` "$1"`, "sh", file.Name())
+	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(a.Getenv("VISUAL"), a.Getenv("EDITOR"), "vi")+` "$1"`, "sh", file.Name())
 	editor.Stdin, editor.Stdout, editor.Stderr = a.In, a.Out, a.Err
 	var data []byte
 	if err = editor.Run(); err == nil {

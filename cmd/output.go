@@ -22,12 +22,13 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// safe keeps text from a mail or a model from steering the terminal.
+// safe keeps text from a mail or a model from steering the terminal. The
+// direction marks of right-to-left writing stay; overrides do not.
 func safe(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\r' {
 			return -1
-		} else if r != '\n' && r != '\t' && unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		} else if r != '\n' && r != '\t' && unicode.IsControl(r) || r >= '\u202a' && unicode.Is(unicode.Bidi_Control, r) {
 			return unicode.ReplacementChar
 		}
 		return r
@@ -36,10 +37,18 @@ func safe(text string) string {
 
 // brief makes text safe, one line long and at most n characters.
 func brief(text string, n int) string {
-	if runes := []rune(safe(strings.Join(strings.Fields(text), " "))); len(runes) > n {
+	text = safe(strings.Join(strings.Fields(text), " "))
+	if runes := []rune(text); len(runes) > n {
 		return string(runes[:n-1]) + "…"
 	}
-	return safe(strings.Join(strings.Fields(text), " "))
+	return text
+}
+
+func either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
 }
 
 func indent(text, by string) string {
@@ -49,6 +58,7 @@ func indent(text, by string) string {
 type style string
 
 const (
+	plain  style = ""
 	bold   style = "1"
 	dim    style = "2"
 	red    style = "31"
@@ -61,13 +71,20 @@ func (a *App) colourful(w io.Writer) bool {
 }
 
 func (a *App) paint(s style, text string) string {
-	if !a.colourful(a.Out) {
+	if s == plain || !a.colourful(a.Out) {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
 func (a *App) printf(format string, args ...any) { fmt.Fprintf(a.Out, format, args...) }
+
+// field prints a named value, unless it is empty.
+func (a *App) field(name, value string, s style) {
+	if value != "" {
+		a.printf("%s %s\n", a.paint(dim, fmt.Sprintf("%-14s", safe(name))), a.paint(s, strings.TrimSpace(indent(value, strings.Repeat(" ", 15)))))
+	}
+}
 
 func printJSON[T any](a *App, value T) error {
 	encoder := json.NewEncoder(a.Out)

@@ -3,9 +3,9 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -37,7 +37,7 @@ func (a *App) phasesCommand() *cobra.Command {
 // phases returns the configured phases or, with no config, the embedded ones.
 func (a *App) phases() (*phase.Set, error) {
 	cfg, err := a.config()
-	if errors.Is(err, fs.ErrNotExist) && a.configFlag == "" {
+	if a.unconfigured(err) {
 		set, _ := phase.Load(nil)
 		return set, nil
 	} else if err != nil {
@@ -64,9 +64,10 @@ func (a *App) completePhases(*cobra.Command, []string, string) (names []string, 
 }
 
 func keyOf(set *phase.Set, name string) (string, error) {
+	key := strings.Replace(strings.ToLower(name), phase.PipelinePrefix, phase.PipelinesDir, 1)
 	for _, prefix := range []string{phase.StatesDir, phase.PipelinesDir, "envoy/", ""} {
-		if _, ok := set.Sources[prefix+strings.ToLower(name)]; ok {
-			return prefix + strings.ToLower(name), nil
+		if _, ok := set.Sources[prefix+key]; ok {
+			return prefix + key, nil
 		}
 	}
 	return "", fault.Hinted(fmt.Errorf("there is no phase or pipeline %q", name), "`envoy phases list` lists them")
@@ -89,7 +90,7 @@ func (a *App) listPhases(set *phase.Set, _ []string) error {
 		entries = append(entries, entry{name, "pipeline", "", set.Sources[phase.PipelinesDir+name].File, set.Pipelines[name].Description})
 	}
 	return printList(a, entries, "", "NAME\tKIND\tTIER\tFROM\tDESCRIPTION", func(e entry) []string {
-		return []string{e.Name, e.Kind, e.Tier, map[bool]string{true: "embedded", false: "notes"}[e.File == ""], e.Description}
+		return []string{e.Name, e.Kind, e.Tier, either(e.File == "", "embedded", "notes"), e.Description}
 	})
 }
 
@@ -103,9 +104,14 @@ func (a *App) showPhase(set *phase.Set, args []string) error {
 		_, err := a.Out.Write(source.Marshal())
 		return err
 	}
-	a.field("Note", key+" ("+cmp.Or(safe(source.File), "embedded")+")")
+	a.field("Note", key+" ("+cmp.Or(source.File, "embedded")+")", plain)
 	for _, name := range slices.Sorted(maps.Keys(source.Extra)) {
-		a.field(safe(name), brief(strings.Trim(string(source.Extra[name]), `"`), 300))
+		var text string
+		if json.Unmarshal(source.Extra[name], &text) != nil {
+			compact, _ := json.Marshal(source.Extra[name]) // it has been parsed
+			text = string(compact)
+		}
+		a.field(name, text, plain)
 	}
 	if text := source.Markdown(); text != "" {
 		a.printf("\n%s\n", safe(text))
@@ -140,7 +146,9 @@ func (a *App) reviewCommand() *cobra.Command {
 		Use: "review", Short: "Propose changes to the phases, from finished tasks", Args: cobra.NoArgs,
 		Example: "  envoy phases review\n  envoy phases review --apply\n  envoy phases review --undo",
 		RunE: a.configured(func(_ context.Context, cfg *config.Config, _ []string) error {
-			if undo {
+			if undo && apply {
+				return usagef("give --apply or --undo, not both")
+			} else if undo {
 				return a.undoReview(cfg)
 			}
 			return reading(cfg, func(l *ledger.Ledger) error { return a.review(cfg, l, apply) })
@@ -148,7 +156,6 @@ func (a *App) reviewCommand() *cobra.Command {
 	})
 	c.Flags().BoolVar(&apply, "apply", false, "make the changes")
 	c.Flags().BoolVar(&undo, "undo", false, "take back the changes of the last review")
-	c.MarkFlagsMutuallyExclusive("apply", "undo")
 	return c
 }
 
@@ -176,7 +183,7 @@ func (a *App) review(cfg *config.Config, l *ledger.Ledger, apply bool) error {
 	case proposals == nil:
 		a.printf("Nothing to propose. It takes %d visits to a phase in 30 days and a clear pattern; there were %d visits in all.\n", tune.Enough, len(trace))
 	default:
-		a.printf("%s\n", map[bool]string{true: "Applied. `envoy phases review --undo` takes it back.", false: "Nothing was changed; --apply does that."}[apply])
+		a.printf("%s\n", either(apply, "Applied. `envoy phases review --undo` takes it back.", "Nothing was changed; --apply does that."))
 	}
 	return err
 }

@@ -28,8 +28,8 @@ func (a *App) runCommand() *cobra.Command {
 		Short: "Take the new mail, work on it and answer",
 		Long:  "Take the new mail, work on it and answer. Off a terminal, a good run prints nothing.",
 		Example: `  envoy run
-  envoy run --dry-run             call the model, and only show what would happen
-  envoy run --since 2027-01-01    also take older unread mail`,
+  envoy run --dry-run             # call the model, and only show what would happen
+  envoy run --since 2027-01-01    # also take older unread mail`,
 		Args: cobra.NoArgs,
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, _ []string) (err error) {
 			if since != "" {
@@ -37,7 +37,7 @@ func (a *App) runCommand() *cobra.Command {
 					return usagef("--since must be a date as YYYY-MM-DD")
 				}
 			}
-			err = a.withRunner(ctx, cfg, opts, func(r *runner.Runner) (runner.Summary, error) { return r.Run(ctx) })
+			err = a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *runner.Runner) (runner.Summary, error) { return r.Run(ctx) })
 			if !errors.Is(err, runner.ErrBusy) {
 				return err
 			}
@@ -60,7 +60,7 @@ func (a *App) runFlags(c *cobra.Command, opts *runner.Options) {
 }
 
 // withRunner holds the state folder while work runs, and prints what came of it.
-func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Options, work func(*runner.Runner) (runner.Summary, error)) error {
+func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Options, work func(context.Context, *runner.Runner) (runner.Summary, error)) error {
 	if opts.MaxIterations < 0 {
 		return usagef("--max-iterations must be above 0")
 	}
@@ -72,15 +72,23 @@ func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Op
 	opts.Now, opts.Log = a.Now, log
 	talkative := !a.json && (isTerminal(a.Out) || opts.DryRun)
 	if talkative {
-		opts.Observe = a.progress(opts.DryRun)
+		opts.Observe = a.progress(cfg, opts.DryRun)
 	}
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	waiting := time.AfterFunc(time.Second, func() {
+		if isTerminal(a.Err) {
+			fmt.Fprintln(a.Err, "Waiting for another run to end…")
+		}
+	})
 	r, err := runner.Open(ctx, cfg, opts)
+	waiting.Stop()
 	if errors.Is(err, runner.ErrBusy) {
 		return fault.Temporary(err)
 	} else if err != nil {
 		return err
 	}
-	summary, err := work(r)
+	summary, err := work(ctx, r)
 	err = cmp.Or(err, r.Close())
 	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).Msg("run ended")
 	if summary.Tasks = append([]runner.Line{}, summary.Tasks...); a.json {
@@ -114,11 +122,11 @@ func (a *App) printSummary(s runner.Summary, dry bool) {
 }
 
 // progress prints each task's steps as they happen, under its subject.
-func (a *App) progress(withMail bool) func(runner.Step) {
+func (a *App) progress(cfg *config.Config, withMail bool) func(runner.Step) {
 	var mu sync.Mutex
 	var last task.ID
 	return func(step runner.Step) {
-		lines := a.describe(step, withMail)
+		lines := a.describe(cfg, step, withMail)
 		mu.Lock()
 		defer mu.Unlock()
 		for _, line := range lines {
@@ -131,7 +139,7 @@ func (a *App) progress(withMail bool) func(runner.Step) {
 	}
 }
 
-func (a *App) describe(step runner.Step, withMail bool) (lines []string) {
+func (a *App) describe(cfg *config.Config, step runner.Step, withMail bool) (lines []string) {
 	t := step.Task
 	if _, thinking := t.Todo[0].(task.Think); thinking && step.Moment == runner.Starting {
 		return []string{a.paint(dim, fmt.Sprintf("iteration %d: %s", t.Iterations+1, t.Phase))}
@@ -144,14 +152,14 @@ func (a *App) describe(step runner.Step, withMail bool) (lines []string) {
 	}
 	switch e := t.Todo[0].(type) {
 	case task.Send:
-		if withMail && e.Mail.Body != "" {
-			lines = append(lines, strings.TrimSpace(indent(e.Mail.Body, "    | ")))
+		if text := either(e.Mail.Form == task.Question, a.held(cfg, t), e.Mail.Body); withMail && text != "" {
+			lines = append(lines, strings.Split(indent(text, "| "), "\n")...)
 		}
 	case task.Checkpoint:
-		lines = append(lines, a.paint(yellow, map[bool]string{true: "parked", false: "mailed itself a continuation"}[e.Parked]))
+		lines = append(lines, a.paint(yellow, either(e.Parked, "parked", "mailed itself a continuation")))
 	}
 	if step.Next.Finished() {
-		lines = append(lines, a.paint(map[bool]style{true: green, false: yellow}[step.Next.Ending == task.Completed], brief(strings.TrimSuffix(string(step.Next.Ending)+": "+step.Next.Reason, ": "), 200)))
+		lines = append(lines, a.paint(either(step.Next.Ending == task.Completed, green, yellow), brief(ending(step.Next), 200)))
 	}
 	return lines
 }

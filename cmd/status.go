@@ -74,20 +74,17 @@ func (a *App) readStatus(cfg *config.Config, maxAge time.Duration) (status, erro
 }
 
 func (a *App) printStatus(s status, zone *time.Location) error {
-	if s.Problem == "" {
-		a.field("Status", a.paint(green, "ok"))
-	} else {
-		a.field("Status", a.paint(red, safe(s.Problem)))
-	}
+	a.field("Status", cmp.Or(s.Problem, "ok"), either(s.Problem == "", green, red))
 	if !s.LastRun.At.IsZero() {
-		a.field("Last run", clock(s.LastRun.At, zone)+", "+prompt.Count(s.LastRun.Tasks, "task"))
+		a.field("Last run", clock(s.LastRun.At, zone)+", "+prompt.Count(s.LastRun.Tasks, "task"), plain)
 	}
 	var open []string
 	for _, what := range slices.Sorted(maps.Keys(s.Open)) {
 		open = append(open, fmt.Sprintf("%d for %s", s.Open[what], what))
 	}
-	a.field("Waiting", cmp.Or(strings.Join(open, ", "), "nothing"))
-	a.field("Daily budget", fmt.Sprintf("$%.2f\n", s.DailyUSD))
+	a.field("Waiting", cmp.Or(strings.Join(open, ", "), "nothing"), plain)
+	a.field("Daily budget", fmt.Sprintf("$%.2f", s.DailyUSD), plain)
+	a.printf("\n")
 	return printList(a, s.Spend, "No spend in the last 7 days.", "DAY\tTIER\tCALLS\tCOST\tOF IT GUESTS", func(s ledger.Spend) []string {
 		return []string{s.Day, s.Tier, fmt.Sprint(s.Calls), fmt.Sprintf("$%.4f", s.Cost), fmt.Sprintf("$%.4f", s.Guests)}
 	})

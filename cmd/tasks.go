@@ -64,7 +64,7 @@ func findTask(l *ledger.Ledger, prefix string) (task.ID, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case len(rows) == 0:
+	case len(rows) == 0 || prefix == "":
 		return "", fault.Hinted(fmt.Errorf("no task starts with %q", prefix), "`envoy tasks list` has those of the last 30 days")
 	case len(rows) > 1:
 		return "", fmt.Errorf("several tasks start with %q; give more of the id", prefix)
@@ -92,7 +92,9 @@ func (a *App) tasksListCommand() *cobra.Command {
 		Use: "list", Short: "List tasks, newest first", Args: cobra.NoArgs,
 		Example: "  envoy tasks list --open\n  envoy tasks list --limit 0 --json",
 		RunE: a.configured(func(_ context.Context, cfg *config.Config, _ []string) error {
-			if open {
+			if limit < 0 {
+				return usagef("--limit cannot be negative")
+			} else if open {
 				return a.listTasks(cfg, limit, func(ledger.Row) bool { return true })
 			}
 			return a.listTasks(cfg, limit, nil)
@@ -144,7 +146,7 @@ func (a *App) steerCommand(verb, short string, steer func(context.Context, *runn
 		Use: verb + " TASK [REMARK]", Short: short, Long: short + ", and carry on with it now.",
 		Example: "  envoy tasks " + verb + " 3fa2c1d0", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: a.completeTasks,
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
-			return a.withRunner(ctx, cfg, runner.Options{}, func(r *runner.Runner) (runner.Summary, error) {
+			return a.withRunner(ctx, cfg, runner.Options{}, func(ctx context.Context, r *runner.Runner) (runner.Summary, error) {
 				id, err := findTask(r.Ledger, args[0])
 				if err != nil {
 					return runner.Summary{}, err

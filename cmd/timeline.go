@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +34,7 @@ func (a *App) tasksShowCommand() *cobra.Command {
 				} else if iteration != 0 {
 					return a.printExchanges(l, calls, iteration)
 				}
-				return a.printTimeline(t, calls, cfg.Zone)
+				return a.printTimeline(cfg, t, calls)
 			})
 		}),
 	})
@@ -42,7 +42,7 @@ func (a *App) tasksShowCommand() *cobra.Command {
 	return c
 }
 
-func (a *App) printTimeline(t task.Task, calls []ledger.Call, zone *time.Location) error {
+func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call) error {
 	if a.json {
 		type timeline struct {
 			Task  task.Task     `json:"task"`
@@ -50,7 +50,8 @@ func (a *App) printTimeline(t task.Task, calls []ledger.Call, zone *time.Locatio
 		}
 		return printJSON(a, timeline{t, append([]ledger.Call{}, calls...)})
 	}
-	a.printState(t, zone)
+	a.printState(t, cfg.Zone)
+	a.field("Asks", a.held(cfg, &t), plain)
 	a.printf("\n")
 	facts, total := t.Facts, 0.0
 	printFacts := func(before int) {
@@ -62,7 +63,7 @@ func (a *App) printTimeline(t task.Task, calls []ledger.Call, zone *time.Locatio
 		printFacts(c.Iteration)
 		total += c.Cost
 		a.printf("%s %s\n", a.paint(bold, fmt.Sprintf("%2d  %s [idle: %d]", c.Iteration, c.Phase, c.Idle)), a.paint(dim, fmt.Sprintf(
-			"%s, %s, %d in (%d cached), %d out, $%.4f, %.1f s", clock(c.At, zone), c.Tier, c.Usage.Input, c.Usage.Cached, c.Usage.Output, c.Cost, c.Took.Seconds())))
+			"%s, %s, %d in (%d cached), %d out, $%.4f, %.1f s", clock(c.At, cfg.Zone), c.Tier, c.Usage.Input, c.Usage.Cached, c.Usage.Output, c.Cost, c.Took.Seconds())))
 	}
 	printFacts(t.Iterations + 1)
 	a.printf("\n")
@@ -85,6 +86,21 @@ func (a *App) printTimeline(t task.Task, calls []ledger.Call, zone *time.Locatio
 	})
 	a.printf("%s, $%.4f in all\n", prompt.Count(len(calls), "model call"), total)
 	return err
+}
+
+// held is what a yes would set off, in the words of the question's mail, less
+// its closing advice on how to reply.
+func (a *App) held(cfg *config.Config, t *task.Task) string {
+	if wait, _ := t.Awaiting(); wait.For != task.ForApproval {
+		return ""
+	} else if t.Role == task.Notice {
+		return t.Request.Text
+	}
+	_, body := prompt.Question{Task: t, Rules: cfg.Rules(), Now: a.Now().In(cfg.Zone)}.Write()
+	if advice := strings.LastIndex(body, "Reply **yes**"); advice > 0 {
+		return body[:advice]
+	}
+	return body
 }
 
 func (a *App) printExchanges(l *ledger.Ledger, calls []ledger.Call, iteration int) error {

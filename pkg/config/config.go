@@ -96,10 +96,10 @@ type Model struct {
 
 // Prices are dollars per million tokens. Cached and CacheWrite default to Input.
 type Prices struct {
-	Input      float64  `toml:"input"`
+	Input      *float64 `toml:"input"`
 	Cached     *float64 `toml:"cached"`
 	CacheWrite *float64 `toml:"cache_write"`
-	Output     float64  `toml:"output"`
+	Output     *float64 `toml:"output"`
 }
 
 // Limits is [limits].

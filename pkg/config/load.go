@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -98,7 +99,7 @@ func (c *Config) resolve(path string) string {
 func (c *Config) normalise() {
 	c.NotesDir = cmp.Or(c.NotesDir, filepath.Join(xdg(c.getenv, "XDG_DATA_HOME", ".local/share"), "notes"))
 	c.StateDir = cmp.Or(c.StateDir, xdg(c.getenv, "XDG_STATE_HOME", ".local/state"))
-	paths := append(c.secretFiles(), &c.NotesDir, &c.StateDir, &c.IMAP.CAFile, &c.SMTP.CAFile)
+	paths := append(c.SecretFiles(), &c.NotesDir, &c.StateDir, &c.IMAP.CAFile, &c.SMTP.CAFile)
 	for i := range c.Sandbox.Visible {
 		paths = append(paths, &c.Sandbox.Visible[i])
 	}
@@ -108,7 +109,7 @@ func (c *Config) normalise() {
 	for _, word := range []*string{&c.Provider, &c.Trust.AuthservID, &c.Trust.Tag, &c.Continuation.Via, (*string)(&c.Trust.Guests), (*string)(&c.Models.Default)} {
 		*word = tidy(*word)
 	}
-	for _, text := range []*string{&c.IMAP.URL, &c.SMTP.URL, &c.IMAP.Username, &c.SMTP.Username, &c.Timezone, &c.Models.BaseURL, &c.OAuth.ClientID} {
+	for _, text := range []*string{&c.IMAP.URL, &c.SMTP.URL, &c.IMAP.Username, &c.SMTP.Username, &c.Timezone, &c.Models.BaseURL, &c.OAuth.ClientID, &c.OAuth.Tenant} {
 		*text = strings.TrimSpace(*text)
 	}
 	for _, m := range c.models() {
@@ -120,7 +121,8 @@ func (c *Config) models() map[string]*Model {
 	return map[string]*Model{"nano": &c.Models.Nano, "mini": &c.Models.Mini, "full": &c.Models.Full, "reviewer": &c.Models.Reviewer}
 }
 
-func (c *Config) secretFiles() []*string {
+// SecretFiles points at each key that names a file with a secret in it.
+func (c *Config) SecretFiles() []*string {
 	files := []*string{&c.IMAP.PasswordFile, &c.SMTP.PasswordFile, &c.OAuth.ClientSecretFile, &c.Models.APIKeyFile}
 	for _, m := range c.models() {
 		files = append(files, &m.APIKeyFile)
@@ -160,19 +162,29 @@ func (c *Config) checkServers() (err error) {
 	}
 	c.IMAP.URL, c.SMTP.URL = cmp.Or(c.IMAP.URL, c.preset.IMAP), cmp.Or(c.SMTP.URL, c.preset.SMTP)
 	c.Trust.AuthservID = cmp.Or(c.Trust.AuthservID, c.preset.AuthservID)
+	if c.IMAP.URL == "" || c.SMTP.URL == "" {
+		return fmt.Errorf("set both imap.url and smtp.url, or provider to one of %q", ProviderNames())
+	}
 	if c.OAuth.ClientID != "" && !c.preset.OAuth {
 		return errors.New(`[oauth] needs provider = "gmail" or "microsoft"`)
 	}
 	err = errors.Join(checkURL("imap.url", c.IMAP.URL, "imaps", "imap"), checkURL("smtp.url", c.SMTP.URL, "smtps", "smtp"), checkURL("models.base_url", c.Models.BaseURL, "https", "http"))
-	for name, m := range c.models() {
-		if m.BaseURL != "" {
-			err = errors.Join(err, checkURL("models."+name+".base_url", m.BaseURL, "https", "http"))
-		}
-		if p := m.Prices; p != nil && min(p.Input, p.Output, *cmp.Or(p.Cached, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)) < 0 {
-			err = errors.Join(err, fmt.Errorf("models.%s.prices cannot be negative", name))
-		}
+	for _, name := range slices.Sorted(maps.Keys(c.models())) {
+		err = errors.Join(err, c.models()[name].check("models."+name))
 	}
 	return err
+}
+
+func (m *Model) check(key string) error {
+	switch p := m.Prices; {
+	case m.ID == "" && (key != "models.reviewer" || *m != Model{}):
+		return fmt.Errorf("%s needs an id", key)
+	case p != nil && (p.Input == nil || p.Output == nil || !(min(*p.Input, *p.Output, *cmp.Or(p.Cached, p.Input), *cmp.Or(p.CacheWrite, p.Input)) >= 0)):
+		return fmt.Errorf("%s.prices needs input and output, and none can be negative", key)
+	case m.BaseURL != "":
+		return checkURL(key+".base_url", m.BaseURL, "https", "http")
+	}
+	return nil
 }
 
 func checkURL(key, typed string, schemes ...string) error {

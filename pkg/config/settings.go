@@ -72,7 +72,7 @@ func (c *Config) Repo(repo string) string {
 // Jail returns the sandbox, which hides all of Envoy's own files.
 func (c *Config) Jail() workspace.Sandbox {
 	hidden := []string{c.getenv("HOME"), c.Path, c.StateDir, c.NotesDir}
-	for _, file := range c.secretFiles() {
+	for _, file := range c.SecretFiles() {
 		hidden = append(hidden, *file)
 	}
 	return workspace.Sandbox{Hidden: slices.DeleteFunc(hidden, func(path string) bool { return path == "" || path == "/" }), Visible: c.Sandbox.Visible, Env: c.Sandbox.Env}
@@ -100,10 +100,13 @@ func (c *Config) IMAPAccount() login.Account { return c.account(c.IMAP, "ENVOY_I
 func (c *Config) SMTPAccount() login.Account {
 	s, variable := c.SMTP.Server, "ENVOY_SMTP_PASSWORD"
 	s.Username, s.CAFile = cmp.Or(s.Username, c.IMAP.Username), cmp.Or(s.CAFile, c.IMAP.CAFile)
-	if s.PasswordFile == "" && s.PasswordCommand == nil && c.getenv(variable) == "" {
-		s.PasswordFile, s.PasswordCommand, variable = c.IMAP.PasswordFile, c.IMAP.PasswordCommand, "ENVOY_IMAP_PASSWORD"
+	if s.PasswordFile == "" && len(s.PasswordCommand) == 0 && c.getenv(variable) == "" {
+		s.PasswordFile, s.PasswordCommand = c.IMAP.PasswordFile, c.IMAP.PasswordCommand
+		return c.account(s, "ENVOY_IMAP_PASSWORD")
 	}
-	return c.account(s, variable)
+	a := c.account(s, variable)
+	a.Token = nil // a relay with a password of its own must not see the mailbox's token
+	return a
 }
 
 func (c *Config) account(s Server, variable string) login.Account {
@@ -133,12 +136,15 @@ func (c *Config) password(s Server, variable string) (string, error) {
 		command := exec.CommandContext(ctx, s.PasswordCommand[0], s.PasswordCommand[1:]...)
 		command.Dir, command.WaitDelay = filepath.Dir(c.Path), time.Second
 		output, err := command.Output()
+		if err == nil && firstLine(output) == "" {
+			err = errors.New("it printed nothing")
+		}
 		if err != nil {
 			return "", fault.Config(fmt.Errorf("run password_command %s: %w", s.PasswordCommand[0], err), "it must work under cron, with no terminal")
 		}
 		return firstLine(output), nil
 	case c.getenv(variable) != "":
-		return c.getenv(variable), nil
+		return strings.TrimSpace(c.getenv(variable)), nil
 	}
 	return "", fault.Config(fmt.Errorf("no password is set in imap.password_file, imap.password_command or %s", variable), cmp.Or(c.preset.Hint, "set one of them"))
 }
@@ -171,21 +177,21 @@ func (c *Config) model(m Model) llm.Model {
 	model := llm.Model{ID: m.ID, BaseURL: cmp.Or(m.BaseURL, c.Models.BaseURL), Effort: m.Effort}
 	if model.Prices, _ = llm.PricesOf(m.ID); m.Prices != nil {
 		p := m.Prices
-		model.Prices = llm.Prices{Input: p.Input, Cached: *cmp.Or(p.Cached, &p.Input), CacheWrite: *cmp.Or(p.CacheWrite, &p.Input), Output: p.Output}
+		model.Prices = llm.Prices{Input: *p.Input, Cached: *cmp.Or(p.Cached, p.Input), CacheWrite: *cmp.Or(p.CacheWrite, p.Input), Output: *p.Output}
 	}
 	// A key goes only to the URL that it was configured for.
-	if m.APIKeyFile == "" && model.BaseURL == c.Models.BaseURL {
+	isAt := func(url string) bool { return strings.TrimRight(model.BaseURL, "/") == strings.TrimRight(url, "/") }
+	if m.APIKeyFile == "" && isAt(c.Models.BaseURL) {
 		m.APIKeyFile = c.Models.APIKeyFile
 	}
-	ambientURL := cmp.Or(c.getenv("OPENAI_BASE_URL"), OpenAI)
 	switch {
 	case m.APIKeyFile != "":
 		model.Key = func() (string, error) { return readSecret(m.APIKeyFile) }
-	case c.getenv("OPENAI_API_KEY") != "" && strings.TrimRight(model.BaseURL, "/") == strings.TrimRight(ambientURL, "/"):
+	case c.getenv("OPENAI_API_KEY") != "" && isAt(cmp.Or(c.getenv("OPENAI_BASE_URL"), OpenAI)):
 		model.Key = func() (string, error) { return strings.TrimSpace(c.getenv("OPENAI_API_KEY")), nil }
 	case host(model.BaseURL) == host(OpenAI):
 		model.Key = func() (string, error) {
-			return "", fault.Config(errors.New("no OpenAI key is configured"), "set models.api_key_file or OPENAI_API_KEY")
+			return "", fault.Config(errors.New("no OpenAI key is configured"), "set api_key_file beside that base_url, or OPENAI_API_KEY with no OPENAI_BASE_URL")
 		}
 	}
 	return model

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"envoy/pkg/fault"
 	"envoy/pkg/policy"
 )
 
@@ -29,10 +31,10 @@ type Setup struct {
 	Owners     []string
 	OwnMailbox bool
 
-	Provider, IMAP, SMTP, Username string
-	Password, ClientID             string
-	APIKey, LocalModel, LocalURL   string
-	Timezone, Tag                  string
+	Provider, IMAP, SMTP, Username   string
+	Password, ClientID, ClientSecret string
+	APIKey, LocalModel, LocalURL     string
+	Timezone                         string
 }
 
 // Install writes the config and, beside it, its secrets, for their user alone.
@@ -42,6 +44,12 @@ func (s Setup) Install(path string, getenv func(string) string) (*Config, error)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s (%w)", strings.TrimPrefix(err.Error(), path+": "), ErrIncomplete)
+	case s.OwnMailbox && cfg.preset.NoPlus:
+		return nil, fmt.Errorf("%s has no plus addresses, so Envoy needs a mailbox of its own (%w)", cfg.preset.Name, ErrIncomplete)
+	case s.ClientID == "" && cfg.preset.Name == "microsoft":
+		return nil, fmt.Errorf("give --client-id, as Microsoft takes no password (%w)", ErrIncomplete)
+	case s.ClientID != "" && s.ClientSecret == "" && cfg.preset.Name == "gmail":
+		return nil, fmt.Errorf("set ENVOY_CLIENT_SECRET to your Google app's secret (%w)", ErrIncomplete)
 	case s.Password == "" && s.ClientID == "":
 		return nil, fmt.Errorf("set ENVOY_IMAP_PASSWORD, or give --client-id (%w)", ErrIncomplete)
 	case s.APIKey == "" && s.LocalModel == "":
@@ -52,7 +60,13 @@ func (s Setup) Install(path string, getenv func(string) string) (*Config, error)
 	for name, secret := range secrets {
 		err = cmp.Or(err, writePrivate(filepath.Join(dir, name), secret+"\n"))
 	}
-	return cfg, cmp.Or(err, writePrivate(cfg.Path, text))
+	if err == nil {
+		err = writePrivate(cfg.Path, text)
+	}
+	if err != nil {
+		return nil, fault.Config(fmt.Errorf("write the config: %w", err), "give --config a path in a folder that this user can write to")
+	}
+	return cfg, nil
 }
 
 func writePrivate(path, text string) error {
@@ -90,16 +104,23 @@ func (s Setup) render(getenv func(string) string) (string, map[string]string) {
 	} else {
 		text.WriteString("\n[oauth]\n")
 		set("client_id", s.ClientID)
+		if s.ClientSecret != "" {
+			set("client_secret_file", "client-secret")
+			secrets["client-secret"] = s.ClientSecret
+		}
 	}
 	if s.SMTP != "" {
 		text.WriteString("\n[smtp]\n")
 		set("url", s.SMTP)
 	}
 	text.WriteString("\n[trust]\n")
-	set("tag", s.Tag)
+	if preset, _ := findProvider(tidy(s.Provider), s.IMAP, address); !preset.NoPlus { // Parse reports a wrong name
+		set("tag", strings.ToLower(rand.Text()[:12]))
+	}
 	set("guests", string(guests))
 	text.WriteString("\n[models]\n")
 	if s.LocalModel == "" {
+		set("base_url", getenv("OPENAI_BASE_URL")) // a key from the environment is for that server
 		set("api_key_file", "openai-key")
 		secrets["openai-key"] = s.APIKey
 		text.WriteString("\n[limits]\ndaily_usd = 5.0\n")

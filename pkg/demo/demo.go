@@ -42,6 +42,10 @@ type World struct {
 // Start sets the stage for a request; "" is the built-in one.
 func Start(typed, model string, getenv func(string) string, now time.Time) (w *World, err error) {
 	w = &World{Request: cmp.Or(typed, request), Scripted: getenv("OPENAI_API_KEY") == ""}
+	subject := "Boiler"
+	if typed != "" {
+		subject = "A request"
+	}
 	if w.Server, err = loopback.Start(loopback.Options{}); err != nil {
 		return nil, err
 	}
@@ -49,7 +53,7 @@ func Start(typed, model string, getenv func(string) string, now time.Time) (w *W
 		err = w.configure(model, getenv)
 	}
 	if err == nil {
-		err = w.furnish(cmp.Or(map[bool]string{true: "Boiler"}[typed == ""], "A request"), now)
+		err = w.furnish(subject, now)
 	}
 	if err != nil {
 		w.Close()

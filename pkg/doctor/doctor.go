@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"envoy/pkg/config"
@@ -61,7 +63,9 @@ func Examine(ctx context.Context, load func() (*config.Config, error), folder st
 			return
 		}
 		for _, checks := range []func() []Check{
-			func() []Check { return []Check{outcome("config", cfg.Path, nil, ""), state(cfg)} },
+			func() []Check {
+				return append([]Check{outcome("config", cfg.Path, nil, ""), state(cfg)}, secrets(cfg)...)
+			},
 			func() []Check { return mail(ctx, cfg, folder) },
 			func() []Check { return []Check{smtp(ctx, cfg)} },
 			func() []Check { return models(ctx, cfg, now) },
@@ -75,14 +79,17 @@ func Examine(ctx context.Context, load func() (*config.Config, error), folder st
 }
 
 func state(cfg *config.Config) Check {
-	for _, file := range []string{cfg.IMAP.PasswordFile, cfg.SMTP.PasswordFile, cfg.Models.APIKeyFile, cfg.StatePath(config.KeyFile)} {
-		if info, err := os.Stat(file); err == nil && info.Mode()&0o044 != 0 {
-			return Check{"state", Warn, "other users can read " + file, "chmod 600 " + file}
-		}
+	dir := cfg.StateDir
+	for _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist); _, err = os.Stat(dir) {
+		dir = filepath.Dir(dir)
+	}
+	const writable = 2
+	if err := syscall.Access(dir+"/.", writable); err != nil {
+		return Check{"state", Fail, dir + ": " + err.Error(), "state_dir must be a folder that this user can write to"}
 	}
 	_, err := runner.LoadKey(cfg)
 	if errors.Is(err, fs.ErrNotExist) {
-		return outcome("state", cfg.StateDir+", which the first run fills", nil, "")
+		err = nil // a run makes it
 	}
 	if _, missing := os.Stat(cfg.StatePath(config.LedgerFile)); err == nil && missing == nil {
 		var l *ledger.Ledger
@@ -92,6 +99,15 @@ func state(cfg *config.Config) Check {
 		}
 	}
 	return outcome("state", cfg.StateDir, err, "")
+}
+
+func secrets(cfg *config.Config) (checks []Check) {
+	for _, file := range append(cfg.SecretFiles(), new(cfg.StatePath(config.KeyFile))) {
+		if info, err := os.Stat(*file); err == nil && info.Mode()&0o044 != 0 {
+			checks = append(checks, Check{"secrets", Warn, "other users can read " + *file, "chmod 600 " + *file})
+		}
+	}
+	return checks
 }
 
 func mail(ctx context.Context, cfg *config.Config, watched string) []Check {
@@ -126,10 +142,15 @@ func mail(ctx context.Context, cfg *config.Config, watched string) []Check {
 // proof says whether an owner's latest mail to Envoy would start a task.
 func proof(ctx context.Context, cfg *config.Config, box *mailbox.Mailbox, folder, owner string) Check {
 	local, _, _ := strings.Cut(cfg.Address, "@")
+	// What doctor prints gets pasted in public, so it never holds the tag.
+	secret, to := strings.Replace(cfg.Address, "@", "+TAG@", 1)+" (TAG is trust.tag)", cfg.Address
+	if cfg.Trust.Tag != "" {
+		to = secret
+	}
 	set, err := box.Search(ctx, mailbox.Query{Folder: folder, From: owner, To: local})
 	uids := set.UIDs.Slice()
 	if err == nil && uids == nil {
-		return Check{"owner", Warn, "there is no mail from " + owner + " to check yet", "mail " + cfg.Address + " from there, and run this again"}
+		return Check{"owner", Warn, "there is no mail from " + owner + " to check yet", "mail " + to + " from there, and run this again"}
 	}
 	var raw []byte
 	if err == nil {
@@ -148,9 +169,9 @@ func proof(ctx context.Context, cfg *config.Config, box *mailbox.Mailbox, folder
 	if err != nil || verdict.Proven {
 		return outcome("owner", "the latest mail from "+owner+" is proven: "+verdict.Reason, err, "run this again later")
 	}
-	fix := "set trust.tag to a dozen random letters and digits, and write to " + strings.Replace(cfg.Address, "@", "+TAG@", 1)
-	if secret := cfg.Rules().SecretAddress(); secret != "" {
-		fix = "write to the secret address, which is address with +TAG before the @"
+	fix := "write to " + secret
+	if cfg.Trust.Tag == "" {
+		fix = "set trust.tag to a dozen random letters and digits, and " + fix
 	}
 	if id := sender.TopAuthservID(h); id != "" {
 		if would, _ := (sender.Verifier{AuthservID: id}).Verify(ctx, h, nil); would.Proven {
