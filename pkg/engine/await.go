@@ -27,9 +27,13 @@ func (s *step) await(w task.Wait) (task.Await, error) {
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		until, err := time.ParseInLocation(layout, typed, s.Zone)
-		if a.Until = until; err == nil && until.Before(s.now.Add(-10*time.Minute)) {
+		switch a.Until = until.In(s.Zone); { // JSON cannot hold every offset or year that parses
+		case err != nil:
+		case until.Before(s.now.Add(-10 * time.Minute)):
 			return a, errors.New("that time has passed")
-		} else if err == nil {
+		case until.After(s.now.AddDate(100, 0, 0)):
+			return a, errors.New("that time is over 100 years away")
+		default:
 			return a, nil
 		}
 	}
@@ -161,13 +165,15 @@ func (s *step) approved(decisions []string, mails []task.Reply) {
 	}
 	why := "they said no"
 	if s.t.Said = append(s.t.Said, decisions...); mails != nil {
-		why = s.show(mails)
+		s.forget(s.show(mails))
+		why = "they wrote again"
 	} else if decisions == nil {
 		why = "they did not reply in 7 days"
 	} else if answer == policy.Correction {
 		why = "they replied with a correction"
 	}
 	s.approval(task.Failed, why+"; none of the held mail and actions went ahead")
+	s.t.Todo[slices.IndexFunc(s.t.Todo, is[task.Route])] = task.Route{} // the model hears of it even if it meant to escalate
 	s.abandon()
 }
 

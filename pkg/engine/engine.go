@@ -101,7 +101,7 @@ func (s *step) apply(head task.Effect, o task.Outcome) {
 	case task.Exec:
 		s.ran(e, o)
 	case task.Check:
-		s.checked(o.Gates)
+		s.checked(o)
 	case task.Number:
 		s.numbered(o.Requirements)
 	case task.Review:

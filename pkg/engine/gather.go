@@ -105,15 +105,30 @@ func (p *proposal) read(source task.Source) {
 		return
 	}
 	decision := policy.Decision{Verdict: policy.Allow}
-	if source.Kind == task.URLSource && (source.Page == 0 || !p.t.HasRead(source.Name)) {
-		pending := slices.DeleteFunc(slices.Clone(p.reads), func(s task.Source) bool { return s.Kind != task.URLSource })
-		decision = p.actor().Fetch(source.Name, p.t.Count(task.ActRead)+len(pending))
+	if p.isNewFetch(source) {
+		decision = p.actor().Fetch(source.Name, p.fetches())
 	}
 	if decision.Verdict == policy.Ask {
 		p.askedReads = append(p.askedReads, source)
 	} else if p.allowed(task.ActRead, source.String(), decision) {
 		p.reads = append(p.reads, source)
 	}
+}
+
+// isNewFetch reports whether source is a URL, and not just more of one that was read.
+func (s *step) isNewFetch(source task.Source) bool {
+	return source.Kind == task.URLSource && (source.Page == 0 || !s.t.HasRead(source.Name))
+}
+
+// fetches counts the URLs fetched or about to be. One that failed reached its server too.
+func (p *proposal) fetches() int {
+	n := len(slices.DeleteFunc(slices.Clone(p.reads), func(s task.Source) bool { return !p.isNewFetch(s) }))
+	for _, f := range p.t.Facts {
+		if f.Act == task.ActRead {
+			n += f.Count
+		}
+	}
+	return n
 }
 
 func (p *proposal) needless(source task.Source) string {

@@ -16,14 +16,20 @@ const envelopeRetries = 2
 
 func (s *step) startPipeline(name string) {
 	pipeline := s.Phases.Pipelines[name]
-	if len(pipeline.Phases) == 0 {
-		s.end(task.Escalated, fmt.Sprintf("pipeline %s has no phases", name))
+	if n := len(pipeline.Phases); n == 0 || n != len(slices.Compact(slices.Sorted(slices.Values(pipeline.Phases)))) {
+		s.end(task.Escalated, fmt.Sprintf("pipeline %s has no phases or repeats one; run `envoy phases lint`", name))
 		return
 	}
 	s.closeVisit(task.Success, "")
 	s.t.Pipeline = &task.Pipeline{Pipeline: pipeline, Envelopes: map[string]task.Envelope{}}
-	if s.t.Phase = pipeline.Phases[0]; pipeline.Repo != "" {
-		s.then(task.Clone{Repo: pipeline.Repo})
+	s.t.Phase = pipeline.Phases[0]
+	s.launch()
+}
+
+// launch runs the pipeline from the task's phase, once its repository is there.
+func (s *step) launch() {
+	if repo := s.t.Pipeline.Repo; repo != "" {
+		s.then(task.Clone{Repo: repo})
 	} else {
 		s.requeue(s.t.Phase)
 	}
@@ -110,9 +116,12 @@ func (p *proposal) queueGates() bool {
 	return !current.HasGate(phase.GuideCovered) && (current.Envelope != phase.Review || envelope.Approved)
 }
 
-func (s *step) checked(results []task.GateResult) {
+func (s *step) checked(o task.Outcome) {
+	if o.Failure != "" {
+		o.Gates = []task.GateResult{{Gate: "checks", Evidence: []string{o.Failure}}}
+	}
 	var failed []string
-	for _, r := range results {
+	for _, r := range o.Gates {
 		f := task.Fact{Act: task.ActGate, Result: task.Done, Target: r.Gate, Detail: strings.Join(r.Evidence, "; ")}
 		if !r.Passed {
 			f.Result, failed = task.Failed, append(failed, fmt.Sprintf("gate %s: %s", r.Gate, f.Detail))

@@ -135,7 +135,8 @@ func Retry(t task.Task, now time.Time, env Env) (task.Task, error) {
 		case t.Phase == "":
 			s.start()
 		case t.Pipeline != nil:
-			s.requeue(t.Phase)
+			s.t.Plan.Progress = nil // a guide's steps are open again, where the record does not prove them
+			s.launch()
 		default:
 			s.enter(t.Phase)
 			s.think()

@@ -95,7 +95,7 @@ func (s *step) gathered(e task.Read, found []task.Found) {
 		if f.Kind != task.NoteSearch {
 			fact.Also = []string{f.Name}
 		}
-		if f.Kind == task.URLSource && f.Page == 0 {
+		if s.isNewFetch(f.Source) {
 			fact.Count = 1
 		}
 		switch {
