@@ -43,6 +43,12 @@ func (r Rules) configured(address string) bool {
 	return r.IsOwner(address) || slices.Contains(r.Recipients, address)
 }
 
+// trusted reports whether mail to address needs no yes. No pattern vouches for
+// a % or a !, with which a server may pass mail on to another domain.
+func (r Rules) trusted(address string) bool {
+	return r.configured(address) || matches(r.Recipients, address) && !strings.ContainsAny(address, "%!")
+}
+
 // Origin is what a mail's header makes of its sender.
 type Origin int
 

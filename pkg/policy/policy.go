@@ -175,7 +175,7 @@ func (a Actor) Send(m task.Mail, before int) Decision {
 		return allow()
 	case a.planless():
 		return refuse(needsPlan)
-	case !m.Draft && slices.ContainsFunc(to, func(r string) bool { return !a.IsOwner(r) && !matches(a.Recipients, r) }):
+	case !m.Draft && slices.ContainsFunc(to, func(r string) bool { return !a.trusted(r) }):
 		return ask()
 	}
 	return allow()

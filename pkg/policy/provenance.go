@@ -13,7 +13,7 @@ var (
 		return regexp.MustCompile(`[\p{L}\p{N}._%+'=&#$!-]+@[\p{L}\p{N}-]+(?:\.[\p{L}\p{N}-]+)+`)
 	})
 	urlPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)https?://[^\s<>"` + "`" + `|，。、）]+|^[(<\["']*(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?][^\s<>"]*)?`)
+		return regexp.MustCompile(`(?i)https?://[^\s<>"` + "`" + `|，。、）」]+|^[(<\["'“‘„«]*(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?][^\s<>"]*)?`)
 	})
 )
 
@@ -44,13 +44,16 @@ func Host(url string) string { return url[:strings.IndexAny(url+"/", "/?")] }
 // Identifiers returns each whole address and URL in text, in canonical form.
 func Identifiers(text string) (addresses, urls []string) {
 	for word := range strings.FieldsSeq(text) {
-		if !strings.Contains(strings.TrimRight(word, "."), ".") {
+		if !strings.Contains(strings.TrimRight(word, "."), ".") && !strings.Contains(word, "://") {
 			continue
 		}
 		word = strings.ReplaceAll(word, `\_`, "_") // as Markdown escapes it
 		if strings.Contains(word, "@") {
 			for _, found := range addressPattern().FindAllString(word, -1) {
 				addresses = append(addresses, strings.ToLower(found), strings.ToLower(unglued(found)))
+			}
+			if !strings.Contains(word, "/") {
+				continue // or ada.king@ would be a host
 			}
 		}
 		for part := range strings.SplitSeq(word, "](") {
@@ -72,9 +75,9 @@ func unglued(address string) string {
 
 // unpunctuated drops the punctuation of the sentence around a URL.
 func unpunctuated(url string) string {
-	url = strings.TrimLeft(url, `(<["'`)
+	url = strings.TrimLeft(url, `(<["'“‘„«`)
 	for {
-		url = strings.TrimRight(url, `.,;:!?'*]`)
+		url = strings.TrimRight(url, `.,;:!?'*]”’“»…！？`)
 		if !strings.HasSuffix(url, ")") || strings.Count(url, ")") <= strings.Count(url, "(") {
 			return url
 		}
