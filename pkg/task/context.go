@@ -197,6 +197,8 @@ func (c *Context) AddMail(mail MailRef) string {
 	})
 	if i < 0 {
 		i, c.Mails = len(c.Mails), append(c.Mails, mail)
+	} else if mail.Asks { // a search may have listed it before it reached the task
+		c.Mails[i] = mail
 	}
 	return "m" + strconv.Itoa(i+1)
 }

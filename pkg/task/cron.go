@@ -24,7 +24,9 @@ func (r Recurrence) Next(now time.Time, zone *time.Location) (time.Time, error) 
 		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, to)
 	}
 	for wall := line.Next(move(now.In(zone), time.UTC)); !wall.IsZero(); wall = line.Next(wall) {
-		if next := move(wall, zone); next.After(now) {
+		next := move(wall, zone)
+		// time.Date may put a skipped time before the gap, even on the day before.
+		if next = next.Add(max(0, wall.Sub(move(next, time.UTC)))); next.After(now) {
 			return next, nil
 		}
 	}

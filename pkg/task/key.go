@@ -78,7 +78,7 @@ func (k Key) Open(data []byte) (t Task, err error) {
 // sorted keys and no spaces, so that reformatting breaks no signature.
 func canonical(data []byte) (unsigned []byte, signature string, err error) {
 	var object map[string]any // every key is signed, known to this version or not
-	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
 	decoder.UseNumber()
 	if err := decoder.Decode(&object); err != nil {
 		return nil, "", err

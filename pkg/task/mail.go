@@ -2,6 +2,7 @@ package task
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -47,9 +48,9 @@ type Attachment struct {
 // Recipients returns To and Cc.
 func (m Mail) Recipients() []string { return slices.Concat(m.To, m.Cc) }
 
-// Fingerprint is the same for two mails that say the same to the same people.
+// Fingerprint is the same for two mails that give the same people the same answer to the same mail.
 func (m Mail) Fingerprint() string {
-	parts := append(m.Recipients(), m.Subject, strings.TrimSpace(m.Body))
+	parts := append(m.Recipients(), strconv.Itoa(m.Parent), m.Subject, strings.TrimSpace(m.Body))
 	for _, a := range m.Attach {
 		parts = append(parts, a.Source.String())
 	}
