@@ -84,33 +84,30 @@ func (l *linter) pipeline(pipeline Pipeline) {
 	if len(pipeline.Phases) == 0 {
 		l.report(key, "phases is empty", "list the phases in their order")
 	}
-	var earlier []string
 	for i, phase := range pipeline.Phases {
 		if slices.Contains(pipeline.Phases[:i], phase) {
 			l.report(key, fmt.Sprintf("phase %q is repeated", phase), "use feedback_to to go back, or copy the phase under another name")
 		} else if l.known(key, "unknown phase", phase, slices.DeleteFunc(l.Names(), func(n string) bool { return n == Guest })) {
-			l.step(pipeline, l.Phases[phase], earlier)
-		}
-		if l.Phases[phase].Kind == Agent {
-			earlier = append(earlier, phase)
+			l.step(pipeline, l.Phases[phase], pipeline.Phases[:i])
 		}
 	}
 }
 
-// step checks what a phase points at against the agent phases before it.
+// step checks what a phase points at against the phases before it.
 func (l *linter) step(pipeline Pipeline, p Phase, earlier []string) {
 	key := StatesDir + p.Name
-	points := func(field, target string) {
+	points := func(field, target string, kinds ...Kind) {
 		if target != "" {
-			l.known(key, fmt.Sprintf("in pipeline %s, %s names no earlier agent phase:", pipeline.Name, field), target, earlier)
+			fit := slices.DeleteFunc(slices.Clone(earlier), func(n string) bool { return !slices.Contains(kinds, l.Phases[n].Kind) })
+			l.known(key, fmt.Sprintf("in pipeline %s, %s names no earlier agent phase:", pipeline.Name, field), target, fit)
 		}
 	}
-	points("feedback_to", p.FeedbackTo)
+	points("feedback_to", p.FeedbackTo, Agent)
 	source, _ := p.Command.MessageSource()
-	points("message_from", source)
+	points("message_from", source, Agent)
 	for _, input := range p.Inputs {
 		if phase, ok := strings.CutPrefix(input, InputEnvelope); ok {
-			points("inputs", phase)
+			points("inputs", phase, Agent, Code) // a command's output is its envelope
 		} else {
 			l.known(key, "unknown input", input, []string{InputRequest, InputFiles, InputFeedback, InputEnvelope + "PHASE"})
 		}

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"envoy/pkg/jsonhtl"
 )
@@ -63,9 +66,10 @@ func load(dir fs.FS, proposed map[string]jsonhtl.Note) (*Set, []Problem) {
 
 func (s *Set) read(dir fs.FS, own bool) (problems []Problem) {
 	_ = fs.WalkDir(dir, "envoy", func(file string, entry fs.DirEntry, err error) error {
-		key, isNote := strings.CutSuffix(name(file), ".json")
-		if err == nil && isNote && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-			err = s.readNote(dir, file, strings.TrimSpace(key), own)
+		// Editors, git and mounted volumes keep copies under hidden names.
+		base, isNote := strings.CutSuffix(name(path.Base(file)), ".json")
+		if err == nil && isNote && !entry.IsDir() && !strings.Contains(file, "/.") {
+			err = s.readNote(dir, file, name(path.Dir(file))+"/"+name(base), own)
 		}
 		if err != nil && (file != "envoy" || !errors.Is(err, fs.ErrNotExist)) {
 			problems = append(problems, unreadable(file, err))
@@ -102,7 +106,7 @@ func (s *Set) readNote(dir fs.FS, file, key string, own bool) error {
 }
 
 // name is the one spelling of a name that a person or a model typed.
-func name(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+func name(typed string) string { return norm.NFC.String(strings.ToLower(strings.TrimSpace(typed))) }
 
 // Names lists the phases in alphabetical order.
 func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.Phases)) }
@@ -118,7 +122,7 @@ func (s *Set) Startable(typed string) (Pipeline, bool) {
 
 // Open reports whether a task outside a pipeline may enter the phase.
 func (s *Set) Open(phase string) bool {
-	if s.Phases[phase].Kind != Agent || phase == Guest {
+	if s.Phases[phase].Kind != Agent || phase == Guest || phase == Done {
 		return false
 	}
 	if phase == Triage || phase == Waiting || !s.piped(phase) {
