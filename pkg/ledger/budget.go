@@ -19,6 +19,8 @@ type Call struct {
 	Task  task.ID   `json:"task"`
 	Guest bool      `json:"guest,omitempty"`
 	At    time.Time `json:"at"`
+	// DryRun marks a call whose response was not carried out.
+	DryRun bool `json:"dry_run,omitempty"`
 	// Iteration is the one that the call was made for, and Visit its row of the trace.
 	Iteration int    `json:"iteration"`
 	Visit     int    `json:"visit"`
@@ -62,6 +64,9 @@ func (l *Ledger) Spending(from string) ([]Spend, error) {
 
 // Budget holds parallel calls to a daily cap.
 type Budget struct {
+	// DryRun is copied to every call.
+	DryRun bool
+
 	ledger *Ledger
 	limit  float64
 
@@ -91,6 +96,7 @@ func (l *Ledger) Budget(dollars float64) *Budget {
 // Reserve durably sets aside c.Cost, the call's worst case. It waits while
 // calls in flight might free enough. If the run dies, the reservation stands.
 func (b *Budget) Reserve(c *Call) error {
+	c.DryRun = b.DryRun
 	if err := b.hold(c); err != nil {
 		return err
 	}

@@ -33,6 +33,8 @@ var schema string
 // ErrNotFound means that the ledger has no such entry.
 var ErrNotFound = errors.New("not in the ledger")
 
+var errDamaged = errors.New("an entry is damaged")
+
 // Ledger is safe for concurrent use. Only the holder of the run lock writes.
 type Ledger struct {
 	path string
@@ -92,10 +94,9 @@ func (l *Ledger) fail(err error) error {
 	}
 	l.err = fmt.Errorf("ledger %s: %w", l.path, err)
 	cause, _ := errors.AsType[*sqlite.Error](err)
-	_, unreadable := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case fault.ClassOf(err) != fault.Unclassed:
-	case unreadable || cause != nil && (cause.Code()&0xff == sqlite3.SQLITE_CORRUPT || cause.Code()&0xff == sqlite3.SQLITE_NOTADB):
+	case errors.Is(err, errDamaged) || cause != nil && (cause.Code()&0xff == sqlite3.SQLITE_CORRUPT || cause.Code()&0xff == sqlite3.SQLITE_NOTADB):
 		l.err = fault.Config(l.err, "restore it from a backup, or move it aside: the next run rebuilds open tasks from their continuations")
 	case errors.Is(err, os.ErrPermission):
 		l.err = fault.Config(l.err, "run Envoy as the user who owns the state folder")
@@ -216,7 +217,10 @@ type jsonColumn[T any] struct{ into *T }
 
 func (c jsonColumn[T]) Scan(value any) error {
 	text, _ := value.(string)
-	return json.Unmarshal([]byte(text), c.into)
+	if err := json.Unmarshal([]byte(text), c.into); err != nil {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return nil
 }
 
 // encoded is a parameter that is stored as JSON.

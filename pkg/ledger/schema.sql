@@ -45,7 +45,8 @@ CREATE INDEX calls_task ON calls (task);
 CREATE INDEX calls_day ON calls (day, tier, guest, cost);
 
 -- Bytes that a task refers to by name: prompt messages, images, frozen
--- attachments and outgoing mail. Transient ones go when the task finishes.
+-- attachments and outgoing mail. Transient ones go when the task finishes,
+-- and those named "mail …" also when it parks.
 CREATE TABLE blobs (
   task      TEXT NOT NULL,
   name      TEXT NOT NULL,

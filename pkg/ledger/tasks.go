@@ -66,12 +66,15 @@ func (l *Ledger) Stage(b Batch) error {
 }
 
 func (l *Ledger) putTask(t task.Task, at time.Time) error {
-	due := new(int64)
+	due, spent := new(int64), ""
 	if wait, parked := t.Parked(); parked {
-		*due = wait.Until.UnixMilli() + 1
+		// Its mail has been delivered, and a schedule never finishes.
+		*due, spent = wait.Until.UnixMilli()+1, "mail *"
 	} else if t.Finished() {
-		due = nil
-		if err := l.exec("DELETE FROM blobs WHERE task = ? AND transient", t.ID); err != nil {
+		due, spent = nil, "*"
+	}
+	if spent != "" {
+		if err := l.exec("DELETE FROM blobs WHERE task = ? AND transient AND name GLOB ?", t.ID, spent); err != nil {
 			return err
 		}
 	}
@@ -155,13 +158,15 @@ func (l *Ledger) Take(day, key string, id task.ID, places int) (taken bool, err 
 	return taken, err
 }
 
-// Shrink leaves only the identity of tasks that finished before a time.
+// Shrink leaves only the identity of tasks that finished before a time, and
+// of the replies that reached them.
 func (l *Ledger) Shrink(before time.Time) error {
 	const old = "(SELECT id FROM tasks WHERE due IS NULL AND body IS NOT NULL AND updated < ?1)"
 	return l.stage(func() error {
 		for _, query := range []string{
 			"DELETE FROM blobs WHERE task IN " + old,
-			"DELETE FROM letters WHERE task IN " + old,
+			"DELETE FROM letters WHERE (key = task OR body ->> '$.place.uids' IS NULL) AND task IN " + old,
+			"UPDATE letters SET thread = '', message_id = '', body = json_object('task', task, 'long', json('true')) WHERE task IN " + old,
 			"DELETE FROM quotas WHERE day < date(?1 / 1000, 'unixepoch')",
 			"UPDATE tasks SET body = NULL, thread = '', role = '', phase = '', sender = '', subject = '' WHERE id IN " + old,
 			"DELETE FROM calls WHERE day < date(?1 / 1000, 'unixepoch') AND task NOT IN (SELECT id FROM tasks WHERE role != '')",

@@ -131,6 +131,7 @@ func (in *intake) miss(err error, uids ...uint32) {
 	if in.missed = append(in.missed, uids...); fault.ClassOf(err) == fault.Unclassed {
 		err = fault.Temporary(fmt.Errorf("take in mail from %s: %w", in.folder.Folder, err))
 	}
+	in.lag = time.Hour
 	in.fail(err)
 }
 

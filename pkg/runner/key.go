@@ -33,13 +33,16 @@ func LoadKey(cfg *config.Config) (task.Key, error) {
 	return key, nil
 }
 
-func loadOrMakeKey(cfg *config.Config) (task.Key, error) {
+// loadOrMakeKey makes a key if there is none, and with keep stores it.
+func loadOrMakeKey(cfg *config.Config, keep bool) (task.Key, error) {
 	key, err := LoadKey(cfg)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
 	key = make(task.Key, keySize)
-	rand.Read(key)
+	if rand.Read(key); !keep {
+		return key, nil
+	}
 	if err := renameio.WriteFile(cfg.StatePath(config.KeyFile), fmt.Appendf(nil, "%x\n", []byte(key)), 0o600, renameio.WithTempDir(cfg.StateDir)); err != nil {
 		return nil, fault.Temporary(fmt.Errorf("write the signing key: %w", err))
 	}

@@ -74,6 +74,10 @@ type Runner struct {
 	iterations atomic.Int64
 	// spent and guestsSpent are set once the budget has refused a call.
 	spent, guestsSpent atomic.Bool
+	// blocked has the threads in which a task stopped short.
+	blocked map[string]bool
+	// lag holds timers back while a mail that may be a reply could not be read.
+	lag time.Duration
 
 	mu sync.Mutex
 	// driven has every task that this run has begun; true while it is in hand.
@@ -89,7 +93,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err
 	r := &Runner{
 		Performer: effect.New(cfg, opts.Now), opts: opts,
 		verifier: sender.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT},
-		slots:    make(chan struct{}, cfg.Limits.Parallel), driven: map[task.ID]bool{}, created: map[task.ID]bool{},
+		slots:    make(chan struct{}, cfg.Limits.Parallel), driven: map[task.ID]bool{}, created: map[task.ID]bool{}, blocked: map[string]bool{},
 	}
 	r.Cancel, r.DryRun = r.cancel, opts.DryRun
 	defer func() {
@@ -101,7 +105,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err
 		return nil, err
 	}
 	r.began = r.Now()
-	if r.Key, err = loadOrMakeKey(cfg); err != nil {
+	if r.Key, err = loadOrMakeKey(cfg, !opts.DryRun); err != nil {
 		return nil, err
 	}
 	if err := r.openLedger(cfg.StatePath(config.LedgerFile)); err != nil {
@@ -139,6 +143,7 @@ func (r *Runner) openLedger(path string) (err error) {
 
 // rehearse turns a dry run to a copy of the ledger. The budget keeps the real one.
 func (r *Runner) rehearse() error {
+	r.Budget.DryRun = true
 	dir := r.Config.StatePath("dry-run")
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 		return fault.Temporary(err)

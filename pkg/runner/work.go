@@ -14,12 +14,11 @@ import (
 
 // work drives the due tasks that match, and then those that they started.
 func (r *Runner) work(ctx context.Context, match func(ledger.Row) bool) {
-	blocked := map[string]bool{}
 	for ctx.Err() == nil {
-		rows, err := r.Ledger.Due(r.Now())
+		rows, err := r.Ledger.Due(r.Now().Add(-r.lag))
 		rows = slices.DeleteFunc(rows, func(row ledger.Row) bool {
 			_, begun := r.driven[row.ID]
-			return begun || blocked[row.Thread] || !match(row)
+			return begun || r.blocked[row.Thread] || !match(row)
 		})
 		if err == nil && slices.ContainsFunc(rows, func(row ledger.Row) bool { return row.Role != task.Notice || row.Awaits != "" }) {
 			err = r.loadPhases()
@@ -30,7 +29,7 @@ func (r *Runner) work(ctx context.Context, match func(ledger.Row) bool) {
 		threads := byThread(rows)
 		r.Backlog = len(threads) > cap(r.slots)
 		for i, done := range r.sideBySide(ctx, threads) {
-			blocked[threads[i][0].Thread] = !done
+			r.blocked[threads[i][0].Thread] = !done
 		}
 	}
 }
