@@ -70,7 +70,7 @@ func (p *Performer) Parse(identity string, raw []byte) (m *message.Message, err 
 
 // guard keeps a tally on disk while parse runs. A run that is killed leaves
 // its mark, which so counts against the one thing that it was parsing.
-func (p *Performer) guard(name string, parse func() error) error {
+func (p *Performer) guard(name string, parse func() error) (err error) {
 	p.parsing.Lock()
 	defer p.parsing.Unlock()
 	path := filepath.Join(p.Config.StateDir, "parsing-"+name)
@@ -82,6 +82,11 @@ func (p *Performer) guard(name string, parse func() error) error {
 		return fault.Temporary(err)
 	}
 	defer os.Remove(path)
+	defer func() { // a panic would remove its own mark, and so end every run
+		if crash := recover(); crash != nil {
+			err = fmt.Errorf("it broke the parser: %v", crash)
+		}
+	}()
 	return parse()
 }
 
