@@ -137,7 +137,7 @@ Exit codes: 0 done, 1 a check failed, 2 usage, 75 temporary trouble,
 }
 
 func noStrayWord(c *cobra.Command, args []string) error {
-	if len(args) > 0 && c.SuggestionsFor(args[0]) != nil {
+	if len(args) > 0 && len(c.SuggestionsFor(args[0])) > 0 {
 		return fmt.Errorf("%w; did you mean %q?", cobra.NoArgs(c, args), c.SuggestionsFor(args[0])[0])
 	}
 	return cobra.NoArgs(c, args)

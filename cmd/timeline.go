@@ -60,8 +60,11 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 		}
 	}
 	for _, c := range calls {
-		printFacts(c.Iteration)
-		total += c.Cost
+		if total += c.Cost; c.DryRun {
+			c.Phase += " (dry run)"
+		} else {
+			printFacts(c.Iteration)
+		}
 		a.printf("%s %s\n", a.paint(bold, fmt.Sprintf("%2d  %s [idle: %d]", c.Iteration, c.Phase, c.Idle)), a.paint(dim, fmt.Sprintf(
 			"%s, %s, %d in (%d cached), %d out, $%.4f, %.1f s", clock(c.At, cfg.Zone), c.Tier, c.Usage.Input, c.Usage.Cached, c.Usage.Output, c.Cost, c.Took.Seconds())))
 	}
@@ -77,7 +80,7 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 		rows[i].Visit = v
 	}
 	for _, c := range calls {
-		if c.Visit >= 0 && c.Visit < len(rows) {
+		if !c.DryRun && c.Visit >= 0 && c.Visit < len(rows) {
 			rows[c.Visit].calls, rows[c.Visit].cost = rows[c.Visit].calls+1, rows[c.Visit].cost+c.Cost
 		}
 	}
@@ -109,7 +112,7 @@ func (a *App) printExchanges(l *ledger.Ledger, calls []ledger.Call, iteration in
 		Response string   `json:"response"`
 	}
 	var exchanges []exchange
-	for _, c := range slices.DeleteFunc(calls, func(c ledger.Call) bool { return c.Iteration != iteration }) {
+	for _, c := range slices.DeleteFunc(calls, func(c ledger.Call) bool { return c.Iteration != iteration || c.DryRun }) {
 		e := exchange{Response: c.Response}
 		for _, name := range c.Prompt {
 			text, err := l.Blob(c.Task, name)

@@ -162,9 +162,6 @@ func (c *Config) checkServers() (err error) {
 	}
 	c.IMAP.URL, c.SMTP.URL = cmp.Or(c.IMAP.URL, c.preset.IMAP), cmp.Or(c.SMTP.URL, c.preset.SMTP)
 	c.Trust.AuthservID = cmp.Or(c.Trust.AuthservID, c.preset.AuthservID)
-	if c.IMAP.URL == "" || c.SMTP.URL == "" {
-		return fmt.Errorf("set both imap.url and smtp.url, or provider to one of %q", ProviderNames())
-	}
 	if c.OAuth.ClientID != "" && !c.preset.OAuth {
 		return errors.New(`[oauth] needs provider = "gmail" or "microsoft"`)
 	}
@@ -188,6 +185,9 @@ func (m *Model) check(key string) error {
 }
 
 func checkURL(key, typed string, schemes ...string) error {
+	if typed == "" && schemes[0] != "https" {
+		return fmt.Errorf("set %s, or provider to one of %q", key, ProviderNames())
+	}
 	if u, err := url.Parse(typed); err != nil || u.Hostname() == "" || u.User != nil || !slices.Contains(schemes, u.Scheme) {
 		return fmt.Errorf(`%s must look like "%s://HOST" or "%s://HOST:PORT", with no login in it`, key, schemes[0], schemes[1])
 	}

@@ -1,0 +1,72 @@
+package cmd
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"envoy/pkg/doctor"
+	"envoy/pkg/testbed/world"
+)
+
+func TestDoctorChangesNothingAndCallsNoModel(t *testing.T) {
+	c := newCLI(t)
+	examine := func() {
+		c.Ask("Peru", "What is its capital?")
+		c.Config()
+		before := c.snapshot(".")
+		out := c.ok("doctor")
+		c.Contains(out, "ok   imap", "ok   smtp", "ok   phases", "full is test-full", "from "+world.Owner+" is proven")
+		c.unchanged(".", before)
+	}
+	examine()
+	c.Model.Script(world.Say("Lima."))
+	c.ok("run")
+	examine()
+}
+
+func TestDoctorGivesEachFindingItsFix(t *testing.T) {
+	const tag = "k3vq9x2m7hd4"
+	for name, want := range map[string]struct {
+		spoil  func(*cli)
+		check  string
+		status doctor.Status
+		fix    string
+	}{
+		"wrong password": {func(c *cli) { c.WriteFile("password", "wrong") }, "imap", doctor.Fail, "password"},
+		"unknown model":  {func(c *cli) { c.Set("models.full.id", "gone") }, "model", doctor.Fail, "model"},
+		"missing key":    {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
+		"bad phase":      {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
+		"damaged ledger": {func(c *cli) { c.WriteFile("state/ledger.db", strings.Repeat("junk", 500)) }, "state", doctor.Fail, "backup"},
+		"damaged key":    {func(c *cli) { c.WriteFile("state/signing.key", "junk") }, "state", doctor.Fail, "backup"},
+		"state is file":  {func(c *cli) { c.WriteFile("state", "") }, "state", doctor.Fail, "state_dir"},
+		"open secret":    {func(c *cli) { c.Must(os.Chmod(c.Path("key"), 0o644)) }, "secrets", doctor.Warn, "chmod 600"},
+		"no mail yet":    {func(c *cli) { c.Set("trust.tag", tag) }, "owner", doctor.Warn, "envoy+TAG@example.org"},
+		"no proof":       {func(c *cli) { c.Deliver(world.Mail{Unproven: true}) }, "owner", doctor.Fail, "set trust.tag"},
+		"unpinned server": {
+			func(c *cli) { delete(c.Settings, "trust.authserv_id"); c.Ask("Hello", "") },
+			"owner", doctor.Fail, `trust.authserv_id = "` + world.Receiver + `"`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCLI(t)
+			want.spoil(c)
+			out, _ := c.exits(either(want.status == doctor.Fail, 1, 0), "doctor", "--json")
+			c.Lacks(out, tag)
+			if !slices.ContainsFunc(decode[[]doctor.Check](c, out), func(got doctor.Check) bool {
+				return got.Name == want.check && got.Status == want.status && strings.Contains(got.Fix, want.fix)
+			}) {
+				t.Errorf("no %s of %s whose fix has %q:\n%s", want.status, want.check, want.fix, out)
+			}
+		})
+	}
+}
+
+func TestDoctorNamesAMissingConfigOrFolder(t *testing.T) {
+	c := newCLI(t)
+	out, _ := c.exits(1, "doctor", "--config", c.Path("none.toml"))
+	c.Contains(out, "fail config", "envoy init")
+	out, _ = c.exits(1, "doctor", "--folder", "Requests")
+	c.Contains(out, "fail folders", "Archive")
+}
