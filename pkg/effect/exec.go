@@ -169,5 +169,8 @@ func cites(t *task.Task, citation string) bool {
 	for _, prefix := range []string{"note:", "note ", "file:", "file ", "mail ", "attachment ", "page "} {
 		name = strings.TrimPrefix(name, prefix)
 	}
-	return name == "m1" || t.HasRead(name) || slices.Contains(t.Standing, name)
+	// What code showed unasked counts too: the thread, a phase's files, standing notes.
+	i, isMail := t.MailIndex(name)
+	inPrompt := func(m task.Material) bool { return m.Name == name && m.Kind == task.FileSource }
+	return isMail && (i == 0 || t.Mails[i].Letter != "") || t.HasRead(name) || slices.Contains(t.Standing, name) || slices.ContainsFunc(t.Material, inPrompt)
 }

@@ -33,7 +33,9 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 		return s, err
 	}
 	if letter.Asks && letter.References != nil {
-		earlier, err := r.Ledger.Earlier(r.t.Thread, letter.Letter, threadLetters)
+		earlier, err := r.earlier(letter.Letter, threadLetters)
+		// The prompt does not hold what this task wrote, so a quote of that stays.
+		earlier = slices.DeleteFunc(earlier, func(l task.Letter) bool { return l.Task == r.t.ID && l.From == r.Config.Address })
 		if letter.Text = message.WithoutKnown(letter.Text, textsOf(earlier)); err != nil {
 			return s, err
 		}
@@ -47,6 +49,23 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	}
 	s.text = r.present(i, page.Label(r.source, ""), letter, letter.Text[page.Start:page.End], letter.Asks && page.Number == 0)
 	return s, nil
+}
+
+// earlier returns the thread's latest letters before the one with key. A request
+// that came unproven joins its thread by the answer, which shows it was confirmed.
+func (r *reading) earlier(key string, limit int) (letters []task.Letter, err error) {
+	stored, err := r.Ledger.Earlier(r.t.Thread, key, limit)
+	seen := map[task.ID]bool{r.t.ID: true}
+	for _, letter := range stored {
+		if !seen[letter.Task] && letter.Letter != string(letter.Task) {
+			if request, err := r.Ledger.Letter(string(letter.Task)); err == nil && request.Thread == "" {
+				request.Owner = true
+				letters = append(letters, request)
+			}
+		}
+		letters, seen[letter.Task] = append(letters, letter), true
+	}
+	return letters[max(0, len(letters)-limit):], err
 }
 
 func inRequest(string) task.Sight { return task.InRequest }
@@ -77,7 +96,7 @@ func (r *reading) thread(ctx context.Context) (s shown, err error) {
 	if r.t.Role != task.Owner || request.References == nil && r.t.Request.Text == "" {
 		return s, nil
 	}
-	letters, err := r.Ledger.Earlier(r.t.Thread, request.Letter, threadLetters+1)
+	letters, err := r.earlier(request.Letter, threadLetters+1)
 	if err != nil || letters == nil {
 		return r.foreignThread(ctx, request, err)
 	}

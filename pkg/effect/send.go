@@ -46,10 +46,11 @@ func (p *Performer) freeze(ctx context.Context, t *task.Task, e task.Freeze) (o 
 
 func (p *Performer) attachable(ctx context.Context, t *task.Task, source task.Source) (message.File, error) {
 	file, err := p.file(ctx, t, source)
-	if file.Type == "message/rfc822" && p.tag != nil {
-		file.Data = p.tag.ReplaceAllLiteral(file.Data, nil) // its To would give the secret address away
+	text := isText(file.Data)
+	if text || file.Type == "message/rfc822" {
+		file.Data = []byte(p.Redact(string(file.Data))) // a forwarded mail's To may be the secret address
 	}
-	if file.Type == "" && isText(file.Data) {
+	if text && file.Type == "" {
 		file.Type = cmp.Or(map[string]string{".csv": "text/csv", ".md": "text/markdown", ".html": "text/html", ".ics": "text/calendar"}[path.Ext(file.Name)], "text/plain") + "; charset=utf-8"
 	}
 	file.Type = cmp.Or(file.Type, mime.TypeByExtension(path.Ext(file.Name)), "application/octet-stream")
@@ -152,7 +153,8 @@ func (p *Performer) write(ctx context.Context, t *task.Task, m task.Mail) (out m
 		out.InReplyTo, out.References = parent.MessageID, append(slices.Clone(parent.References), parent.MessageID)
 	}
 	if p.Env.Rules.ToOwners(m) && t.Role != task.Guest {
-		out.ReplyTo, out.Footer = p.Env.Rules.SecretAddress(), footer(t, m)
+		// Some providers replace a plus form in From, and the reply must still reach Envoy.
+		out.ReplyTo, out.Footer = cmp.Or(p.Env.Rules.SecretAddress(), p.Config.Address), footer(t, m)
 	} else if !m.Draft {
 		// A reply then names this mail even if a provider rewrites its Message-ID.
 		out.References = append(out.References, p.MessageID(m.ID))
@@ -174,7 +176,7 @@ func (p *Performer) write(ctx context.Context, t *task.Task, m task.Mail) (out m
 func (p *Performer) question(ctx context.Context, t *task.Task, m task.Mail, out message.Outgoing) (message.Outgoing, error) {
 	q := prompt.Question{
 		Task: t, Rules: p.Env.Rules, Now: p.Now(), Ask: p.Env.Phases.Phases[t.Phase].Question,
-		Secret: p.Key.Secret(t.ID, m.ID), ReplyTo: cmp.Or(out.ReplyTo, p.Config.Address),
+		Secret: p.Key.Secret(t.ID, m.ID), ReplyTo: out.ReplyTo,
 	}
 	switch wait, _ := task.First[task.Await](t.Todo); wait.For {
 	case task.ForConfirmation:
@@ -201,7 +203,9 @@ func (p *Performer) question(ctx context.Context, t *task.Task, m task.Mail, out
 func (p *Performer) artifacts(ctx context.Context, t *task.Task) (files []message.File) {
 	var paths []string
 	for _, name := range t.Pipeline.Phases {
-		paths = append(paths, t.Pipeline.Envelopes[name].Artifacts...)
+		for _, artifact := range t.Pipeline.Envelopes[name].Artifacts {
+			paths = append(paths, path.Clean(strings.TrimPrefix(artifact, "file:")))
+		}
 	}
 	for _, artifact := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if file, err := p.attachable(ctx, t, task.Source{Kind: task.FileSource, Name: artifact}); err == nil {

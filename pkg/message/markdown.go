@@ -97,8 +97,8 @@ func relink(n ast.Node, target []byte, wanted bool) {
 }
 
 var (
-	// The group is what only looks like Markdown: a_b, <a@b>, [tag], C:\x.
-	inlineSyntax = pattern(`([\pL\pN]+(?:_+[\pL\pN]+)+|<[\w.+-]+@[a-zA-Z0-9.-]+>|\[[\pL\pN -]+\](?: |$)|\\[a-zA-Z0-9])|[\x60*_~|\[\]\\]|<[a-zA-Z/!?]|&#?[a-zA-Z0-9]+;`)
+	// The group is what only looks like Markdown: a_b, <a@b>, [tag], C:\x, 0 8 * * *.
+	inlineSyntax = pattern(`([\pL\pN]+(?:_+[\pL\pN]+)+|<[\w.+-]+@[a-zA-Z0-9.-]+>|\[[\pL\pN -]+\](?: |$)|\\[a-zA-Z0-9]|(?: \*)+[ :)])|[\x60*_~|\[\]\\]|<[a-zA-Z/!?]|&#?[a-zA-Z0-9]+;`)
 	blockSyntax  = pattern(`^(\d+)([.)](?: |$))|^((?:#+|[-+])(?: |$)|>|[-=:][-=: ]*$)`)
 )
 

@@ -38,9 +38,9 @@ func (q Question) Write() (subject, body string) {
 		return subject, text("confirm", "links", links, "mail", verbatim(clip(q.Exhibit, 4000)))
 	case wait.For == task.ForSignOff:
 		return subject, paragraphs("**"+message.Escape(q.Ask)+"** Reply **yes** or **no**, or say what to change. Lines after a yes are passed on.",
-			links, q.summaries(), optional(clip(q.Exhibit, 20000)), expiry)
+			links, optional(clip(q.Exhibit, 20000)), q.summaries(), expiry)
 	case t.Role == task.Notice:
-		return subject, paragraphs("Reply **yes** to apply this change, or **no**.", links, t.Request.Text, expiry)
+		return subject, paragraphs("**"+message.Escape(t.Request.Subject)+"?**", t.Request.Text, "Reply **yes** or **no**.", links, expiry)
 	}
 	return subject, paragraphs(q.held(), "Reply **yes** or **no**, or say what to change.", links, expiry)
 }
@@ -53,7 +53,8 @@ func optional(text string) string {
 }
 
 func (q Question) link(answer string) string {
-	return fmt.Sprintf("mailto:%s?subject=%s&body=%s", url.PathEscape(q.ReplyTo), q.Secret, answer)
+	to := strings.ReplaceAll(url.QueryEscape(q.ReplyTo), "%40", "@") // web mail reads a bare plus as a space
+	return fmt.Sprintf("mailto:%s?subject=%s&body=%s", to, q.Secret, answer)
 }
 
 func (q Question) summaries() string {
@@ -81,8 +82,13 @@ func (q Question) held() string {
 				parts = append(parts, q.mail(e.Mail))
 			}
 		case task.WriteNote:
-			verb := map[[2]bool]string{{false, false}: "Write", {true, false}: "Add to"}[[2]bool{e.Append, e.Delete}]
-			parts = append(parts, fmt.Sprintf("**%s the note %s, which anyone who writes to Envoy can read?**", cmp.Or(verb, "Delete"), message.Escape(e.Key)),
+			verb := "Write"
+			if e.Delete {
+				verb = "Delete"
+			} else if e.Append {
+				verb = "Add to"
+			}
+			parts = append(parts, fmt.Sprintf("**%s the note %s, which anyone who writes to Envoy can read?**", verb, message.Escape(e.Key)),
 				optional(paragraphs(e.Title, e.Markdown)))
 		case task.Move:
 			moves = append(moves, q.move(e))
@@ -125,9 +131,9 @@ func (q Question) move(m task.Move) string {
 	if i, ok := q.Task.MailIndex(m.Ref); ok {
 		what = fmt.Sprintf("“%s” from %s", line(q.Task.Mails[i].Subject, 80), q.Task.Mails[i].From)
 	} else if i, ok := q.Task.SearchIndex(m.Ref); ok {
-		what = fmt.Sprintf("%s, all that match %s,", Count(m.Count, "mail"), q.Task.Searches[i].Query)
+		what = fmt.Sprintf("%s (%s)", Count(m.Count, "mail"), q.Task.Searches[i].Query)
 	}
-	return "- " + message.Escape(what+" to "+m.Folder)
+	return "- " + message.Escape("To "+m.Folder+": "+what)
 }
 
 func (q Question) occurrences(r task.Recurrence) string {

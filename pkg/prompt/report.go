@@ -88,7 +88,7 @@ func phaseTable(t *task.Task) string {
 	for _, name := range t.Pipeline.Phases {
 		last, visits := task.Visit{Status: task.Skip}, 0
 		for _, v := range t.Visits {
-			if v.Phase == name && v.Status != task.Skip {
+			if v.Phase == name && v.Status != task.Skip && v.Status != task.Queued {
 				last, visits = v, visits+1
 			}
 		}
@@ -131,8 +131,8 @@ func Orphan(subject string) Notice {
 }
 
 // Closed tells the owner that a reply came too late to count.
-func Closed() Notice {
-	return Notice{"That question is closed", "You answered a question that had been answered already, had expired or was not put to you. Your reply changed nothing."}
+func Closed(from string) Notice {
+	return Notice{"That question is closed", "A reply from " + message.Escape(from) + " changed nothing: its question had been answered, had expired or was put to someone else."}
 }
 
 // Digest lists guests' tasks that escalated, of which there are total.

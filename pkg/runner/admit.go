@@ -197,5 +197,5 @@ func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken 
 	if first, _, _ := strings.Cut(text, "\n\n"); policy.AnswerOf(first) == policy.Correction {
 		return false, nil
 	}
-	return true, cmp.Or(in.notifyDaily("closed", prompt.Closed()), in.markAnswered(ctx, a))
+	return true, cmp.Or(in.notifyDaily("closed", prompt.Closed(a.header.From.Addr)), in.markAnswered(ctx, a))
 }

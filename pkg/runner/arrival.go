@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"envoy/pkg/effect"
 	"envoy/pkg/fault"
@@ -14,6 +15,10 @@ import (
 	"envoy/pkg/policy"
 	"envoy/pkg/task"
 )
+
+// guestPatience is how long a guest's mail waits for DNS before it counts as
+// unproven. A stranger's broken domain must not fail every run.
+const guestPatience = 30 * time.Minute
 
 // arrival is a downloaded mail, without the bytes that would fill memory.
 type arrival struct {
@@ -82,6 +87,9 @@ func (r *Runner) describe(ctx context.Context, a *arrival, m *message.Message, p
 	verdict, err := r.verifier.Verify(ctx, m.Header, raw)
 	a.proven = verdict.Proven
 	r.opts.Log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).Msg("sender checked")
+	if answerable && r.Now().Sub(a.head.Arrived) > guestPatience {
+		return nil
+	}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"envoy/pkg/config"
 	"envoy/pkg/jsonhtl"
@@ -21,7 +22,8 @@ const stampKey = "review"
 
 // stamp makes a review undoable. Those applied together share a Number.
 type stamp struct {
-	Number int `json:"number"`
+	Number int       `json:"number"`
+	At     time.Time `json:"at"`
 	// Added says that there was no file before.
 	Added bool `json:"added,omitempty"`
 }
@@ -54,7 +56,7 @@ func prepare(cfg *config.Config, store *notes.Store, set *phase.Set, i idea) (Pr
 		}
 		changed[phase.StatesDir+name] = i.notes[name]
 		p.Diff += "--- " + key + ".json\n" + diff(old.Note, i.notes[name])
-		note := with(i.notes[name], stampKey, stamp{latest(set) + 1, old.File == ""})
+		note := with(i.notes[name], stampKey, stamp{latest(set) + 1, time.Now().UTC().Truncate(time.Second), old.File == ""})
 		p.Changes = append(p.Changes, task.Tune{Key: key, Note: note.Marshal(), Base: base})
 	}
 	dir := os.DirFS(cfg.NotesDir)

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"envoy/pkg/config"
 	"envoy/pkg/jsonhtl"
@@ -21,6 +22,10 @@ import (
 
 // Enough is how many visits to a phase it takes to say anything about it.
 const Enough = 20
+
+// settling is how long traces are kept. A phase that a review has changed stays
+// on its tier that long, since older visits say nothing about the new one.
+const settling = 30 * 24 * time.Hour
 
 // Proposal is one change, with what speaks for it.
 type Proposal struct {
@@ -135,6 +140,8 @@ func (r reviewer) tierOf(p phase.Phase) int {
 func (r reviewer) tier(p phase.Phase, t *tally) *idea {
 	tiers, at := phase.Tiers(), r.tierOf(p)
 	switch {
+	case time.Since(stampOf(r.note(p.Name)).At) < settling:
+		return nil
 	case t.failed*4 >= t.visits && at+1 < len(tiers):
 		at++
 	case t.failed == 0 && t.visits >= 3*Enough && at == len(tiers)-1:
@@ -152,7 +159,7 @@ func (r reviewer) tier(p phase.Phase, t *tally) *idea {
 // order recommends first what nearly always comes next.
 func (r reviewer) order(p phase.Phase, t *tally) *idea {
 	usual := commonest(t.next)
-	if len(p.NextPhases) == 0 || usual == p.NextPhases[0] || t.next[usual]*3 < t.visits*2 {
+	if len(p.NextPhases) == 0 || usual == p.NextPhases[0] || t.next[usual]*3 < t.visits*2 || usual != phase.Complete && !r.Open(usual) {
 		return nil
 	}
 	return &idea{
