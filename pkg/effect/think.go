@@ -169,7 +169,10 @@ func (p *Performer) call(ctx context.Context, t *task.Task, c *ledger.Call, r ll
 	r.MaxOutput = p.Config.Limits.OutputTokens
 	c.Task, c.Guest, c.At, c.Model, c.Cost = t.ID, t.Role != task.Owner, p.Now(), r.Model.ID, r.WorstCost()
 	c.Iteration, c.Visit, c.Phase, c.Idle = t.Iterations+1, t.Visit(), t.Phase, t.Idle
-	if err := errors.Join(p.keepPrompt(t, c, r.Messages), p.markCache(t, c, r.Messages)); err != nil {
+	for _, m := range r.Messages {
+		c.Prompt = append(c.Prompt, task.Digest(m.Text))
+	}
+	if err := p.markCache(t, c, r.Messages); err != nil {
 		return "", err
 	}
 	if err := p.Budget.Reserve(c); err != nil {
@@ -185,16 +188,14 @@ func (p *Performer) call(ctx context.Context, t *task.Task, c *ledger.Call, r ll
 	if fault.ClassOf(err) != fault.Unclassed {
 		p.down.Store(endpoint, err)
 	}
-	return reply.Content, cmp.Or(p.Budget.Settle(c, cost), err)
+	return reply.Content, cmp.Or(p.Budget.Settle(c, cost), p.keepPrompt(t, c, r.Messages), err)
 }
 
 // keepPrompt stores the messages that the ledger does not hold as material.
 func (p *Performer) keepPrompt(t *task.Task, c *ledger.Call, messages []llm.Message) (err error) {
-	for _, m := range messages {
-		digest := task.Digest(m.Text)
-		c.Prompt = append(c.Prompt, digest)
+	for i, digest := range c.Prompt {
 		if !slices.ContainsFunc(t.Material, func(held task.Material) bool { return held.Digest == digest }) {
-			err = errors.Join(err, p.Ledger.PutBlob(t.ID, digest, []byte(m.Text), false))
+			err = errors.Join(err, p.Ledger.PutBlob(t.ID, digest, []byte(messages[i].Text), false))
 		}
 	}
 	return err

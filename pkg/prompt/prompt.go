@@ -61,6 +61,7 @@ func optionalData(label, text string) string {
 func boundary(a policy.Actor) string {
 	if a.Task.Role != task.Owner {
 		reply := map[bool]string{true: "You may send the sender one reply.", false: "You cannot reply to this mail."}[a.MayAnswerGuest()]
+		reply = "To read something first, keep the status guest. " + reply
 		if len(a.GuestFolders) == 0 {
 			return reply + " Do not move it."
 		}
@@ -69,17 +70,17 @@ func boundary(a policy.Actor) string {
 	if a.Writes == nil {
 		return ""
 	}
-	var allowed []string
-	for _, glob := range a.Writes.Notes {
-		allowed = append(allowed, "write the notes "+glob)
+	allowed := []string{"This phase may read."}
+	if len(a.Writes.Notes) > 0 {
+		allowed = append(allowed, fmt.Sprintf("It may write notes that match %q.", a.Writes.Notes))
 	}
-	for _, glob := range a.Writes.Files {
-		allowed = append(allowed, "write the files "+glob)
+	if len(a.Writes.Files) > 0 {
+		allowed = append(allowed, fmt.Sprintf("It may write files that match %q.", a.Writes.Files))
 	}
 	if a.Writes.Mail {
-		allowed = append(allowed, "send mail")
+		allowed = append(allowed, "It may send mail.")
 	}
-	return "This phase may only " + strings.Join(append([]string{"read"}, allowed...), ", ") + "."
+	return strings.Join(append(allowed, "Leave every other action empty."), " ")
 }
 
 // handedOver shows a pipeline's phase the earlier results that it has as inputs.
@@ -87,7 +88,8 @@ func handedOver(t *task.Task, p phase.Phase) string {
 	if t.Pipeline == nil {
 		return ""
 	}
-	parts := []string{fmt.Sprintf("Pipeline %s: %s. Code moves on when you are done.", t.Pipeline.Name, strings.Join(t.Pipeline.Phases, ", "))}
+	parts := []string{fmt.Sprintf("Pipeline %s: %s. Do only this phase's part, and say done in place of complete. To read or do more first, keep the status %s.",
+		t.Pipeline.Name, strings.Join(t.Pipeline.Phases, ", "), p.Name)}
 	for _, name := range t.Pipeline.Phases[:max(0, slices.Index(t.Pipeline.Phases, p.Name))] {
 		if envelope, ok := t.Pipeline.Envelopes[name]; ok && p.Shows(phase.InputEnvelope+name) {
 			parts = append(parts, Data("the result of phase "+name, compact(envelope)))

@@ -13,15 +13,15 @@ import (
 type Response struct {
 	WorkingNote string      `json:"working_note" jsonschema:"Replaces your scratch pad; empty keeps it"`
 	BundleKey   *string     `json:"bundle_key" jsonschema:"A note to keep loaded with all that it links to; null keeps, empty clears"`
-	Assessment  *Assessment `json:"assessment" jsonschema:"In triage only"`
+	Assessment  *Assessment `json:"assessment" jsonschema:"Null outside triage"`
 
 	Plan        *plan.Draft       `json:"plan" jsonschema:"Null keeps the plan; a new one revises it"`
-	StepUpdates []plan.StepUpdate `json:"step_updates" jsonschema:"Writes are allowed once a step is doing"`
+	StepUpdates []plan.StepUpdate `json:"step_updates" jsonschema:"Writes are allowed once a step is doing or done"`
 
 	ReadNotes       []string    `json:"read_notes"`
 	SearchNotes     []string    `json:"search_notes"`
 	FetchEmails     []string    `json:"fetch_emails" jsonschema:"Refs such as m2; a later page is m2#2 or s1#2"`
-	SearchEmails    []MailQuery `json:"search_emails" jsonschema:"Empty fields match anything; folder defaults to the inbox; dates are YYYY-MM-DD"`
+	SearchEmails    []MailQuery `json:"search_emails" jsonschema:"One folder each, by default the inbox. Empty or false matches anything. Text fields match a substring, names too; text covers subject and body. Dates are YYYY-MM-DD"`
 	ReadAttachments []string    `json:"read_attachments" jsonschema:"Refs such as m1.1"`
 	FetchURLs       []string    `json:"fetch_urls"`
 	ReadFiles       []string    `json:"read_files"`
@@ -39,13 +39,13 @@ type Response struct {
 
 	Close    *plan.Close `json:"close" jsonschema:"With complete, once there is a plan; this response's own actions count"`
 	Envelope *Envelope   `json:"envelope" jsonschema:"With status done: this phase's result"`
-	Status   string      `json:"status" jsonschema:"One of AVAILABLE PHASES"`
+	Status   string      `json:"status" jsonschema:"The next phase; see AVAILABLE PHASES"`
 }
 
 // Assessment decides whether a task needs a plan.
 type Assessment struct {
 	SeveralOutputs bool `json:"several_outputs" jsonschema:"Two or more things to produce besides the answer"`
-	DependentSteps bool `json:"dependent_steps" jsonschema:"One write depends on another; reading first does not count"`
+	DependentSteps bool `json:"dependent_steps" jsonschema:"Several stages, each needing the result of the last; reading, writing and then answering is one stage"`
 	OutwardAction  bool `json:"outward_action" jsonschema:"Mail to anyone but the owner"`
 	HasGuide       bool `json:"has_guide" jsonschema:"The owner asks you to follow written steps"`
 }
