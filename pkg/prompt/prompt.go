@@ -165,7 +165,7 @@ func progress(t *task.Task) string {
 		titled("Done earlier:", mapped(done[max(0, len(done)-40):], result)),
 		titled("Moves queued for the end:", mapped(t.Moves, func(m task.Move) string { return "- " + m.Ref + " to " + inert(line(m.Folder, 80)) })),
 		titled("Fetches that failed:", mapped(t.FailedFetches, func(f string) string { return "- " + inert(line(f, 200)) })),
-		titled("Results of your last response:", mapped(results, result)),
+		titled("Latest results:", mapped(results, result)),
 		advice(t, results),
 	)
 }

@@ -26,15 +26,15 @@ type Response struct {
 	FetchURLs       []string    `json:"fetch_urls"`
 	ReadFiles       []string    `json:"read_files"`
 
-	WriteNotes   []NoteWrite `json:"write_notes" jsonschema:"Replacing a note needs it read first; append does not"`
+	WriteNotes   []NoteWrite `json:"write_notes" jsonschema:"Read a note before replacing it; append needs no read, and makes a missing note"`
 	DeleteNotes  []string    `json:"delete_notes"`
 	WriteFiles   []FileWrite `json:"write_files"`
 	SendEmails   []MailWrite `json:"send_emails" jsonschema:"Empty to, subject and in_reply_to answer the request"`
-	MoveEmails   []MailMove  `json:"move_emails" jsonschema:"Done when the task ends; s1 is all that search matched; folders are made as needed"`
+	MoveEmails   []MailMove  `json:"move_emails" jsonschema:"Done when the task ends; s1 is every match of that search, on all pages; folders are made as needed"`
 	DeleteEmails []string    `json:"delete_emails"`
 
 	Wait        *Wait       `json:"wait" jsonschema:"With status waiting: sleep until an RFC 3339 time, or until someone you wrote to replies"`
-	Schedule    *Recurrence `json:"schedule" jsonschema:"Recurring work: five-field cron in local time, and a self-contained request"`
+	Schedule    *Recurrence `json:"schedule" jsonschema:"Recurring work: five-field cron in the zone of Now, and a self-contained request"`
 	CancelTasks []string    `json:"cancel_tasks"`
 
 	Close    *plan.Close `json:"close" jsonschema:"With complete, once there is a plan; this response's own actions count"`
@@ -125,7 +125,7 @@ type Recurrence struct {
 // Envelope is an agent phase's result. Each kind's schema has the first three
 // fields and its own.
 type Envelope struct {
-	OK        bool     `json:"ok" jsonschema:"False if the phase's work could not be done"`
+	OK        bool     `json:"ok" jsonschema:"False only if you could not do the phase's work at all"`
 	Summary   string   `json:"summary" jsonschema:"What later phases and the owner need to know"`
 	Artifacts []string `json:"artifacts" jsonschema:"Paths of the files that you produced"`
 
