@@ -171,13 +171,14 @@ func TestNoSecretReachesAPromptALogOrAnOutsider(t *testing.T) {
 	key, err := os.ReadFile(s.Path("state/signing.key"))
 	s.Must(err)
 	out := s.sent(bobAddress, 1)[0]
-	exposed := log.String() + string(out.Raw)
+	log.Write(out.Raw)
 	for _, a := range out.Attachments {
-		exposed += string(a.Data)
+		log.Write(a.Data)
 	}
 	for _, call := range s.Model.Calls() {
-		exposed += string(call.Body)
+		log.Write(call.Body)
 	}
+	exposed := log.String()
 	s.Contains(exposed, "task ended", "Envoy is at envoy@example.org")
 	for _, secret := range []string{sceneTag, task.SecretIn(first.Subject), task.SecretIn(second.Subject), loopback.Password, world.APIKey, strings.TrimSpace(string(key))} {
 		if i := strings.Index(exposed, secret); i >= 0 {

@@ -161,7 +161,7 @@ func (p *Performer) write(ctx context.Context, t *task.Task, m task.Mail) (out m
 	}
 	switch {
 	case m.Form == task.Question:
-		return p.question(ctx, t, m, out)
+		return p.question(ctx, t, m, out), nil
 	case m.Form == task.Report && m.Closes == task.Escalated:
 		out.Markdown, out.Footer = out.Footer, ""
 	case m.Form == task.Report && m.Closes != "":
@@ -173,7 +173,7 @@ func (p *Performer) write(ctx context.Context, t *task.Task, m task.Mail) (out m
 
 // question writes the mail that asks for a yes, with what is to be judged.
 // An exhibit that cannot be had is left out: the question must still go.
-func (p *Performer) question(ctx context.Context, t *task.Task, m task.Mail, out message.Outgoing) (message.Outgoing, error) {
+func (p *Performer) question(ctx context.Context, t *task.Task, m task.Mail, out message.Outgoing) message.Outgoing {
 	q := prompt.Question{
 		Task: t, Rules: p.Env.Rules, Now: p.Now(), Ask: p.Env.Phases.Phases[t.Phase].Question,
 		Secret: p.Key.Secret(t.ID, m.ID), ReplyTo: out.ReplyTo,
@@ -197,7 +197,7 @@ func (p *Performer) question(ctx context.Context, t *task.Task, m task.Mail, out
 	}
 	out.Files = slices.DeleteFunc(out.Files, func(f message.File) bool { return len(f.Data) > 10<<20/len(out.Files) })
 	out.Subject, out.Markdown = q.Write()
-	return out, nil
+	return out
 }
 
 func (p *Performer) artifacts(ctx context.Context, t *task.Task) (files []message.File) {

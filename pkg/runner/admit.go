@@ -42,7 +42,7 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 	if a.proven {
 		t.Role, t.Mails[0].Owner, a.letter.Thread = task.Owner, true, t.Thread
 		reply := task.Reply{Kind: task.FollowUp, Mail: t.Mails[0]}
-		if taken, err := in.offer(a, thread, reply, func(t task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }); taken || err != nil {
+		if taken, err := in.offer(a, thread, reply, func(_ task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }); taken || err != nil {
 			return err
 		}
 	}
