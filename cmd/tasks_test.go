@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"envoy/pkg/ledger"
 	"envoy/pkg/runner"
 	"envoy/pkg/task"
 	"envoy/pkg/testbed/world"
@@ -87,6 +88,11 @@ func TestShowGivesTheTimelineAndTheExactExchange(t *testing.T) {
 		t.Errorf("shown %q, but sent %q", got, sent)
 	}
 	c.exits(1, "tasks", "show", id, "--iteration", "3")
+
+	// A run that was killed in flight leaves a reservation and no prompt.
+	killed := ledger.Call{Task: c.newest().ID, At: c.Now(), Iteration: 2, Prompt: []string{"never-kept"}}
+	c.Must(reading(c.Config(), func(l *ledger.Ledger) error { return l.Budget(1).Reserve(&killed) }))
+	c.Contains(c.ok("tasks", "show", id, "--iteration", "2"), world.Say("Done."))
 }
 
 func TestResumeWakesAParkedTaskAndTakesNoNewMail(t *testing.T) {

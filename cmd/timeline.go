@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,11 +113,14 @@ func (a *App) printExchanges(l *ledger.Ledger, calls []ledger.Call, iteration in
 		Response string   `json:"response"`
 	}
 	var exchanges []exchange
+calls:
 	for _, c := range slices.DeleteFunc(calls, func(c ledger.Call) bool { return c.Iteration != iteration || c.DryRun }) {
 		e := exchange{Response: c.Response}
 		for _, name := range c.Prompt {
 			text, err := l.Blob(c.Task, name)
-			if err != nil {
+			if errors.Is(err, ledger.ErrNotFound) {
+				continue calls // it was killed in flight, before its prompt was kept
+			} else if err != nil {
 				return err
 			}
 			e.Messages = append(e.Messages, string(text))
