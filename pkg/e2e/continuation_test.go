@@ -101,6 +101,19 @@ func TestContinuedTaskSurvives(t *testing.T) {
 	}
 }
 
+func TestMailboxNotesAndKeyAreEnoughOnEveryServer(t *testing.T) {
+	t.Parallel()
+	world.Each(t, func(_ *testing.T, w *world.World) {
+		continueOnce(w)
+		key, err := os.ReadFile(w.Path("state/signing.key"))
+		w.Must(err)
+		w.WriteFile("elsewhere/signing.key", string(key))
+		w.Set("state_dir", "elsewhere")
+		finishContinued(w)
+		wantRequestFlags(w, "Peru", `\Answered \Seen`)
+	})
+}
+
 func TestSpentContinuationStartsNothing(t *testing.T) {
 	t.Parallel()
 	for name, upset := range map[string]func(*world.World){

@@ -33,11 +33,11 @@ func TestUnreadableMailEscalatesWithItsCause(t *testing.T) {
 			w.Deliver(world.Mail{Subject: "Hard", Files: files})
 		},
 		"50": func(w *world.World) {
-			var body string
+			var body strings.Builder
 			for i := range 51 {
-				body += fmt.Sprintf("--b%d-\nContent-Type: multipart/mixed; boundary=b%d-\n\n", i, i+1)
+				fmt.Fprintf(&body, "--b%d-\nContent-Type: multipart/mixed; boundary=b%d-\n\n", i, i+1)
 			}
-			w.Deliver(world.Mail{Subject: "Hard", Body: body, Header: map[string]string{"Content-Type": "multipart/mixed; boundary=b0-"}})
+			w.Deliver(world.Mail{Subject: "Hard", Body: body.String(), Header: map[string]string{"Content-Type": "multipart/mixed; boundary=b0-"}})
 		},
 		"3 runs died": func(w *world.World) { w.WriteFile("state/parsing-"+message.Identity(w.Ask("Hard", "").Raw), "|||") },
 	} {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -155,8 +156,8 @@ func (r *Runner) rehearse() error {
 // Close makes all that was recorded durable and gives the state folder up.
 func (r *Runner) Close() (err error) {
 	r.Performer.Close()
-	for i := len(r.closers) - 1; i >= 0; i-- {
-		err = cmp.Or(err, r.closers[i]())
+	for _, closer := range slices.Backward(r.closers) {
+		err = cmp.Or(err, closer())
 	}
 	r.closers = nil
 	return err
