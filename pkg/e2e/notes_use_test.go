@@ -55,3 +55,16 @@ func TestChangeToMemoryIsQuotedAndSteersLaterTasks(t *testing.T) {
 	s.Contains(s.Model.Calls()[1].Messages[0], "Keep answers short.")
 	s.Lacks(s.latest().Text, "Keep answers short.")
 }
+
+func TestOverviewGivesShortNotesWholeAndSaysWhenMoreMatch(t *testing.T) {
+	s := newScene(t)
+	for _, key := range strings.Split("abcdefghi", "") {
+		s.Note("boats/"+key, "Boat", "A boat. "+strings.Repeat("It floats. ", 30)+"The end.")
+	}
+	s.Ask("Boats", "Which boat?")
+	s.play(world.Say("Any."))
+	s.Contains(s.prompt(0), "More match; search_notes lists them.")
+	if n := strings.Count(s.prompt(0), "The end."); n != 8 {
+		t.Errorf("%d notes are shown whole, want 8", n)
+	}
+}

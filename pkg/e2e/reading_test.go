@@ -146,3 +146,12 @@ func TestStrangersTextCannotLeaveItsFence(t *testing.T) {
 		t.Errorf("the prompt has %d lists of phases", n)
 	}
 }
+
+func TestAttachedMailIsShownAsAMail(t *testing.T) {
+	s := newScene(t)
+	inner := s.Compose(world.Mail{From: world.Stranger, Subject: "Grüße", Body: "The key is under the mat.", Files: []message.File{{Name: "map.txt", Data: []byte("Turn left.")}}})
+	s.Deliver(world.Mail{Subject: "See this", Files: []message.File{{Name: "old.eml", Type: "message/rfc822", Data: inner}}})
+	s.play(`{"read_attachments": ["m1.1", "m1.1.1"], "status": "gathering"}`, world.Say("Seen."))
+	s.Contains(s.prompt(1), "From: "+world.Stranger, "Subject: Grüße", "under the mat", "Turn left.")
+	s.Lacks(s.prompt(1), "base64", "Authentication-Results")
+}

@@ -69,6 +69,13 @@ func (r *reading) extract(ctx context.Context) (doc document, err error) {
 			doc.Text = string(file.Data)
 			return doc, nil
 		}
+		if file.Type == "message/rfc822" || strings.EqualFold(path.Ext(file.Name), ".eml") {
+			m, err := r.Parse(task.Digest(file.Data), file.Data)
+			if err == nil {
+				doc.Text = prompt.Exhibit(r.LetterOf(m, r.Describe(m.Header, task.Place{}), false), r.Config.Zone)
+			}
+			return doc, err
+		}
 	}
 	err = r.guard(task.Digest(file.Data), func() (err error) {
 		doc.Document, err = r.extractor.Read(ctx, file.Name, file.Type, file.Data)

@@ -215,8 +215,11 @@ func (r *reading) overview(ctx context.Context) (s shown, err error) {
 			sections = append(sections, title+strings.Join(lines, separator))
 		}
 	}
-	hits, _, failed := r.matchingNotes(ctx, words, 0, 5)
-	add("Notes that may matter (key | title | extract):\n", "\n", hits, failed)
+	hits, more, failed := r.matchingNotes(ctx, words, 0, 8)
+	if more {
+		hits = append(hits, "More match; search_notes lists them.")
+	}
+	add("Notes that may matter (key | title | text, cut where it has …):\n", "\n", hits, failed)
 	if r.t.Role == task.Owner {
 		folders, failed := r.folders(ctx)
 		add("Folders: ", ", ", folders, failed)

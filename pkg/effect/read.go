@@ -185,12 +185,21 @@ func (r *reading) holdsOtherPages(pages int) bool {
 	return true
 }
 
-// listPage is the length of one page of a list of notes or tasks.
-const listPage = 10
+const (
+	// listPage is the length of one page of a list of notes or tasks.
+	listPage = 10
+	// A note of up to shortNote bytes is listed whole, which saves reading it.
+	shortNote = 400
+)
 
 func (r *reading) matchingNotes(ctx context.Context, words string, offset, limit int) (lines []string, more bool, err error) {
 	hits, more, err := r.Notes.Search(ctx, notes.Query{Words: words, Prefix: r.Env.Actor(r.t).Searchable(), Offset: offset, Limit: limit})
 	for _, hit := range hits {
+		if note, err := r.Notes.Read(hit.Key); err == nil {
+			if text := note.Markdown(); len(text) <= shortNote {
+				hit.Snippet = strings.Join(strings.Fields(text), " ")
+			}
+		}
 		lines = append(lines, fmt.Sprintf("%s | %s | %s", hit.Key, hit.Title, hit.Snippet))
 	}
 	return lines, more, err

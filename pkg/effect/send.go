@@ -181,7 +181,7 @@ func (p *Performer) question(ctx context.Context, t *task.Task, m task.Mail, out
 	switch wait, _ := task.First[task.Await](t.Todo); wait.For {
 	case task.ForConfirmation:
 		letter, _ := p.Ledger.Letter(t.Mails[0].Letter)
-		q.Exhibit = prompt.Exhibit(letter)
+		q.Exhibit = prompt.Exhibit(letter, p.Config.Zone)
 	case task.ForSignOff:
 		out.Files = p.artifacts(ctx, t)
 		if len(out.Files) == 1 && isText(out.Files[0].Data) {

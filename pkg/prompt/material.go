@@ -69,21 +69,31 @@ func (p Page) Label(source task.Source, title string) string {
 	return label
 }
 
-// Letter shows one page of a mail. Only an owner's own words stand outside a fence.
-func Letter(ref, label string, l task.Letter, body string, zone *time.Location) string {
+func headOf(l task.Letter, zone *time.Location) string {
 	head := []string{"From: " + l.Sender}
 	for _, field := range [][2]string{{"To", l.To}, {"Cc", l.Cc}, {"Date", date(l.Date, zone)}, {"Subject", l.Subject}} {
 		if field[1] != "" {
 			head = append(head, field[0]+": "+line(field[1], 1000))
 		}
 	}
+	return strings.Join(head, "\n")
+}
+
+// Exhibit shows a whole mail as plain text, with no refs and no fence.
+func Exhibit(l task.Letter, zone *time.Location) string {
+	files := mapped(l.Files, func(f task.Part) string { return fmt.Sprintf("\nAttached: %s (%s)", f.Name, Size(f.Size)) })
+	return paragraphs(headOf(l, zone)+strings.Join(files, ""), l.Text)
+}
+
+// Letter shows one page of a mail. Only an owner's own words stand outside a fence.
+func Letter(ref, label string, l task.Letter, body string, zone *time.Location) string {
 	files := strings.Join(mapped(l.Files, func(f task.Part) string {
 		return fmt.Sprintf("Attachment %s%s: %q, %s, %s", ref, f.Suffix, f.Name, f.Type, Size(f.Size))
 	}), "\n")
 	if !l.Owner {
-		return Data(label, paragraphs(strings.Join(head, "\n"), files, body))
+		return Data(label, paragraphs(headOf(l, zone), files, body))
 	}
-	parts := []string{"The owner's " + label + "\n" + inert(strings.Join(head, "\n")), optionalData("its attachments", files)}
+	parts := []string{"The owner's " + label + "\n" + inert(headOf(l, zone)), optionalData("its attachments", files)}
 	for _, passage := range message.Split(body) {
 		if passage.Foreign {
 			parts = append(parts, Data("text quoted or forwarded in "+ref, passage.Text))

@@ -164,9 +164,3 @@ func Waiting(what task.Awaited, until time.Time, zone *time.Location) string {
 		task.ForConfirmation: "for confirmation ", task.ForSchedule: "on its schedule ", task.ForQuota: "its turn ",
 	}[what] + "until " + date(until, zone)
 }
-
-// Exhibit shows the owner a mail that claims to be theirs.
-func Exhibit(l task.Letter) string {
-	files := mapped(l.Files, func(f task.Part) string { return fmt.Sprintf("Attached: %s (%s)", f.Name, Size(f.Size)) })
-	return paragraphs(strings.Join(append([]string{"Subject: " + l.Subject, "Date: " + l.Date.Format(time.RFC1123Z)}, files...), "\n"), l.Text)
-}
