@@ -95,7 +95,7 @@ func TestAWaitEndsOnlyOnWhatItWaitsFor(t *testing.T) {
 	t.Parallel()
 	reply := task.Reply{Kind: task.Answer, Mail: task.MailRef{Place: inbox(2)}}
 	waiting(t, task.Wait{ForReply: true}).receive(reply).in("waiting").told("m2 is a reply")
-	waiting(t, task.Wait{ForReply: true}).pass(week).in("waiting").told("the time has come")
+	waiting(t, task.Wait{ForReply: true}).pass(week).in("waiting").told("with no reply")
 	waiting(t, task.Wait{}).receive(followUp()).in("waiting").told("new mail from the owner")
 	s := waiting(t, task.Wait{Until: "2030-01-07T12:00:00+02:00"}).did("send " + mate)
 	s.receive(reply).pass(59 * time.Minute).did("").pass(time.Minute).did("read m2").in("waiting")
@@ -127,7 +127,8 @@ func TestAScheduleNeedsOneYesAndMissedOccurrencesCollapse(t *testing.T) {
 	parent.Todo = parent.Todo[1:]
 	s.from(engine.Spawn(parent, s.now, s.env)).did("").pass(week).did("occur").pass(time.Hour).did("occur")
 
-	s.task.Todo = s.task.Todo[1:]
+	// An occurrence does not wait for a place among its thread's tasks of the day.
+	s.task.Todo, s.script["quota"] = s.task.Todo[1:], []task.Outcome{{Until: s.now.Add(week)}}
 	s.from(engine.Spawn(s.task, s.now, s.env)).respond(task.Response{Assessment: &task.Assessment{HasGuide: true}, Status: "working"}).in("working")
 	if s.task.Request.Text != r.Schedule.Request {
 		t.Errorf("the occurrence's request is %q", s.task.Request.Text)

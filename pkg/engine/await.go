@@ -90,7 +90,7 @@ func (s *step) woke(wait task.Await) {
 	case task.ForConfirmation:
 		s.confirmed(decisions)
 	case task.ForTime, task.ForReply:
-		s.forget(cmp.Or(s.show(mails), "the time has come, and no mail has"))
+		s.forget(cmp.Or(s.show(mails), map[task.Awaited]string{task.ForTime: "the time that you set has come", task.ForReply: "the time that you set has come, with no reply"}[wait.For]))
 		s.think()
 	default:
 	}
@@ -152,7 +152,7 @@ func (s *step) approved(decisions []string, mails []task.Reply) {
 		}
 	}
 	if answer == policy.Yes && mails == nil {
-		s.approval(task.Done, "")
+		s.approval(task.Done, "what was held went ahead")
 		return
 	}
 	if s.t.Role != task.Owner {

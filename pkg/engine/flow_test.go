@@ -194,3 +194,24 @@ func TestRetryGoesOnFromWhereTheTaskStoodWithAFreshAllowance(t *testing.T) {
 		}
 	}
 }
+
+func TestMailToAnotherOwnerBringsNoSecondMailToTheRequester(t *testing.T) {
+	t.Parallel()
+	s := begin(t, task.Owner, "Help")
+	s.env.Rules.Owners = []string{ada, mate}
+	s.respond(task.Response{SendEmails: mailTo(ada, mate), Status: "complete"}).did("send " + mate + ", send " + ada)
+}
+
+func TestAMailWhoseAttachmentIsMissingIsNotSent(t *testing.T) {
+	t.Parallel()
+	s, r := begin(t, task.Owner, "Help"), answer()
+	r.SendEmails[0].Attach = []string{"file:report.csv"}
+	s.fail("freeze", 1)
+	s.respond(r).did("freeze").told("failed to attach").respond(r).did("freeze, send " + ada)
+}
+
+func TestANoticeIsOneMail(t *testing.T) {
+	t.Parallel()
+	s := begin(t, task.Owner, "Help")
+	s.from(engine.Notice("budget", "Subject", "Body", nil, s.now, s.env)).did("report").ended(task.Completed, "")
+}

@@ -117,3 +117,26 @@ func TestRetryClonesWhatCouldNotBeCloned(t *testing.T) {
 	s.fail("clone", 1)
 	s.from(engine.Admit(request(task.Owner, "[build]"), "", s.now, s.env)).did("clone, report").retry().did("clone").in("edit")
 }
+
+func TestAPhaseThatNamesItsInputsStartsWithFreshEyes(t *testing.T) {
+	t.Parallel()
+	s, notes, r := building(t), testNotes(), done()
+	notes["states/tell"] = `{"inputs": ["request", "files"]}`
+	s.env, r.Envelope.Artifacts = envWith(t, notes), []string{"a.go", "../outside"}
+	s.respond(task.Response{WorkingNote: "I cut a corner.", ReadNotes: []string{"cats"}}).respond(r).in("tell")
+	var shown []string
+	for _, m := range s.task.Material {
+		shown = append(shown, m.String())
+	}
+	if got := strings.Join(shown, ", "); got != "mail m1, earlier mail, overview, file ., file a.go" || s.task.WorkingNote != "" {
+		t.Errorf("it is shown %s, and the working note %q", got, s.task.WorkingNote)
+	}
+}
+
+func TestAnEndingStandsIfTheRequestThenProvesToBeGone(t *testing.T) {
+	t.Parallel()
+	s := building(t)
+	s.env = envWith(t, nil)
+	s.script["read m1"] = []task.Outcome{{Found: []task.Found{{Material: task.Material{Source: task.TheRequest()}, Failure: "it is gone"}}}}
+	s.thought(task.Outcome{Lost: true}).did("report").ended(task.Escalated, "its note was removed")
+}

@@ -88,7 +88,7 @@ func (s *step) closes(c *plan.Close, actions []plan.Action) bool {
 	failed := s.t.Plan.Compute(s.t.Actions())
 	failed.Success = false
 	s.t.Closing, s.t.Todo = &failed, nil
-	s.end(task.Escalated, "what was claimed does not match what was recorded. "+faults)
+	s.end(task.Escalated, "what was claimed does not match what was recorded")
 	return false
 }
 

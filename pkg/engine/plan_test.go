@@ -49,7 +49,7 @@ func TestAFalseCloseIsBouncedOnceAndItsMailNeverGoes(t *testing.T) {
 	t.Parallel()
 	for fault, r := range map[string]task.Response{"C1": answer(), "C2": closing(false, "nearly"), "C3": closing(true, plan.Partial), "C4": closing(true, plan.Done)} {
 		s := slow(t).respond(firstStep("one", "two")).respond(r).did("note one").in("working").told(fault)
-		s.respond(r).did("note playbooks, report").ended(task.Escalated, fault)
+		s.respond(r).did("note playbooks, report").ended(task.Escalated, "does not match").told(fault)
 	}
 }
 

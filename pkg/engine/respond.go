@@ -172,8 +172,10 @@ func (p *proposal) queueFreeze() {
 	}
 }
 
+// sends puts the requester's mail last, so that its receipt lists the others.
 func (p *proposal) sends(toOwners bool) (sends []task.Effect) {
-	for _, m := range p.mails {
+	rank := func(m task.Mail) int { return min(0, slices.Index(m.Recipients(), p.t.Request.From)) }
+	for _, m := range slices.SortedStableFunc(slices.Values(p.mails), func(a, b task.Mail) int { return rank(a) - rank(b) }) {
 		if p.Rules.ToOwners(m) == toOwners {
 			sends = append(sends, task.Send{Mail: m})
 		}

@@ -246,7 +246,7 @@ func (s *sim) told(want string) *sim {
 	return s
 }
 
-func (s *sim) visited(want string) *sim {
+func (s *sim) visited(want string) {
 	s.Helper()
 	var visits []string
 	for _, v := range s.task.Visits {
@@ -255,7 +255,6 @@ func (s *sim) visited(want string) *sim {
 	if got := strings.Join(visits, ", "); got != want {
 		s.Fatalf("visits: %q, want %q", got, want)
 	}
-	return s
 }
 
 func (s *sim) retry() *sim {

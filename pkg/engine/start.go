@@ -27,7 +27,7 @@ func Admit(t task.Task, unreadable string, now time.Time, env Env) task.Task {
 }
 
 func (s *step) start() {
-	if s.t.Role == task.Owner {
+	if s.t.Role == task.Owner && s.t.Request.Text == "" { // the owner agreed to a schedule's rate
 		s.then(task.Quota{Key: "thread " + s.t.Thread, Max: policy.TasksPerThread})
 	}
 	if s.t.Reason != "" {

@@ -99,7 +99,7 @@ func (s *step) gathered(e task.Read, found []task.Found) {
 			fact.Count = 1
 		}
 		switch {
-		case f.Failure != "" && f.Source == task.TheRequest():
+		case f.Failure != "" && f.Source == task.TheRequest() && s.t.Ending == "":
 			s.t.Todo = nil
 			s.end(task.Escalated, "the request cannot be read: "+f.Failure)
 			return

@@ -112,12 +112,10 @@ func TestEachRuleForEachActor(t *testing.T) {
 		{"YYYY-", "run what only reads", run(true)},
 		{"YY-Y-", "run what writes", run(false)},
 	} {
-		got := ""
-		for _, a := range actors {
-			got += letter(c.rule(a))
-		}
-		if got != c.want {
-			t.Errorf("%s: %s, want %s", c.what, got, c.want)
+		for i, a := range actors {
+			if got := letter(c.rule(a)); got != c.want[i:i+1] {
+				t.Errorf("%s: %s in column %d of %s", c.what, got, i+1, c.want)
+			}
 		}
 	}
 }

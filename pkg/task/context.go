@@ -38,7 +38,7 @@ const (
 	InRequest
 )
 
-func (c Context) clone() Context {
+func (c Context) cloneContext() Context {
 	c.Material, c.FailedFetches = slices.Clone(c.Material), append([]string{}, c.FailedFetches...)
 	c.Mails, c.Searches, c.Tasks = slices.Clone(c.Mails), slices.Clone(c.Searches), slices.Clone(c.Tasks)
 	c.Versions, c.Seen = maps.Clone(c.Versions), maps.Clone(c.Seen)
@@ -159,7 +159,7 @@ type Search struct {
 }
 
 // TaskRef is another task that this one has been shown.
-type TaskRef struct {
+type TaskRef struct { //nolint:revive // it is named to stand beside MailRef
 	ID      ID     `json:"id"`
 	Subject string `json:"subject"`
 }

@@ -163,7 +163,7 @@ type Reply struct {
 func (t Task) Clone() Task {
 	t.Left, t.Said, t.Tries = slices.Clone(t.Left), slices.Clone(t.Said), maps.Clone(t.Tries)
 	t.Moves, t.Inbox, t.Todo = slices.Clone(t.Moves), slices.Clone(t.Inbox), slices.Clone(t.Todo)
-	t.Facts, t.Visits, t.Context = slices.Clone(t.Facts), slices.Clone(t.Visits), t.Context.clone()
+	t.Facts, t.Visits, t.Context = slices.Clone(t.Facts), slices.Clone(t.Visits), t.cloneContext()
 	if t.Pipeline != nil {
 		p := *t.Pipeline
 		p.Envelopes = map[string]Envelope{}
