@@ -58,7 +58,7 @@ func TestChangeToMemoryIsQuotedAndSteersLaterTasks(t *testing.T) {
 
 func TestOverviewGivesShortNotesWholeAndSaysWhenMoreMatch(t *testing.T) {
 	s := newScene(t)
-	for _, key := range strings.Split("abcdefghi", "") {
+	for key := range strings.SplitSeq("abcdefghi", "") {
 		s.Note("boats/"+key, "Boat", "A boat. "+strings.Repeat("It floats. ", 30)+"The end.")
 	}
 	s.Ask("Boats", "Which boat?")
