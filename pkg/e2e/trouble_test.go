@@ -92,16 +92,15 @@ func TestRefusedRecipientIsReportedAndTheOthersGetTheMailOnce(t *testing.T) {
 func TestOwnerWhoCannotBeReachedFailsTheRunUntilTheyCan(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
-	w.Settings["limits.iterations"] = "40"
 	w.Server.RefuseRecipient(world.Owner, 550)
 	w.Ask("Peru", "")
-	sayAlways(w, "Lima.")
+	w.Model.Script(world.Say("Lima."))
 	w.Contains(runFails(w, fault.Setup), world.Owner)
 	wantRequestFlags(w, "Peru", "")
 	w.Server.RefuseRecipient(world.Owner, 0)
 	w.Run()
-	w.Only(w.SentTo(world.Owner))
-	wantRequestFlags(w, "Peru", `\Answered \Flagged \Seen`)
+	w.Contains(w.Only(w.SentTo(world.Owner)).Text, "Lima.")
+	wantRequestFlags(w, "Peru", `\Answered \Seen`)
 }
 
 func TestServerWithoutMoveOrUIDPlusLosesAndDoublesNoMail(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"envoy/pkg/ledger"
 	"envoy/pkg/mailbox"
 	"envoy/pkg/message"
+	"envoy/pkg/outbox"
 	"envoy/pkg/policy"
 	"envoy/pkg/prompt"
 	"envoy/pkg/task"
@@ -104,27 +105,41 @@ func (p *Performer) send(ctx context.Context, t *task.Task, m task.Mail, again b
 		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Drafts", Raw: raw, MessageID: p.MessageID(m.ID), Flags: []mailbox.Flag{mailbox.Draft, mailbox.Seen}, Again: again})
 		return o, err
 	}
+	var refusals []outbox.Refusal
 	if err == nil {
-		o.Refused, err = p.submit(ctx, m.Recipients(), raw)
+		refusals, err = p.outbox.Send(ctx, p.Config.Address, m.Recipients(), raw)
 	}
-	if m.Form != task.Written && (len(o.Refused) > 0 || err != nil && !stops(ctx, err)) {
-		// Nobody is left to tell, so the run fails and the mail stays queued.
-		err = fmt.Errorf("send mail to the owner %s: %w", m.To[0], cmp.Or(err, errors.New(o.Refused[m.To[0]])))
+	if cause := unreachable(t, m, refusals, err); cause != nil && !stops(ctx, err) {
+		err = fmt.Errorf("send mail to the owner %s: %w", t.Request.From, cause)
 		return o, fault.Config(err, "check owners in the config, and that the SMTP account may write to them")
 	}
-	if err != nil || m.Form == task.Question || t.Role == task.Guest || len(o.Refused) == len(m.Recipients()) {
+	o.Refused = map[string]string{}
+	for _, r := range refusals {
+		o.Refused[r.Address] = cmp.Or(r.Reason, "refused")
+	}
+	if err != nil || m.Form == task.Question || t.Role == task.Guest || len(refusals) == len(m.Recipients()) {
 		return o, err
 	}
 	return o, p.Ledger.Stage(ledger.Batch{Letters: []task.Letter{p.sentLetter(t, m)}})
 }
 
-func (p *Performer) submit(ctx context.Context, to []string, raw []byte) (map[string]string, error) {
-	refusals, err := p.outbox.Send(ctx, p.Config.Address, to, raw)
-	refused := map[string]string{}
-	for _, r := range refusals {
-		refused[r.Address] = cmp.Or(r.Reason, "refused")
+// unreachable returns the cause if nothing that the model could do would get
+// a mail to the owner. Nobody is left to tell then, so the run fails and the
+// mail stays queued.
+func unreachable(t *task.Task, m task.Mail, refusals []outbox.Refusal, err error) error {
+	byCode := m.Form != task.Written
+	if byCode && err != nil {
+		return err
 	}
-	return refused, err
+	if t.Role == task.Guest || len(refusals) < len(m.Recipients()) {
+		return nil
+	}
+	for _, r := range refusals {
+		if r.Address == t.Request.From && (byCode || r.ByName) {
+			return errors.New(r.Reason)
+		}
+	}
+	return nil
 }
 
 func (p *Performer) sentLetter(t *task.Task, m task.Mail) task.Letter {
@@ -242,7 +257,7 @@ func (p *Performer) checkpoint(ctx context.Context, t *task.Task, e task.Checkpo
 	if e.Parked {
 		delivery.Folder, delivery.Flags = policy.WaitingFolder, []mailbox.Flag{mailbox.Seen}
 	} else if p.Config.Continuation.Via == "smtp" {
-		if refused, err := p.submit(ctx, []string{p.Config.Address}, raw); err != nil || len(refused) == 0 {
+		if refused, err := p.outbox.Send(ctx, p.Config.Address, []string{p.Config.Address}, raw); err != nil || len(refused) == 0 {
 			return o, err
 		}
 	}

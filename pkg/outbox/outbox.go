@@ -21,7 +21,11 @@ const maxConnections = 4
 var ErrDeferred = errors.New("the server put the mail off")
 
 // Refusal is a recipient who will never get the mail.
-type Refusal struct{ Address, Reason string }
+type Refusal struct {
+	Address, Reason string
+	// ByName is set if the server refused the address, and not this mail.
+	ByName bool
+}
 
 // Outbox is one account's way out. It is safe for concurrent use.
 type Outbox struct {

@@ -81,7 +81,7 @@ func (s *session) send(ctx context.Context, from string, to []string, raw []byte
 		return nil, err
 	case final(r):
 		for _, address := range accepted {
-			refused = append(refused, Refusal{address, r.Error()})
+			refused = append(refused, Refusal{Address: address, Reason: r.Error()})
 		}
 		return refused, nil
 	case s.began && r.Temporary() && r.Code != 421:
@@ -106,7 +106,7 @@ func (s *session) envelope(ctx context.Context, from string, to []string, size i
 	s.began = true
 	for _, address := range to {
 		if !sendable(address, utf8) {
-			refused = append(refused, Refusal{address, "not an address that this server takes"})
+			refused = append(refused, Refusal{Address: address, Reason: "not an address that this server takes", ByName: true})
 			continue
 		}
 		switch err := s.client.Rcpt(address, nil); {
@@ -117,7 +117,7 @@ func (s *session) envelope(ctx context.Context, from string, to []string, size i
 		case blamesSender(reply(err)):
 			return nil, nil, badSender(from, err)
 		default:
-			refused = append(refused, Refusal{address, err.Error()})
+			refused = append(refused, Refusal{Address: address, Reason: err.Error(), ByName: true})
 		}
 	}
 	return accepted, refused, nil
