@@ -165,7 +165,7 @@ func (r *reading) search(ctx context.Context, q task.MailQuery) (mailbox.Set, er
 		return mailbox.Set{}, err
 	}
 	return r.Mailbox.Search(ctx, mailbox.Query{
-		Folder: cmp.Or(strings.TrimSpace(q.Folder), r.t.Request.Folder), From: q.From, To: q.To, Subject: q.Subject, Text: q.Text,
+		Folder: cmp.Or(strings.TrimSpace(q.Folder), r.t.Request.Folder), From: q.From, To: r.Env.Rules.SearchTerm(q.To), Subject: q.Subject, Text: r.Env.Rules.SearchTerm(q.Text),
 		Since: since, Before: before, Unread: q.Unread, NotSubjects: []string{task.ContinuationMark, task.SecretMark},
 	})
 }
