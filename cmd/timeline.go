@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -92,19 +91,14 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 	return err
 }
 
-// held is what a yes would set off, in the words of the question's mail, less
-// its closing advice on how to reply.
+// held is what a yes would set off, in the words of the question's mail.
 func (a *App) held(cfg *config.Config, t *task.Task) string {
 	if wait, _ := t.Awaiting(); wait.For != task.ForApproval {
 		return ""
 	} else if t.Role == task.Notice {
 		return t.Request.Text
 	}
-	_, body := prompt.Question{Task: t, Rules: cfg.Rules(), Now: a.Now().In(cfg.Zone)}.Write()
-	if advice := strings.LastIndex(body, "Reply **yes**"); advice > 0 {
-		return body[:advice]
-	}
-	return body
+	return prompt.Question{Task: t, Rules: cfg.Rules(), Now: a.Now().In(cfg.Zone)}.Actions()
 }
 
 func (a *App) printExchanges(l *ledger.Ledger, calls []ledger.Call, iteration int) error {

@@ -135,6 +135,9 @@ func (s crashStory) disturbEverywhere(t *testing.T, want aftermath, fullDisk boo
 }
 
 func TestDeathBeforeOrAfterAnyEffectLosesAndRedoesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a process for every effect")
+	}
 	t.Parallel()
 	used := map[string]bool{"Conclude": true, "Route": true} // pure, so never performed
 	for _, s := range crashStories {
@@ -152,6 +155,9 @@ func TestDeathBeforeOrAfterAnyEffectLosesAndRedoesNothing(t *testing.T) {
 }
 
 func TestDiskThatFillsAtAnyPointIsAnOutage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a process for every effect")
+	}
 	t.Parallel()
 	paperworkStory.disturbEverywhere(t, paperworkStory.undisturbed(t), true)
 }

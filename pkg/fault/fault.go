@@ -34,7 +34,9 @@ func Temporary(err error) error { return &classed{error: err, class: Outage} }
 func Config(err error, hint string) error { return &classed{error: err, class: Setup, hint: hint} }
 
 // Hinted adds a next step to err and keeps its class.
-func Hinted(err error, hint string) error { return &classed{error: err, class: ClassOf(err), hint: hint} }
+func Hinted(err error, hint string) error {
+	return &classed{error: err, class: ClassOf(err), hint: hint}
+}
 
 // ClassOf returns the class of the outermost classed error in err.
 func ClassOf(err error) Class {

@@ -42,7 +42,7 @@ func (q Question) Write() (subject, body string) {
 	case t.Role == task.Notice:
 		return subject, paragraphs("**"+message.Escape(t.Request.Subject)+"?**", t.Request.Text, "Reply **yes** or **no**.", links, expiry)
 	}
-	return subject, paragraphs(q.held(), "Reply **yes** or **no**, or say what to change.", links, expiry)
+	return subject, paragraphs(q.Actions(), "Reply **yes** or **no**, or say what to change.", links, expiry)
 }
 
 func optional(text string) string {
@@ -72,8 +72,8 @@ func Held(t *task.Task) []task.Effect {
 	return t.Todo[1+slices.IndexFunc(t.Todo, func(e task.Effect) bool { _, ok := e.(task.Await); return ok }):]
 }
 
-// held shows, exactly, all that a yes would set off, but for mail to owners.
-func (q Question) held() string {
+// Actions shows, exactly, all that a yes would set off, but for mail to owners.
+func (q Question) Actions() string {
 	var parts, moves []string
 	for _, e := range Held(q.Task) {
 		switch e := e.(type) {
