@@ -14,7 +14,8 @@ import (
 // acted records an action's result and reports whether it changed anything.
 // A failure abandons the rest of the response.
 func (s *step) acted(f task.Fact, o task.Outcome) bool {
-	switch f.Result = task.Done; {
+	f.Result = task.Done
+	switch {
 	case o.Failure != "":
 		f.Result, f.Detail = task.Failed, o.Failure
 		s.abandon()
@@ -26,35 +27,25 @@ func (s *step) acted(f task.Fact, o task.Outcome) bool {
 }
 
 func (s *step) wroteNote(e task.WriteNote, o task.Outcome) {
-	f := task.Fact{Act: task.ActWriteNote, Target: e.Key}
-	if e.Delete {
-		f.Act = task.ActDeleteNote
-	} else if e.Append {
+	f := task.Fact{Act: noteAct(e), Target: e.Key}
+	if e.Append {
 		f.Detail = "appended"
 	}
 	if strings.EqualFold(e.Key, phase.MemoryKey) {
 		f.Quote = strings.TrimSpace(e.Title + "\n\n" + e.Markdown)
 	}
+	wrote := s.acted(f, o)
 	switch {
-	case s.acted(f, o) && !e.ByCode:
+	case e.ByCode:
+	case wrote:
 		// After an append, the task knows the whole note only if it did before.
 		if !e.Append || s.t.Versions[e.Key] == o.Before {
 			s.t.SawVersion(e.Key, o.After)
 		}
 		s.changed(noteAt(e.Key), e.Delete)
-	case o.Conflict && !e.ByCode:
+	case o.Conflict:
 		s.then(task.Read{Sources: []task.Source{noteAt(e.Key)}})
 	}
-}
-
-// changed keeps the prompt true to a note or file that the task has changed.
-func (s *step) changed(source task.Source, gone bool) {
-	same := func(m task.Material) bool { return m.Kind == source.Kind && m.Name == source.Name }
-	s.t.FailedFetches = slices.DeleteFunc(s.t.FailedFetches, func(failed string) bool { return failed == source.String() })
-	if gone {
-		s.t.Material = slices.DeleteFunc(s.t.Material, same)
-	}
-	s.refresh(same)
 }
 
 func (s *step) measured(e task.Measure, o task.Outcome) {
@@ -86,7 +77,8 @@ func (s *step) froze(o task.Outcome) {
 		if send, ok := e.(task.Send); ok {
 			send.Mail.Attach = slices.Clone(send.Mail.Attach)
 			for j, a := range send.Mail.Attach {
-				send.Mail.Attach[j] = o.Frozen[slices.IndexFunc(o.Frozen, func(f task.Attachment) bool { return f.Source == a.Source })]
+				frozen := slices.IndexFunc(o.Frozen, func(f task.Attachment) bool { return f.Source == a.Source })
+				send.Mail.Attach[j] = o.Frozen[frozen]
 			}
 			s.t.Todo[i] = send
 		}
@@ -94,9 +86,9 @@ func (s *step) froze(o task.Outcome) {
 }
 
 func (s *step) sent(m task.Mail, o task.Outcome) {
-	f := task.Fact{Act: mailAct(m), Count: 1, Mail: m.ID, Digest: m.Fingerprint()}
-	if m.Form != task.Written {
-		f.Act, f.Count = map[task.Form]task.Act{task.Question: task.ActAsk, task.Report: task.ActReport}[m.Form], 0
+	f := task.Fact{Act: mailAct(m), Mail: m.ID, Digest: m.Fingerprint()}
+	if m.Form == task.Written {
+		f.Count = 1
 	}
 	f.Also = slices.DeleteFunc(m.Recipients(), func(to string) bool { return o.Refused[to] != "" })
 	f.Target, f.Detail = strings.Join(f.Also, ", "), m.Subject

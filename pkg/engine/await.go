@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"envoy/pkg/phase"
-	"envoy/pkg/policy"
 	"envoy/pkg/task"
 )
 
@@ -27,7 +26,8 @@ func (s *step) await(w task.Wait) (task.Await, error) {
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		until, err := time.ParseInLocation(layout, typed, s.Zone)
-		switch a.Until = until.In(s.Zone); { // JSON cannot hold every offset or year that parses
+		a.Until = until.In(s.Zone) // JSON cannot hold every offset or year that parses
+		switch {
 		case err != nil:
 		case until.Before(s.now.Add(-10 * time.Minute)):
 			return a, errors.New("that time has passed")
@@ -47,21 +47,11 @@ func (s *step) park(wait task.Await) {
 	s.then(task.Checkpoint{ID: s.newID(), Parked: true}, wait)
 }
 
-// ask queues a question to the requester and the wait for its answer.
-func (s *step) ask(what task.Awaited, limit time.Duration) {
-	id := s.newID()
-	s.then(
-		task.Send{Mail: task.Mail{ID: id, Form: task.Question, To: []string{s.t.Request.From}}},
-		task.Checkpoint{ID: s.newID(), Parked: true},
-		task.Await{For: what, Until: s.now.Add(cmp.Or(limit, patience)), Question: id},
-	)
-}
-
 // rationed makes a task wait its turn, and moves its question's deadline along.
 func (s *step) rationed(e task.Quota, until time.Time) {
 	if !until.IsZero() {
 		s.then(task.Await{For: task.ForQuota, Until: until}, e)
-	} else if i := slices.IndexFunc(s.t.Todo, is[task.Await]); i >= 0 {
+	} else if i := slices.IndexFunc(s.t.Todo, task.Is[task.Await]); i >= 0 {
 		wait := s.t.Todo[i].(task.Await)
 		wait.Until = s.now.Add(patience)
 		s.t.Todo[i] = wait
@@ -89,8 +79,11 @@ func (s *step) woke(wait task.Await) {
 		s.signedOff(decisions)
 	case task.ForConfirmation:
 		s.confirmed(decisions)
-	case task.ForTime, task.ForReply:
-		s.forget(cmp.Or(s.show(mails), map[task.Awaited]string{task.ForTime: "the time that you set has come", task.ForReply: "the time that you set has come, with no reply"}[wait.For]))
+	case task.ForTime:
+		s.forget(cmp.Or(s.show(mails), "the time that you set has come"))
+		s.think()
+	case task.ForReply:
+		s.forget(cmp.Or(s.show(mails), "the time that you set has come, with no reply"))
 		s.think()
 	default:
 	}
@@ -102,7 +95,8 @@ func (s *step) takeReplies(wait task.Await) (taken []task.Reply) {
 		if !wait.EndedBy(reply) && (wait.For != task.ForTime || reply.Kind != task.Answer) {
 			return false
 		}
-		if taken = append(taken, reply); reply.Kind == task.Decision && reply.Mail.Place.UIDs != "" {
+		taken = append(taken, reply)
+		if reply.Kind == task.Decision && reply.Mail.Place.UIDs != "" {
 			s.then(task.Flag{Only: reply.Mail.Place, Answered: true})
 		}
 		return true
@@ -117,9 +111,14 @@ func (s *step) show(mails []task.Reply) string {
 	for _, reply := range mails {
 		ref := s.t.AddMail(reply.Mail)
 		read.Sources = append(read.Sources, task.Source{Kind: task.MailSource, Name: ref})
-		what = append(what, ref+map[task.ReplyKind]string{
-			task.Answer: " is a reply", task.Bounce: " is a bounce", task.FollowUp: " is new mail from the owner, which needs an answer",
-		}[reply.Kind])
+		switch reply.Kind {
+		case task.Bounce:
+			what = append(what, ref+" is a bounce")
+		case task.FollowUp:
+			what = append(what, ref+" is new mail from the owner, which needs an answer")
+		default:
+			what = append(what, ref+" is a reply")
+		}
 	}
 	if mails != nil {
 		s.then(read)
@@ -134,78 +133,5 @@ func (s *step) forget(why string) {
 	s.t.FailedFetches, s.t.Idle, s.t.IdleStreak = []string{}, 0, 0
 	for i := range s.t.Material {
 		s.t.Material[i].Stale = true
-	}
-}
-
-func (s *step) approval(result task.Result, detail string) {
-	s.record(task.Fact{Act: task.ActApprove, Result: result, Target: s.t.Request.From, Detail: detail})
-}
-
-// approved lets what is held go ahead if every reply's first paragraph is a
-// yes and the owner wrote nothing else in the thread.
-func (s *step) approved(decisions []string, mails []task.Reply) {
-	answer := policy.No
-	for i, text := range decisions {
-		first, _, _ := strings.Cut(text, "\n\n")
-		if one := policy.AnswerOf(first); i == 0 || one != policy.Yes {
-			answer = one
-		}
-	}
-	if answer == policy.Yes && mails == nil {
-		s.approval(task.Done, "what was held went ahead")
-		return
-	}
-	if s.t.Role != task.Owner {
-		s.t.Todo = nil
-		s.end(task.Cancelled, "the owner did not agree")
-		return
-	}
-	if slices.ContainsFunc(s.t.Todo, is[task.Move]) {
-		s.t.Moves = nil
-	}
-	why := "they said no"
-	if s.t.Said = append(s.t.Said, decisions...); mails != nil {
-		s.forget(s.show(mails))
-		why = "they wrote again"
-	} else if decisions == nil {
-		why = "they did not reply in 7 days"
-	} else if answer == policy.Correction {
-		why = "they replied with a correction"
-	}
-	s.approval(task.Failed, why+"; none of the held mail and actions went ahead")
-	s.t.Todo[slices.IndexFunc(s.t.Todo, is[task.Route])] = task.Route{} // the model hears of it even if it meant to escalate
-	s.abandon()
-}
-
-// firstLine reads the latest reply to a question that later lines may add to.
-func firstLine(decisions []string) (answer policy.Answer, rest string) {
-	if decisions == nil {
-		return policy.No, ""
-	}
-	text := decisions[len(decisions)-1]
-	first, rest, _ := strings.Cut(text, "\n")
-	if answer = policy.AnswerOf(first); answer == policy.Correction {
-		rest = text
-	}
-	return answer, strings.TrimSpace(rest)
-}
-
-func (s *step) confirmed(decisions []string) {
-	switch answer, rest := firstLine(decisions); answer {
-	case policy.Yes:
-		s.approval(task.Done, "")
-		s.say(rest)
-		s.t.Role, s.t.Mails[0].Owner = task.Owner, true
-		s.start()
-	case policy.No:
-		s.end(task.Cancelled, "the owner did not confirm it")
-	case policy.Correction:
-		s.ask(task.ForConfirmation, 0)
-	}
-}
-
-func (s *step) say(text string) {
-	if text != "" {
-		s.t.Said = append(s.t.Said, text)
 	}
 }

@@ -3,8 +3,8 @@
 //
 // A response becomes a run of effects that ends in a Route (respond.go). The
 // Route takes the status and queues the next Think, a wait or the ending
-// (route.go). An action that fails abandons the rest of its run, so the model
-// is shown the error and nothing claims what did not happen.
+// (route.go, end.go). An action that fails abandons the rest of its run, so
+// the model is shown the error and nothing claims what did not happen.
 package engine
 
 import (
@@ -44,7 +44,8 @@ type step struct {
 func (env Env) change(t task.Task, now time.Time, do func(*step)) task.Task {
 	t = t.Clone()
 	s := &step{Env: env, t: &t, now: now}
-	for do(s); ; {
+	do(s)
+	for {
 		t.Todo, s.next = append(s.next, t.Todo...), nil
 		if t.Finished() {
 			return t
@@ -72,7 +73,7 @@ func Apply(t task.Task, o task.Outcome, env Env) task.Task {
 			s.t.Visits[i].Worked += o.Took
 		}
 		if o.Context != nil {
-			s.t.Context = task.Task{Context: *o.Context}.Clone().Context
+			s.t.Context = o.Context.Clone()
 		}
 		s.apply(head, o)
 	})
@@ -150,10 +151,10 @@ func (s *step) retry(budget string, retries int) bool {
 	return s.t.Tries[budget] <= retries
 }
 
-// abandon drops what is left of a response, all but its allowed reads, and
-// keeps the task in its phase. An escalation stands.
+// abandon drops what is left of a response, all but its allowed reads and the
+// filing of sent mail, and keeps the task in its phase. An escalation stands.
 func (s *step) abandon() {
-	end := slices.IndexFunc(s.t.Todo, is[task.Route])
+	end := slices.IndexFunc(s.t.Todo, task.Is[task.Route])
 	if end < 0 {
 		return
 	}
@@ -162,13 +163,10 @@ func (s *step) abandon() {
 	}
 	s.t.Closing, s.t.Reason = nil, ""
 	kept := slices.DeleteFunc(slices.Clone(s.t.Todo[:end]), func(e task.Effect) bool {
-		read, ok := e.(task.Read)
-		return (!ok || read.Asked) && !is[task.FileCopy](e)
+		if read, ok := e.(task.Read); ok {
+			return read.Asked
+		}
+		return !task.Is[task.FileCopy](e)
 	})
 	s.t.Todo = append(kept, s.t.Todo[end:]...)
-}
-
-func is[E task.Effect](e task.Effect) bool {
-	_, ok := e.(E)
-	return ok
 }

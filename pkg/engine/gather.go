@@ -19,16 +19,12 @@ const maxReads = 60
 var errUnknownRef = errors.New("no such ref has been shown")
 
 func (p *proposal) gather(r task.Response) {
-	for kind, asked := range [][]string{r.ReadNotes, r.SearchNotes, r.FetchEmails, r.ReadAttachments, r.FetchURLs, r.ReadFiles} {
-		resolve := []func(string) (task.Source, error){noteSource, wordsSource, p.refSource, p.refSource, urlSource, fileSource}[kind]
-		for _, typed := range asked {
-			name, page := splitPage(typed)
-			source, err := resolve(name)
-			if source.Page = page; p.valid(task.ActRead, typed, err) {
-				p.read(source)
-			}
-		}
-	}
+	p.readAll(r.ReadNotes, noteSource)
+	p.readAll(r.SearchNotes, wordsSource)
+	p.readAll(r.FetchEmails, p.refSource)
+	p.readAll(r.ReadAttachments, p.refSource)
+	p.readAll(r.FetchURLs, urlSource)
+	p.readAll(r.ReadFiles, fileSource)
 	for _, query := range r.SearchEmails {
 		if p.allowed(task.ActRead, query.String(), p.actor().Read(task.Source{Kind: task.MailSearch})) {
 			p.read(p.search(query))
@@ -36,20 +32,33 @@ func (p *proposal) gather(r task.Response) {
 	}
 }
 
-// splitPage reads "m2#3" as the third page of m2.
-func splitPage(typed string) (name string, page int) {
-	typed = strings.TrimSpace(typed)
-	if i := strings.LastIndexByte(typed, '#'); i > 0 {
-		if n, err := strconv.Atoi(typed[i+1:]); err == nil && n > 0 {
-			return typed[:i], n - 1
+// resolver turns a name that the model typed into a source.
+type resolver func(typed string) (task.Source, error)
+
+func (p *proposal) readAll(asked []string, resolve resolver) {
+	for _, typed := range asked {
+		if source, err := paged(typed, resolve); p.valid(task.ActRead, typed, err) {
+			p.read(source)
 		}
 	}
-	return typed, 0
+}
+
+// paged resolves a name that may end in a page: "m2#3" is the third page of m2.
+func paged(typed string, resolve resolver) (task.Source, error) {
+	name, page := strings.TrimSpace(typed), 0
+	if i := strings.LastIndexByte(name, '#'); i > 0 {
+		if n, err := strconv.Atoi(name[i+1:]); err == nil && n > 0 {
+			name, page = name[:i], n-1
+		}
+	}
+	source, err := resolve(name)
+	source.Page = page
+	return source, err
 }
 
 func noteSource(typed string) (task.Source, error) {
 	key, err := notes.CleanKey(strings.TrimPrefix(typed, "note:"))
-	return task.Source{Kind: task.NoteSource, Name: key}, err
+	return noteAt(key), err
 }
 
 func wordsSource(words string) (task.Source, error) {
@@ -57,7 +66,8 @@ func wordsSource(words string) (task.Source, error) {
 }
 
 func urlSource(url string) (task.Source, error) {
-	if url, _, _ = strings.Cut(url, "#"); !strings.Contains(policy.Host(url), ":") || !strings.Contains(url, "://") {
+	url, _, _ = strings.Cut(url, "#")
+	if !strings.Contains(policy.Host(url), ":") || !strings.Contains(url, "://") {
 		url = "https://" + url
 	}
 	return task.Source{Kind: task.URLSource, Name: url}, nil
@@ -91,7 +101,8 @@ func (s *step) refSource(typed string) (task.Source, error) {
 func (p *proposal) search(query task.MailQuery) task.Source {
 	i := slices.IndexFunc(p.t.Searches, func(s task.Search) bool { return s.Query == query })
 	if i < 0 {
-		i, p.t.Searches = len(p.t.Searches), append(p.t.Searches, task.Search{Query: query})
+		i = len(p.t.Searches)
+		p.t.Searches = append(p.t.Searches, task.Search{Query: query})
 	}
 	return task.Source{Kind: task.MailSearch, Name: fmt.Sprintf("s%d", i+1)}
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
 
+	"envoy/pkg/plan"
 	"envoy/pkg/task"
 )
 
@@ -27,7 +29,7 @@ func (s *step) learn() {
 func (s *step) shortfall() string {
 	var text strings.Builder
 	for _, claim := range s.t.Closing.Deliverables {
-		if claim.Status != "done" {
+		if claim.Status != plan.Done {
 			fmt.Fprintf(&text, "- %s: %s. %s\n", claim.ID, claim.Status, claim.Reason)
 		}
 	}
@@ -41,5 +43,5 @@ func (s *step) shortfall() string {
 
 func slug(subject string) string {
 	words := strings.FieldsFunc(strings.ToLower(subject), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return fmt.Sprintf("%.40s", strings.Join(append(words, "task")[:max(1, len(words))], "-"))
+	return fmt.Sprintf("%.40s", cmp.Or(strings.Join(words, "-"), "task"))
 }

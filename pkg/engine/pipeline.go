@@ -16,7 +16,8 @@ const envelopeRetries = 2
 
 func (s *step) startPipeline(name string) {
 	pipeline := s.Phases.Pipelines[name]
-	if n := len(pipeline.Phases); n == 0 || n != len(slices.Compact(slices.Sorted(slices.Values(pipeline.Phases)))) {
+	distinct := slices.Compact(slices.Sorted(slices.Values(pipeline.Phases)))
+	if len(distinct) == 0 || len(distinct) < len(pipeline.Phases) {
 		s.end(task.Escalated, fmt.Sprintf("pipeline %s has no phases or repeats one; run `envoy phases lint`", name))
 		return
 	}
@@ -57,7 +58,7 @@ func (s *step) begin(name string) {
 	s.t.IdleStreak = 0
 	switch p := s.phase(); p.Kind {
 	case phase.Code:
-		if d := s.actor().Run(p.ReadOnly); d.Verdict != policy.Allow {
+		if s.actor().Run(p.ReadOnly).Verdict != policy.Allow {
 			s.failPhase("it is not read_only, and no plan is executing")
 			return
 		}
@@ -92,9 +93,8 @@ func (s *step) provide(p phase.Phase) {
 	}
 	read := task.Read{Quiet: true}
 	for _, file := range files {
-		name, page := splitPage(file)
-		source, err := fileSource(name)
-		if source.Page = page; err == nil && !slices.Contains(read.Sources, source) && len(read.Sources) < maxReads {
+		source, err := paged(file, fileSource)
+		if err == nil && !slices.Contains(read.Sources, source) && len(read.Sources) < maxReads {
 			read.Sources = append(read.Sources, source)
 		}
 	}
@@ -124,7 +124,8 @@ func (s *step) checked(o task.Outcome) {
 	for _, r := range o.Gates {
 		f := task.Fact{Act: task.ActGate, Result: task.Done, Target: r.Gate, Detail: strings.Join(r.Evidence, "; ")}
 		if !r.Passed {
-			f.Result, failed = task.Failed, append(failed, fmt.Sprintf("gate %s: %s", r.Gate, f.Detail))
+			f.Result = task.Failed
+			failed = append(failed, fmt.Sprintf("gate %s: %s", r.Gate, f.Detail))
 		}
 		s.record(f)
 	}
@@ -181,7 +182,8 @@ func (s *step) ran(e task.Exec, o task.Outcome) {
 	if o.Failure != "" {
 		f.Result, f.Detail = task.Failed, o.Failure
 	}
-	if s.record(f); o.Failure != "" {
+	s.record(f)
+	if o.Failure != "" {
 		s.rejected(f.Target+": "+o.Failure, o.Output)
 		return
 	}
@@ -189,21 +191,6 @@ func (s *step) ran(e task.Exec, o task.Outcome) {
 		s.t.Pipeline.Envelopes[s.t.Phase] = task.Envelope{OK: true, Summary: output}
 	}
 	s.advance(task.Success, "")
-}
-
-func (s *step) signedOff(decisions []string) {
-	answer, rest := firstLine(decisions)
-	switch s.say(rest); {
-	case answer == policy.Yes:
-		s.approval(task.Done, "")
-		s.advance(task.Success, "")
-	case decisions == nil:
-		s.failPhase("the owner did not reply in time")
-	case rest == "":
-		s.failPhase("the owner said no")
-	default:
-		s.rejected("the owner asked for changes", rest)
-	}
 }
 
 // rejected fails the running phase. Its evidence goes back to feedback_to
@@ -230,7 +217,8 @@ func (s *step) advance(as task.Standing, detail string) {
 	if s.t.Pipeline.FeedbackFor == s.t.Phase {
 		s.t.Pipeline.FeedbackFor, s.t.Pipeline.Feedback = "", ""
 	}
-	if phases := s.t.Pipeline.Phases; !s.lastPhase() {
+	if !s.lastPhase() {
+		phases := s.t.Pipeline.Phases
 		s.begin(phases[slices.Index(phases, s.t.Phase)+1])
 		return
 	}

@@ -8,6 +8,7 @@ import (
 
 	"envoy/pkg/notes"
 	"envoy/pkg/phase"
+	"envoy/pkg/plan"
 	"envoy/pkg/policy"
 	"envoy/pkg/task"
 )
@@ -42,7 +43,8 @@ func (s *step) respond(r task.Response, versions map[string]string) {
 	p.files(r.WriteFiles)
 	p.mail(r.SendEmails)
 	p.filing(r)
-	p.timers(r)
+	p.cancel(r.CancelTasks)
+	p.schedule(r.Schedule)
 	switch {
 	case guided && p.route.Status != phase.Escalate:
 		p.queueReads()
@@ -51,7 +53,7 @@ func (s *step) respond(r task.Response, versions map[string]string) {
 		p.queueReads()
 		s.then(task.Route{})
 	default:
-		p.queue(r)
+		p.queue(r.Close)
 	}
 }
 
@@ -71,6 +73,9 @@ func (p *proposal) valid(act task.Act, target string, err error) bool {
 	return err == nil || p.allowed(act, target, policy.Decision{Reason: err.Error()})
 }
 
+// fold is the one spelling of a ref or a status that the model typed.
+func fold(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
 func (p *proposal) bundle(key *string) {
 	if key == nil {
 		return
@@ -80,16 +85,17 @@ func (p *proposal) bundle(key *string) {
 		return
 	}
 	clean, err := notes.CleanKey(*key)
-	if p.valid(task.ActRead, *key, err) && p.allowed(task.ActRead, clean, p.actor().Read(task.Source{Kind: task.NoteSource, Name: clean})) && p.t.Role == task.Owner {
+	if p.valid(task.ActRead, *key, err) && p.allowed(task.ActRead, clean, p.actor().Read(noteAt(clean))) && p.t.Role == task.Owner {
 		p.t.BundleKey = clean
 	}
 }
 
 func (p *proposal) status(r task.Response) {
-	status := strings.ToLower(strings.TrimSpace(r.Status))
+	status := fold(r.Status)
 	name, piped := strings.CutPrefix(status, phase.PipelinePrefix)
-	switch pipeline, ok := p.Phases.Startable(name); {
-	case piped && ok && p.t.Pipeline == nil && p.t.Role == task.Owner:
+	pipeline, startable := p.Phases.Startable(name)
+	switch {
+	case piped && startable && p.t.Pipeline == nil && p.t.Role == task.Owner:
 		p.allowed(task.ActStatus, status, p.actor().Run(p.Phases.ReadOnly(pipeline)))
 		status = phase.PipelinePrefix + pipeline.Name
 	case !p.Phases.Accepts(p.t.Position(), status):
@@ -114,7 +120,7 @@ func (p *proposal) status(r task.Response) {
 // queue lays out an accepted response: writes, gates, the question, what it
 // holds, moves, mail to others, and last the mail to owners, which may speak
 // of all the rest.
-func (p *proposal) queue(r task.Response) {
+func (p *proposal) queue(closing *plan.Close) {
 	status := p.route.Status
 	terminal := status == phase.Complete || status == phase.Escalate || status == phase.Done
 	p.then(p.writes...)
@@ -138,10 +144,11 @@ func (p *proposal) queue(r task.Response) {
 	}
 	p.then(slices.Concat(p.held, moves, p.sends(false))...)
 	if terminal {
-		p.then(task.Conclude{Close: r.Close})
+		p.then(task.Conclude{Close: closing})
 	}
 	p.then(p.sends(true)...)
-	if p.queueReads(); p.askedReads != nil {
+	p.queueReads()
+	if p.askedReads != nil {
 		p.then(task.Read{Sources: p.askedReads, Asked: true})
 	}
 	p.then(p.route)
@@ -172,13 +179,18 @@ func (p *proposal) queueFreeze() {
 	}
 }
 
-// sends puts the requester's mail last, so that its receipt lists the others.
+// sends returns the mails to owners alone, or else the rest. The requester's
+// come last, so that their receipt lists the others.
 func (p *proposal) sends(toOwners bool) (sends []task.Effect) {
-	rank := func(m task.Mail) int { return min(0, slices.Index(m.Recipients(), p.t.Request.From)) }
-	for _, m := range slices.SortedStableFunc(slices.Values(p.mails), func(a, b task.Mail) int { return rank(a) - rank(b) }) {
-		if p.Rules.ToOwners(m) == toOwners {
+	var toRequester []task.Effect
+	for _, m := range p.mails {
+		switch {
+		case p.Rules.ToOwners(m) != toOwners:
+		case slices.Contains(m.Recipients(), p.t.Request.From):
+			toRequester = append(toRequester, task.Send{Mail: m})
+		default:
 			sends = append(sends, task.Send{Mail: m})
 		}
 	}
-	return sends
+	return append(sends, toRequester...)
 }

@@ -13,11 +13,9 @@ import (
 const modelEscalated = "Envoy is blocked, and a person must help"
 
 func (s *step) route(e task.Route) {
-	if s.t.Phase == "" {
-		s.goTo(s.firstStatus())
-		return
-	}
 	switch {
+	case s.t.Phase == "":
+		s.goTo(s.firstStatus())
 	case e.Status == "" && s.t.Visit() < 0: // only the queued moves come after a pipeline's last phase
 		s.end(task.Escalated, "the mail that the pipeline was to move has not all been moved")
 	case e.Status == phase.Escalate && s.t.Pipeline != nil:
@@ -94,58 +92,4 @@ func (s *step) closeVisit(as task.Standing, detail string) {
 	if i := s.t.Visit(); i >= 0 {
 		s.t.Visits[i].Status, s.t.Visits[i].Detail = as, detail
 	}
-}
-
-func (s *step) failPhase(why string) {
-	s.closeVisit(task.Fail, why)
-	s.end(task.Escalated, fmt.Sprintf("phase %s failed: %s", s.t.Phase, why))
-}
-
-// finish ends a task whose work is over: as complete, unless its plan closed
-// in failure.
-func (s *step) finish() {
-	ending, reason := s.verdict()
-	if ending == task.Completed {
-		s.closeVisit(task.Success, "")
-	}
-	s.end(ending, reason)
-}
-
-// end queues the last effects: the report if the owner still needs one, the
-// flags, and the removal of the continuation.
-func (s *step) end(ending task.Ending, reason string) {
-	s.t.Ending, s.t.Reason, s.t.Moves = ending, reason, nil
-	s.closeVisit(task.Fail, reason)
-	for i, v := range s.t.Visits {
-		if v.Status == task.Queued {
-			s.t.Visits[i].Status = task.Skip
-		}
-	}
-	report := s.owesReport()
-	if ending != task.Cancelled {
-		s.learn()
-	}
-	if report {
-		s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: []string{s.t.Request.From}, Closes: ending}})
-	}
-	s.flag(task.Flag{Answered: true, Flagged: ending == task.Escalated})
-	s.discard()
-}
-
-func (s *step) owesReport() bool {
-	toRequester := func(f task.Fact) bool {
-		return f.Act == task.ActSend && f.Result == task.Done && slices.Contains(f.Also, s.t.Request.From)
-	}
-	awake := s.t.SinceWaking()
-	switch {
-	case s.t.Role == task.Guest || s.t.Ending == task.Cancelled:
-		return false
-	case s.t.Role != task.Owner:
-		return s.t.Ending == task.Escalated
-	case len(awake) > 0 && awake[len(awake)-1].Closing:
-		return false
-	case s.t.Ending == task.Escalated || s.t.Pipeline != nil || s.t.Plan.Open():
-		return true
-	}
-	return !slices.ContainsFunc(awake, toRequester) || slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return !toRequester(f) })
 }

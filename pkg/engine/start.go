@@ -76,8 +76,7 @@ func Notice(key, subject, body string, proposal []task.Tune, now time.Time, env 
 
 func (s *step) tuned(e task.Tune, o task.Outcome) {
 	if !s.acted(task.Fact{Act: task.ActWriteNote, Target: e.Key}, o) {
-		s.t.Todo = nil
-		s.end(task.Escalated, o.Failure)
+		s.abort(task.Escalated, o.Failure)
 	} else if s.t.Finished() {
 		s.end(task.Completed, "")
 	}
@@ -101,23 +100,10 @@ func (s *step) saved(place task.Place) {
 	s.t.Continuation, s.t.Unsaved = place, false
 }
 
-func (s *step) flag(f task.Flag) {
-	if slices.ContainsFunc(s.t.Mails, func(m task.MailRef) bool { return m.Asks }) {
-		s.then(f)
-	}
-}
-
-func (s *step) discard() {
-	if s.t.Continuation.UIDs != "" {
-		s.then(task.Discard{Place: s.t.Continuation})
-	}
-	s.t.Continuation = task.Place{}
-}
-
 // Cancel ends a task and drops all that it has queued.
 func Cancel(t task.Task, reason string, now time.Time, env Env) task.Task {
 	return env.change(t, now, func(s *step) {
-		s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !is[task.Discard](e) && !is[task.FileCopy](e) })
+		s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Is[task.Discard](e) && !task.Is[task.FileCopy](e) })
 		s.end(task.Cancelled, reason)
 	})
 }

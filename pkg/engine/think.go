@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"envoy/pkg/phase"
 	"envoy/pkg/policy"
@@ -21,13 +20,14 @@ func (s *step) think() {
 	if s.t.Role != task.Owner {
 		limit = min(limit, policy.GuestIterations)
 	}
+	const noteGone = "its note was removed or changed"
 	switch p := s.phase(); {
 	case s.t.Iterations >= limit:
 		s.end(task.Escalated, fmt.Sprintf("it was not finished after %d iterations, the limit for one task", s.t.Iterations))
 	case p.Kind != phase.Agent && (s.t.Pipeline != nil || s.t.Role != task.Owner || s.t.Phase == fallbackPhase):
-		s.failPhase("its note was removed or changed")
+		s.failPhase(noteGone)
 	case p.Kind != phase.Agent:
-		s.closeVisit(task.Fail, "its note was removed or changed")
+		s.closeVisit(task.Fail, noteGone)
 		s.enter(fallbackPhase)
 		s.think()
 	case p.Timeout > 0 && s.t.Visits[s.t.Visit()].Worked > p.Timeout:
@@ -61,71 +61,5 @@ func (s *step) thought(o task.Outcome) {
 		s.t.Iterations++
 		s.t.Unsaved = true
 		s.respond(*o.Response, o.Versions)
-	}
-}
-
-// shed drops the oldest material until that many tokens are free.
-func (s *step) shed(tokens int) {
-	s.t.Material = slices.DeleteFunc(s.t.Material, func(m task.Material) bool {
-		if tokens <= 0 || m.Source == task.TheRequest() {
-			return false
-		}
-		tokens -= m.Tokens
-		s.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: m.String(), Detail: "it dropped out of a full prompt; ask again if you need it"})
-		return true
-	})
-}
-
-// refresh reads the matching material again.
-func (s *step) refresh(match func(task.Material) bool) {
-	read := task.Read{Quiet: true}
-	for _, m := range s.t.Material {
-		if match(m) {
-			read.Sources = append(read.Sources, m.Source)
-		}
-	}
-	if read.Sources != nil {
-		s.then(read)
-	}
-}
-
-func (s *step) gathered(e task.Read, found []task.Found) {
-	for _, f := range found {
-		fact := task.Fact{Act: task.ActRead, Result: task.Done, Target: f.String()}
-		if f.Kind != task.NoteSearch {
-			fact.Also = []string{f.Name}
-		}
-		if s.isNewFetch(f.Source) {
-			fact.Count = 1
-		}
-		switch {
-		case f.Failure != "" && f.Source == task.TheRequest() && s.t.Ending == "":
-			s.t.Todo = nil
-			s.end(task.Escalated, "the request cannot be read: "+f.Failure)
-			return
-		case f.Failure != "":
-			fact.Result, fact.Detail = task.Failed, f.Failure
-			s.t.FailedFetches = append(s.t.FailedFetches, f.String())
-		case e.Quiet:
-			fact.Act = ""
-		}
-		if s.keep(f.Material); fact.Act != "" {
-			s.record(fact)
-		}
-	}
-}
-
-// keep adds material at the end, unless the prompt holds those very bytes.
-func (s *step) keep(m task.Material) {
-	i := slices.IndexFunc(s.t.Material, func(old task.Material) bool { return old.Source == m.Source })
-	switch {
-	case i >= 0 && m.Digest != "" && (m.Opening() || s.t.Material[i].Digest == m.Digest):
-		s.t.Material[i] = m
-		return
-	case i >= 0:
-		s.t.Material = slices.Delete(s.t.Material, i, i+1)
-	}
-	if m.Digest != "" {
-		s.t.Material = append(s.t.Material, m)
 	}
 }

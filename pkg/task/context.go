@@ -38,7 +38,8 @@ const (
 	InRequest
 )
 
-func (c Context) cloneContext() Context {
+// Clone returns a copy whose lists and maps can be changed freely.
+func (c Context) Clone() Context {
 	c.Material, c.FailedFetches = slices.Clone(c.Material), append([]string{}, c.FailedFetches...)
 	c.Mails, c.Searches, c.Tasks = slices.Clone(c.Mails), slices.Clone(c.Searches), slices.Clone(c.Tasks)
 	c.Versions, c.Seen = maps.Clone(c.Versions), maps.Clone(c.Seen)
@@ -196,7 +197,8 @@ func (c *Context) AddMail(mail MailRef) string {
 		return mail.Letter != "" && m.Letter == mail.Letter || mail.Place.UIDs != "" && m.Place == mail.Place
 	})
 	if i < 0 {
-		i, c.Mails = len(c.Mails), append(c.Mails, mail)
+		i = len(c.Mails)
+		c.Mails = append(c.Mails, mail)
 	} else if mail.Asks { // a search may have listed it before it reached the task
 		c.Mails[i] = mail
 	}

@@ -20,15 +20,18 @@ func (r Recurrence) Next(now time.Time, zone *time.Location) (time.Time, error) 
 	if err != nil {
 		return now, fmt.Errorf("cron: %w (Sunday is 0)", err)
 	}
-	move := func(t time.Time, to *time.Location) time.Time {
-		return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, to)
-	}
-	for wall := line.Next(move(now.In(zone), time.UTC)); !wall.IsZero(); wall = line.Next(wall) {
-		next := move(wall, zone)
+	for wall := line.Next(sameClock(now.In(zone), time.UTC)); !wall.IsZero(); wall = line.Next(wall) {
+		next := sameClock(wall, zone)
 		// time.Date may put a skipped time before the gap, even on the day before.
-		if next = next.Add(max(0, wall.Sub(move(next, time.UTC)))); next.After(now) {
+		next = next.Add(max(0, wall.Sub(sameClock(next, time.UTC))))
+		if next.After(now) {
 			return next, nil
 		}
 	}
 	return now, errors.New("that cron line never comes due")
+}
+
+// sameClock returns the time at which the clocks in zone show what t shows.
+func sameClock(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
 }

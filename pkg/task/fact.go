@@ -91,11 +91,10 @@ type Fact struct {
 
 func (f Fact) String() string {
 	did, do := f.Act.words()
-	if f.Result != Done {
-		did = string(f.Result) + " to " + do
-	}
 	if f.Result == Skipped {
 		did = "skipped: " + do
+	} else if f.Result != Done {
+		did = string(f.Result) + " to " + do
 	}
 	text := strings.TrimSpace(did + " " + f.Target)
 	if f.Detail != "" {
@@ -108,6 +107,11 @@ func (f Fact) String() string {
 func (f Fact) Changed() bool {
 	changes := []Act{ActSend, ActDraft, ActWriteNote, ActDeleteNote, ActWriteFile, ActMove, ActDeleteMail, ActRun, ActSchedule, ActCancel}
 	return f.Result == Done && slices.Contains(changes, f.Act)
+}
+
+// SentTo reports whether the fact is a mail of the model's that went to address.
+func (f Fact) SentTo(address string) bool {
+	return f.Act == ActSend && f.Result == Done && slices.Contains(f.Also, address)
 }
 
 // after returns the facts that follow the last one that matches.
@@ -147,9 +151,7 @@ func (t Task) Actions() (actions []plan.Action) {
 
 // WroteTo reports whether the task has sent mail to address.
 func (t Task) WroteTo(address string) bool {
-	return slices.ContainsFunc(t.Facts, func(f Fact) bool {
-		return f.Act == ActSend && f.Result == Done && slices.Contains(f.Also, address)
-	})
+	return slices.ContainsFunc(t.Facts, func(f Fact) bool { return f.SentTo(address) })
 }
 
 // HasRead reports whether the task has read the named ref, key, path or URL.

@@ -38,6 +38,8 @@ func (k Key) mac(purpose string, data []byte) []byte {
 	return mac.Sum(nil)
 }
 
+func (k Key) sign(unsigned []byte) string { return hex.EncodeToString(k.mac("continuation", unsigned)) }
+
 type continuation struct {
 	Task
 	Signature string `json:"signature"`
@@ -52,7 +54,7 @@ func (k Key) Seal(t Task) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode task %s: %w", t.ID, err)
 	}
-	return json.MarshalIndent(continuation{t, hex.EncodeToString(k.mac("continuation", unsigned))}, "", " ")
+	return json.MarshalIndent(continuation{t, k.sign(unsigned)}, "", " ")
 }
 
 // Open reads a continuation. With ErrForged it also returns what the
@@ -66,7 +68,7 @@ func (k Key) Open(data []byte) (t Task, err error) {
 	switch {
 	case t.ID == "":
 		return t, errors.New("not a continuation: it has no task_id")
-	case len(k) == 0 || !hmac.Equal([]byte(signature), []byte(hex.EncodeToString(k.mac("continuation", unsigned)))):
+	case len(k) == 0 || !hmac.Equal([]byte(signature), []byte(k.sign(unsigned))):
 		return t, ErrForged
 	case t.Version != Version:
 		return t, fmt.Errorf("the continuation has format %d, and this Envoy reads format %d", t.Version, Version)
@@ -100,8 +102,8 @@ var secretPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 // SecretIn returns the secret in a subject, or "".
 func SecretIn(subject string) string {
-	if found := secretPattern().FindString(subject); found != "" {
-		return SecretMark + strings.ToLower(found[len(found)-17:])
+	if _, word, ok := strings.Cut(secretPattern().FindString(subject), "-"); ok {
+		return SecretMark + "-" + strings.ToLower(word)
 	}
 	return ""
 }

@@ -163,7 +163,7 @@ type Reply struct {
 func (t Task) Clone() Task {
 	t.Left, t.Said, t.Tries = slices.Clone(t.Left), slices.Clone(t.Said), maps.Clone(t.Tries)
 	t.Moves, t.Inbox, t.Todo = slices.Clone(t.Moves), slices.Clone(t.Inbox), slices.Clone(t.Todo)
-	t.Facts, t.Visits, t.Context = slices.Clone(t.Facts), slices.Clone(t.Visits), t.cloneContext()
+	t.Facts, t.Visits, t.Context = slices.Clone(t.Facts), slices.Clone(t.Visits), t.Context.Clone()
 	if t.Pipeline != nil {
 		p := *t.Pipeline
 		p.Envelopes = map[string]Envelope{}
@@ -190,7 +190,8 @@ func (t Task) Visit() int {
 // from entering.
 func (t Task) Awaiting() (Await, bool) {
 	for _, e := range t.Todo {
-		if send, ok := e.(Send); !Housekeeping(e) && (!ok || send.Mail.Form != Question) {
+		send, _ := e.(Send)
+		if !Housekeeping(e) && send.Mail.Form != Question {
 			wait, ok := e.(Await)
 			return wait, ok
 		}
@@ -200,7 +201,7 @@ func (t Task) Awaiting() (Await, bool) {
 
 // Parked returns the wait at the head of the queue, unless the inbox ends it.
 func (t Task) Parked() (Await, bool) {
-	if len(t.Todo) == 0 {
+	if t.Finished() {
 		return Await{}, false
 	}
 	wait, ok := t.Todo[0].(Await)

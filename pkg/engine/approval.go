@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/policy"
+	"envoy/pkg/task"
+)
+
+// ask queues a question to the requester and the wait for its answer.
+func (s *step) ask(what task.Awaited, limit time.Duration) {
+	id := s.newID()
+	s.then(
+		task.Send{Mail: task.Mail{ID: id, Form: task.Question, To: []string{s.t.Request.From}}},
+		task.Checkpoint{ID: s.newID(), Parked: true},
+		task.Await{For: what, Until: s.now.Add(cmp.Or(limit, patience)), Question: id},
+	)
+}
+
+func (s *step) approval(result task.Result, detail string) {
+	s.record(task.Fact{Act: task.ActApprove, Result: result, Target: s.t.Request.From, Detail: detail})
+}
+
+// approved lets what is held go ahead if every reply's first paragraph is a
+// yes and the owner wrote nothing else in the thread.
+func (s *step) approved(decisions []string, mails []task.Reply) {
+	answer := policy.No
+	for i, text := range decisions {
+		first, _, _ := strings.Cut(text, "\n\n")
+		if one := policy.AnswerOf(first); i == 0 || one != policy.Yes {
+			answer = one
+		}
+	}
+	if answer == policy.Yes && mails == nil {
+		s.approval(task.Done, "what was held went ahead")
+		return
+	}
+	if s.t.Role != task.Owner {
+		s.abort(task.Cancelled, "the owner did not agree")
+		return
+	}
+	if slices.ContainsFunc(s.t.Todo, task.Is[task.Move]) {
+		s.t.Moves = nil
+	}
+	s.t.Said = append(s.t.Said, decisions...)
+	why := "they said no"
+	switch {
+	case mails != nil:
+		s.forget(s.show(mails))
+		why = "they wrote again"
+	case decisions == nil:
+		why = "they did not reply in 7 days"
+	case answer == policy.Correction:
+		why = "they replied with a correction"
+	}
+	s.approval(task.Failed, why+"; none of the held mail and actions went ahead")
+	s.t.Todo[slices.IndexFunc(s.t.Todo, task.Is[task.Route])] = task.Route{} // the model hears of it even if it meant to escalate
+	s.abandon()
+}
+
+// firstLine reads the latest reply to a question that later lines may add to.
+func firstLine(decisions []string) (answer policy.Answer, rest string) {
+	if decisions == nil {
+		return policy.No, ""
+	}
+	text := decisions[len(decisions)-1]
+	first, rest, _ := strings.Cut(text, "\n")
+	if answer = policy.AnswerOf(first); answer == policy.Correction {
+		rest = text
+	}
+	return answer, strings.TrimSpace(rest)
+}
+
+func (s *step) confirmed(decisions []string) {
+	switch answer, rest := firstLine(decisions); answer {
+	case policy.Yes:
+		s.approval(task.Done, "")
+		s.say(rest)
+		s.t.Role, s.t.Mails[0].Owner = task.Owner, true
+		s.start()
+	case policy.No:
+		s.end(task.Cancelled, "the owner did not confirm it")
+	case policy.Correction:
+		s.ask(task.ForConfirmation, 0)
+	}
+}
+
+func (s *step) signedOff(decisions []string) {
+	answer, rest := firstLine(decisions)
+	s.say(rest)
+	switch {
+	case answer == policy.Yes:
+		s.approval(task.Done, "")
+		s.advance(task.Success, "")
+	case decisions == nil:
+		s.failPhase("the owner did not reply in time")
+	case rest == "":
+		s.failPhase("the owner said no")
+	default:
+		s.rejected("the owner asked for changes", rest)
+	}
+}
+
+func (s *step) say(text string) {
+	if text != "" {
+		s.t.Said = append(s.t.Said, text)
+	}
+}
