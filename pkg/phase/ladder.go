@@ -1,9 +1,6 @@
 package phase
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // The tops of the idle ladder.
 const (
@@ -55,11 +52,22 @@ func (s *Set) Menu(at Position) (menu []Choice) {
 			}
 		}
 	}
-	if advice := []string{"", "you may remain", "consider moving on", "remaining is now discouraged"}; at.Idle > 0 && at.Idle < len(advice) {
-		remark := fmt.Sprintf("<- %s (%d idle iteration%s)", advice[at.Idle], at.Idle, "s"[:min(1, at.Idle-1)])
+	if remark := stayingRemark(at.Idle); remark != "" {
 		menu = append(menu, Choice{at.Phase, remark})
 	}
 	return menu
+}
+
+func stayingRemark(idle int) string {
+	switch idle {
+	case 1:
+		return "<- you may remain (1 idle iteration)"
+	case 2:
+		return "<- consider moving on (2 idle iterations)"
+	case 3:
+		return "<- remaining is now discouraged (3 idle iterations)"
+	}
+	return ""
 }
 
 func (s *Set) offered(at Position) []string {

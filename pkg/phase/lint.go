@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -143,7 +142,7 @@ func (l *linter) reached() map[string]bool {
 	}
 	visit(Triage)
 	visit(Waiting)
-	for phase := range maps.Keys(l.Phases) {
+	for phase := range l.Phases {
 		reached[phase] = reached[phase] || phase == Guest || l.piped(phase)
 	}
 	return reached

@@ -56,7 +56,8 @@ func (l *linter) kind(p Phase) {
 func (l *linter) gate(p Phase, gate Gate) {
 	key := StatesDir + p.Name
 	l.known(key, "unknown gate", gate.Gate, []string{ArtifactsExist, NonEmpty, JSONParses, VerdictConsistent, CommandPasses, ClaimsCited, GuideCovered})
-	if needs, ok := map[string]Envelope{VerdictConsistent: Review, ClaimsCited: Claims, GuideCovered: Plan}[gate.Gate]; ok && p.Envelope != needs {
+	envelopes := map[string]Envelope{VerdictConsistent: Review, ClaimsCited: Claims, GuideCovered: Plan}
+	if needs, ok := envelopes[gate.Gate]; ok && p.Envelope != needs {
 		l.report(key, fmt.Sprintf("gate %s needs the envelope %q", gate.Gate, needs), "set envelope, or remove the gate")
 	}
 	if gate.Gate == CommandPasses {
@@ -65,8 +66,9 @@ func (l *linter) gate(p Phase, gate Gate) {
 }
 
 func (l *linter) command(key string, c Command) {
-	switch forms := min(1, len(c.Ref)) + min(1, len(c.Argv)) + min(1, len(c.Builtin)); {
-	case forms != 1:
+	given := slices.DeleteFunc([]int{len(c.Ref), len(c.Argv), len(c.Builtin)}, func(n int) bool { return n == 0 })
+	switch {
+	case len(given) != 1:
 		l.report(key, "a command needs exactly one of ref, argv and builtin", `for example {"argv": ["make", "test"]}`)
 	case c.Builtin != "":
 		l.known(key, "unknown builtin", c.Builtin, []string{Noop, GitStatus, GitCommit})

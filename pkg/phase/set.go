@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"envoy/pkg/jsonhtl"
 )
 
@@ -104,9 +102,6 @@ func (s *Set) readNote(dir fs.FS, file, key string, own bool) error {
 	s.Sources[key] = Source{note, file}
 	return nil
 }
-
-// name is the one spelling of a name that a person or a model typed.
-func name(typed string) string { return norm.NFC.String(strings.ToLower(strings.TrimSpace(typed))) }
 
 // Names lists the phases in alphabetical order.
 func (s *Set) Names() []string { return slices.Sorted(maps.Keys(s.Phases)) }

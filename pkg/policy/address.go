@@ -38,8 +38,9 @@ func (r Rules) SearchTerm(term string) string {
 // Envoy's is a plus form.
 func (r Rules) Mailbox() string {
 	local, domain, _ := strings.Cut(r.Address, "@")
-	if base, _, _ := strings.Cut(local, "+"); r.IsOwner(base + "@" + domain) {
-		return base + "@" + domain
+	base, _, _ := strings.Cut(local, "+")
+	if owner := base + "@" + domain; r.IsOwner(owner) {
+		return owner
 	}
 	return r.Address
 }

@@ -203,13 +203,14 @@ func (a Actor) MayAnswerGuest() bool {
 
 // Move decides on queueing a move or a delete.
 func (a Actor) Move(m task.Move) Decision {
+	guestFolder := slices.ContainsFunc(a.GuestFolders, func(f string) bool { return strings.EqualFold(f, m.Folder) })
 	switch {
 	case Reserved(m.Folder):
 		return refuse("no task moves mail into Sent, Drafts or " + OwnFolder + "/")
-	case a.guest() && (m.Ref != "m1" || m.Delete || !slices.ContainsFunc(a.GuestFolders, func(f string) bool { return strings.EqualFold(f, m.Folder) })):
+	case a.guest() && (m.Ref != "m1" || m.Delete || !guestFolder):
 		return refuse(fmt.Sprintf("a guest's task may move only m1, and only to the folders %q", a.GuestFolders))
 	}
-	return a.otherwise(allow())
+	return a.likeMail(allow())
 }
 
 // Moves decides on carrying out the queued moves.
@@ -229,7 +230,7 @@ func (a Actor) Schedule() Decision {
 	if a.guest() {
 		return refuse(notForGuests)
 	}
-	return a.otherwise(ask())
+	return a.likeMail(ask())
 }
 
 // Cancel decides on ending another task.
@@ -237,7 +238,7 @@ func (a Actor) Cancel() Decision {
 	if a.guest() {
 		return refuse(notForGuests)
 	}
-	return a.otherwise(allow())
+	return a.likeMail(allow())
 }
 
 // Run decides on a code phase, or on starting a pipeline.
@@ -251,8 +252,8 @@ func (a Actor) Run(readOnly bool) Decision {
 	return allow()
 }
 
-// otherwise narrows d for an action that only "mail" in a boundary can name.
-func (a Actor) otherwise(d Decision) Decision {
+// likeMail narrows d for an action that only "mail" in a boundary can name.
+func (a Actor) likeMail(d Decision) Decision {
 	switch {
 	case a.Writes != nil && !a.Writes.Mail:
 		return refuse(outOfBounds)

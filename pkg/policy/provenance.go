@@ -39,7 +39,12 @@ func CanonicalURL(url string) string {
 }
 
 // Host returns the host of a canonical URL.
-func Host(url string) string { return url[:strings.IndexAny(url+"/", "/?")] }
+func Host(url string) string {
+	if end := strings.IndexAny(url, "/?"); end >= 0 {
+		return url[:end]
+	}
+	return url
+}
 
 // Identifiers returns each whole address and URL in text, in canonical form.
 func Identifiers(text string) (addresses, urls []string) {
@@ -81,6 +86,6 @@ func unpunctuated(url string) string {
 		if !strings.HasSuffix(url, ")") || strings.Count(url, ")") <= strings.Count(url, "(") {
 			return url
 		}
-		url = url[:len(url)-1]
+		url = strings.TrimSuffix(url, ")")
 	}
 }

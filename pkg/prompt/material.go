@@ -63,7 +63,8 @@ func (p Page) Label(source task.Source, title string) string {
 	if p.Of > 1 {
 		label += fmt.Sprintf(", page %d of %d", p.Number+1, p.Of)
 	}
-	if source.Page = p.Number + 1; source.Page < p.Of {
+	if next := p.Number + 1; next < p.Of {
+		source.Page = next
 		label += "; the next is " + source.Ask()
 	}
 	return label

@@ -16,6 +16,9 @@ import (
 
 const menuHeading = "=== AVAILABLE PHASES ==="
 
+// doneLines is how many earlier changes a prompt recalls.
+const doneLines = 40
+
 // Rules is the first message: the start notes, the same for every task of a role.
 func Rules(a policy.Actor, phases *phase.Set, memory string) string {
 	if a.Task.Role != task.Owner {
@@ -43,29 +46,10 @@ func Tail(a policy.Actor, phases *phase.Set, now time.Time) string {
 	)
 }
 
-func mapped[T any](items []T, show func(T) string) (lines []string) {
-	for _, item := range items {
-		lines = append(lines, show(item))
-	}
-	return lines
-}
-
-func optionalData(label, text string) string {
-	if text == "" {
-		return ""
-	}
-	return Data(label, text)
-}
-
 // boundary says what the task may write, so that no call is spent on finding out.
 func boundary(a policy.Actor) string {
 	if a.Task.Role != task.Owner {
-		reply := map[bool]string{true: "You may send the sender one reply.", false: "You cannot reply to this mail."}[a.MayAnswerGuest()]
-		reply = "To read something first, keep the status guest. " + reply
-		if len(a.GuestFolders) == 0 {
-			return reply + " Do not move it."
-		}
-		return fmt.Sprintf("%s You may move m1 to one of %q.", reply, a.GuestFolders)
+		return guestBoundary(a)
 	}
 	if a.Writes == nil {
 		return ""
@@ -81,6 +65,17 @@ func boundary(a policy.Actor) string {
 		allowed = append(allowed, "It may send mail.")
 	}
 	return strings.Join(append(allowed, "Leave every other action empty."), " ")
+}
+
+func guestBoundary(a policy.Actor) string {
+	reply, move := "You cannot reply to this mail.", "Do not move it."
+	if a.MayAnswerGuest() {
+		reply = "You may send the sender one reply."
+	}
+	if len(a.GuestFolders) > 0 {
+		move = fmt.Sprintf("You may move m1 to one of %q.", a.GuestFolders)
+	}
+	return "To read something first, keep the status guest. " + reply + " " + move
 }
 
 // handedOver shows a pipeline's phase the earlier results that it has as inputs.
@@ -162,37 +157,38 @@ func progress(t *task.Task) string {
 		return f.Result == task.Done && (f.Act == task.ActRead || f.Act == task.ActGate)
 	})
 	return paragraphs(
-		titled("Done earlier:", mapped(done[max(0, len(done)-40):], result)),
+		titled("Done earlier:", mapped(done[max(0, len(done)-doneLines):], result)),
 		titled("Moves queued for the end:", mapped(t.Moves, func(m task.Move) string { return "- " + m.Ref + " to " + inert(line(m.Folder, 80)) })),
 		titled("Fetches that failed:", mapped(t.FailedFetches, func(f string) string { return "- " + inert(line(f, 200)) })),
 		titled("Latest results:", mapped(results, result)),
-		advice(t, results),
+		advise(t, results),
 	)
 }
 
 func result(f task.Fact) string {
-	if evidence := f.Detail; f.Act == task.ActGate {
+	if f.Act == task.ActGate {
+		evidence := f.Detail
 		f.Detail = ""
 		return "- " + f.String() + ":\n" + Data("evidence", evidence)
 	}
 	return "- " + inert(line(f.String(), 1000))
 }
 
-func advice(t *task.Task, results []task.Fact) (text string) {
+func advise(t *task.Task, results []task.Fact) (advice string) {
 	for _, f := range results {
 		switch {
 		case f.Act == task.ActRead || f.Act == task.ActCall || f.Act == task.ActApprove || f.Result == task.Done || f.Result == task.Skipped:
 			continue
 		case f.Result == task.Refused && f.Act != task.ActClose:
-			text = "Because of the refusal, none of that response's writes or mails happened. Send again what you still want."
+			advice = "Because of the refusal, none of that response's writes or mails happened. Send again what you still want."
 		default:
-			text = "What came after the failure in that response was not carried out, and its status was not taken."
+			advice = "What came after the failure in that response was not carried out, and its status was not taken."
 		}
 		if t.Plan.Open() && t.Pipeline == nil && repeated(t.Facts, f) {
-			return text + " The same failure has now come twice: revise the plan to go around it."
+			return advice + " The same failure has now come twice: revise the plan to go around it."
 		}
 	}
-	return text
+	return advice
 }
 
 // repeated reports whether f is not the first failure of its action, target

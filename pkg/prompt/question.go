@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"envoy/pkg/message"
+	"envoy/pkg/phase"
 	"envoy/pkg/policy"
 	"envoy/pkg/task"
 )
@@ -29,27 +30,19 @@ type Question struct {
 func (q Question) Write() (subject, body string) {
 	t := q.Task
 	wait, _ := task.First[task.Await](t.Todo)
-	opening := map[task.Awaited]string{task.ForConfirmation: "Did you send this?", task.ForSignOff: "Sign off?"}[wait.For]
-	subject = fmt.Sprintf("%s %s [%s]", cmp.Or(opening, "Go ahead?"), line(task.WithoutSecrets(t.Request.Subject), 60), q.Secret)
+	topic := fmt.Sprintf("%s [%s]", line(task.WithoutSecrets(t.Request.Subject), 60), q.Secret)
 	links := fmt.Sprintf("[Yes](%s) · [No](%s)", q.link("yes"), q.link("no"))
 	expiry := "No reply by " + date(wait.Until, q.Now.Location()) + " counts as a no."
 	switch {
 	case wait.For == task.ForConfirmation:
-		return subject, text("confirm", "links", links, "mail", verbatim(clip(q.Exhibit, 4000)))
+		return "Did you send this? " + topic, text("confirm", "links", links, "mail", verbatim(clip(q.Exhibit, 4000)))
 	case wait.For == task.ForSignOff:
-		return subject, paragraphs("**"+message.Escape(q.Ask)+"** Reply **yes** or **no**, or say what to change. Lines after a yes are passed on.",
-			links, optional(clip(q.Exhibit, 20000)), q.summaries(), expiry)
+		return "Sign off? " + topic, paragraphs("**"+message.Escape(q.Ask)+"** Reply **yes** or **no**, or say what to change. Lines after a yes are passed on.",
+			links, optionalVerbatim(clip(q.Exhibit, 20000)), q.summaries(), expiry)
 	case t.Role == task.Notice:
-		return subject, paragraphs("**"+message.Escape(t.Request.Subject)+"?**", t.Request.Text, "Reply **yes** or **no**.", links, expiry)
+		return "Go ahead? " + topic, paragraphs("**"+message.Escape(t.Request.Subject)+"?**", t.Request.Text, "Reply **yes** or **no**.", links, expiry)
 	}
-	return subject, paragraphs(q.Actions(), "Reply **yes** or **no**, or say what to change.", links, expiry)
-}
-
-func optional(text string) string {
-	if text == "" {
-		return ""
-	}
-	return verbatim(text)
+	return "Go ahead? " + topic, paragraphs(q.Actions(), "Reply **yes** or **no**, or say what to change.", links, expiry)
 }
 
 func (q Question) link(answer string) string {
@@ -69,7 +62,7 @@ func (q Question) summaries() string {
 
 // Held returns the effects that the task's next wait holds back.
 func Held(t *task.Task) []task.Effect {
-	return t.Todo[1+slices.IndexFunc(t.Todo, func(e task.Effect) bool { _, ok := e.(task.Await); return ok }):]
+	return t.Todo[1+slices.IndexFunc(t.Todo, task.Is[task.Await]):]
 }
 
 // Actions shows, exactly, all that a yes would set off, but for mail to owners.
@@ -89,7 +82,7 @@ func (q Question) Actions() string {
 				verb = "Add to"
 			}
 			parts = append(parts, fmt.Sprintf("**%s the note %s, which anyone who writes to Envoy can read?**", verb, message.Escape(e.Key)),
-				optional(paragraphs(e.Title, e.Markdown)))
+				optionalVerbatim(paragraphs(e.Title, e.Markdown)))
 		case task.Move:
 			moves = append(moves, q.move(e))
 		case task.Read:
@@ -106,7 +99,11 @@ func (q Question) Actions() string {
 }
 
 func (q Question) mail(m task.Mail) string {
-	lines := []string{fmt.Sprintf("**%s to %s?**", map[bool]string{true: "Save this draft", false: "Send this mail"}[m.Draft], message.Escape(strings.Join(m.To, ", ")))}
+	verb := "Send this mail"
+	if m.Draft {
+		verb = "Save this draft"
+	}
+	lines := []string{fmt.Sprintf("**%s to %s?**", verb, message.Escape(strings.Join(m.To, ", ")))}
 	if m.Cc != nil {
 		lines = append(lines, "Cc: "+message.Escape(strings.Join(m.Cc, ", ")))
 	}
@@ -138,8 +135,10 @@ func (q Question) move(m task.Move) string {
 
 func (q Question) occurrences(r task.Recurrence) string {
 	var times []string
-	for at := q.Now; len(times) < 3; times = append(times, date(at, q.Now.Location())) {
-		at, _ = r.Next(at, q.Now.Location()) // the engine has checked the line
+	at, zone := q.Now, q.Now.Location()
+	for range 3 {
+		at, _ = r.Next(at, zone) // the engine has checked the line
+		times = append(times, date(at, zone))
 	}
 	return strings.Join(times, ", ")
 }
@@ -152,8 +151,8 @@ func Continuation(t *task.Task, zone *time.Location) (subject, body string) {
 	}
 	subject = fmt.Sprintf("[%s %s/%d] %s", task.ContinuationMark, t.ID, t.Sequence, line(task.WithoutSecrets(t.Request.Subject), 100))
 	return subject, paragraphs(
-		fmt.Sprintf("Envoy has put this task down after %s, in the phase %s. %s", Count(t.Iterations, "iteration"), message.Escape(cmp.Or(t.Phase, "triage")), state),
-		optional(t.WorkingNote),
+		fmt.Sprintf("Envoy has put this task down after %s, in the phase %s. %s", Count(t.Iterations, "iteration"), message.Escape(cmp.Or(t.Phase, phase.Triage)), state),
+		optionalVerbatim(t.WorkingNote),
 		"Envoy removes this mail when it has no more use for it.")
 }
 

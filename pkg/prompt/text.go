@@ -105,3 +105,24 @@ func titled(title string, lines []string) string {
 	}
 	return title + "\n" + strings.Join(lines, "\n")
 }
+
+func mapped[T any](items []T, show func(T) string) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, show(item))
+	}
+	return lines
+}
+
+func optionalData(label, text string) string {
+	if text == "" {
+		return ""
+	}
+	return Data(label, text)
+}
+
+func optionalVerbatim(text string) string {
+	if text == "" {
+		return ""
+	}
+	return verbatim(text)
+}

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -46,17 +47,14 @@ func prepare(cfg *config.Config, store *notes.Store, set *phase.Set, i idea) (Pr
 	changed := map[string]jsonhtl.Note{}
 	for _, name := range slices.Sorted(maps.Keys(i.notes)) {
 		old := set.Sources[phase.StatesDir+name]
-		key := strings.TrimSuffix(old.File, ".json")
-		if key == "" {
-			key = phase.StatesDir + name
-		}
+		key := cmp.Or(strings.TrimSuffix(old.File, ".json"), phase.StatesDir+name)
 		base, err := store.Version(key)
 		if err != nil {
 			return p, false
 		}
 		changed[phase.StatesDir+name] = i.notes[name]
 		p.Diff += "--- " + key + ".json\n" + diff(old.Note, i.notes[name])
-		note := with(i.notes[name], stampKey, stamp{latest(set) + 1, time.Now().UTC().Truncate(time.Second), old.File == ""})
+		note := with(i.notes[name], stampKey, stamp{Number: latest(set) + 1, At: time.Now().UTC().Truncate(time.Second), Added: old.File == ""})
 		p.Changes = append(p.Changes, task.Tune{Key: key, Note: note.Marshal(), Base: base})
 	}
 	dir := os.DirFS(cfg.NotesDir)
@@ -109,7 +107,8 @@ func Undo(set *phase.Set, store *notes.Store) (keys []string, err error) {
 		if number == 0 || s.Number != number {
 			continue
 		}
-		if keys = append(keys, key); s.Added {
+		keys = append(keys, key)
+		if s.Added {
 			_, err = store.Write(notes.Change{Key: key, Delete: true})
 		} else {
 			err = restoreBefore(store, key, number)

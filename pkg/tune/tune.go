@@ -51,7 +51,8 @@ func count(trace []ledger.Visit) map[string]*tally {
 			continue
 		}
 		t := cmp.Or(tallies[v.Phase], &tally{next: map[string]int{}, previous: map[string]int{}})
-		tallies[v.Phase], t.visits = t, t.visits+1
+		tallies[v.Phase] = t
+		t.visits++
 		if v.Status == task.Fail {
 			t.failed++
 		}
@@ -88,7 +89,6 @@ type idea struct {
 type reviewer struct {
 	*phase.Set
 	fallback phase.Tier
-	tallies  map[string]*tally
 }
 
 // Propose returns what the trace suggests and the lint accepts, at most one
@@ -98,19 +98,19 @@ func Propose(cfg *config.Config, store *notes.Store, trace []ledger.Visit) (prop
 	if err != nil {
 		return nil, err
 	}
-	r, touched := reviewer{set, cfg.Models.Default, count(trace)}, map[string]bool{}
+	r := reviewer{set, cfg.Models.Default}
+	tallies, touched := count(trace), map[string]bool{}
 	for _, name := range set.Names() {
-		for _, rule := range []func(phase.Phase, *tally) *idea{r.tier, r.order, r.merge} {
-			t := r.tallies[name]
-			if t == nil || t.visits < Enough || set.Phases[name].Kind != phase.Agent {
-				continue
-			}
-			i := rule(set.Phases[name], t)
+		p, t := set.Phases[name], tallies[name]
+		if t == nil || t.visits < Enough || p.Kind != phase.Agent {
+			continue
+		}
+		for _, i := range []*idea{r.tier(p, t), r.order(p, t), r.merge(p, t)} {
 			if i == nil || slices.ContainsFunc(slices.Collect(maps.Keys(i.notes)), func(n string) bool { return touched[n] }) {
 				continue
 			}
-			if p, ok := prepare(cfg, store, set, *i); ok {
-				proposals = append(proposals, p)
+			if proposal, ok := prepare(cfg, store, set, *i); ok {
+				proposals = append(proposals, proposal)
 				for n := range i.notes {
 					touched[n] = true
 				}
@@ -189,6 +189,9 @@ func (r reviewer) merge(p phase.Phase, t *tally) *idea {
 	return &idea{
 		"Add the phase " + name,
 		fmt.Sprintf("%d of the last %d visits to %s went straight on to %s. One phase that does both may save a call.", t.next[after.Name], t.visits, p.Name, after.Name),
-		map[string]jsonhtl.Note{name: with(merged, "next_phases", r.Next(after.Name)), before.Name: with(r.note(before.Name), "next_phases", append(slices.Clone(before.NextPhases), name))},
+		map[string]jsonhtl.Note{
+			name:        with(merged, "next_phases", r.Next(after.Name)),
+			before.Name: with(r.note(before.Name), "next_phases", append(slices.Clone(before.NextPhases), name)),
+		},
 	}
 }
