@@ -40,9 +40,11 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 	}
 	t.Thread, t.Mails[0].Asks = cmp.Or(thread, t.Thread), true
 	if a.proven {
-		t.Role, t.Mails[0].Owner, a.letter.Thread = task.Owner, true, t.Thread
+		t.Role, t.Mails[0].Owner = task.Owner, true
+		a.letter.Thread = t.Thread
 		reply := task.Reply{Kind: task.FollowUp, Mail: t.Mails[0]}
-		if taken, err := in.offer(a, thread, reply, func(_ task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }); taken || err != nil {
+		wants := func(_ task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }
+		if taken, err := in.offer(a, thread, reply, wants); taken || err != nil {
 			return err
 		}
 	}
@@ -72,9 +74,14 @@ func (in *intake) start(t task.Task, a *arrival) error {
 	if t.Role == task.Guest {
 		t.Created = a.head.Arrived
 	}
-	a.letter.Task, a.letter.MailRef = t.ID, t.Mails[0]
-	in.created[t.ID] = true
-	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{a.letter}})
+	in.markCreated(t.ID)
+	return in.stageWith(t, a.letter, t.Mails[0])
+}
+
+// stageWith stages a task together with the letter that it knows as ref.
+func (in *intake) stageWith(t task.Task, letter task.Letter, ref task.MailRef) error {
+	letter.Task, letter.MailRef = t.ID, ref
+	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{letter}})
 }
 
 // known reports whether the mail has been taken in before. If its folder was
@@ -143,7 +150,8 @@ func (in *intake) offer(a *arrival, thread string, reply task.Reply, wants func(
 		if err != nil {
 			return false, err
 		}
-		if wait, _ := t.Awaiting(); t.Role == task.Owner && wants(t, wait) {
+		wait, _ := t.Awaiting()
+		if t.Role == task.Owner && wants(t, wait) {
 			a.letter.Thread = t.Thread
 			return true, in.deliver(t, a, reply)
 		}
@@ -153,8 +161,7 @@ func (in *intake) offer(a *arrival, thread string, reply task.Reply, wants func(
 
 func (in *intake) deliver(t task.Task, a *arrival, reply task.Reply) error {
 	t.Inbox = append(t.Inbox, reply)
-	a.letter.Task, a.letter.MailRef = t.ID, reply.Mail
-	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{a.letter}})
+	return in.stageWith(t, a.letter, reply.Mail)
 }
 
 // answer passes on a bounce, or a person's reply to a task that wrote to them.
@@ -197,5 +204,8 @@ func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken 
 	if first, _, _ := strings.Cut(text, "\n\n"); policy.AnswerOf(first) == policy.Correction {
 		return false, nil
 	}
-	return true, cmp.Or(in.notifyDaily("closed", prompt.Closed(a.header.From.Addr)), in.markAnswered(ctx, a))
+	if err := in.notifyDaily("closed", prompt.Closed(a.header.From.Addr)); err != nil {
+		return true, err
+	}
+	return true, in.markAnswered(ctx, a)
 }

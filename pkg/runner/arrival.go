@@ -59,21 +59,22 @@ func (r *Runner) fetch(ctx context.Context, a *arrival, place task.Place) error 
 	err := r.Download(ctx, place, a.head.Size, func(raw []byte) error {
 		a.identity = message.Identity(raw)
 		m, err := r.Parse(a.identity, raw)
-		if err != nil && fault.ClassOf(err) != fault.Unclassed {
+		if fault.ClassOf(err) != fault.Unclassed {
 			return err
 		} else if err != nil {
 			m, a.unreadable = &message.Message{Header: message.ParseHeader(raw)}, "the mail cannot be read: "+err.Error()
 		}
-		return r.describe(ctx, a, m, place, raw)
+		return r.examine(ctx, a, m, place, raw)
 	})
 	if errors.Is(err, mailbox.ErrTooLarge) && a.head.Header != nil {
 		a.identity, a.unreadable = message.Identity(fmt.Appendf(nil, "%s\r\n%d", a.head.Header, a.head.Size)), err.Error()
-		return r.describe(ctx, a, &message.Message{Header: message.ParseHeader(a.head.Header)}, place, nil)
+		return r.examine(ctx, a, &message.Message{Header: message.ParseHeader(a.head.Header)}, place, nil)
 	}
 	return err
 }
 
-func (r *Runner) describe(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
+// examine fills a in from its mail, and proves the sender where that matters.
+func (r *Runner) examine(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
 	a.header, a.origin, a.bounced = m.Header, Origin(r.Env.Rules, m.Header), m.Bounced
 	a.letter = r.LetterOf(m, r.Describe(m.Header, place), true)
 	a.letter.Letter = a.identity
@@ -81,7 +82,8 @@ func (r *Runner) describe(ctx context.Context, a *arrival, m *message.Message, p
 		a.sealed = slices.Clone(Sealed(m))
 	}
 	answerable := a.origin == policy.FromGuest && r.Env.Rules.Guests == policy.Reply && !m.Automatic && !m.Doubled
-	if a.proven = a.origin == policy.Vouched; a.origin != policy.Claimed && !answerable {
+	if a.origin != policy.Claimed && !answerable {
+		a.proven = a.origin == policy.Vouched
 		return nil
 	}
 	verdict, err := r.verifier.Verify(ctx, m.Header, raw)
@@ -93,18 +95,18 @@ func (r *Runner) describe(ctx context.Context, a *arrival, m *message.Message, p
 	return err
 }
 
-// each downloads the watched folder's mails and has take deal with them. One
+// takeEach downloads the watched folder's mails and has take deal with them. One
 // that meets trouble is left for the next run.
-func (in *intake) each(ctx context.Context, heads []mailbox.Head, take func(context.Context, *arrival) error) {
+func (in *intake) takeEach(ctx context.Context, heads []mailbox.Head, take func(context.Context, *arrival) error) {
 	in.download(ctx, in.folder, heads, func(a *arrival) {
 		if a.err == nil {
 			a.err = take(ctx, a)
 		}
 		switch {
 		case a.err == nil || errors.Is(a.err, mailbox.ErrGone):
-			in.settled = append(in.settled, a.head.UID)
+			in.settle(a.head)
 		case errors.Is(a.err, errGuest):
-			in.guest(a.head)
+			in.queueGuest(a.head)
 		default:
 			in.miss(a.err, a.head.UID)
 		}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,18 +34,14 @@ func (r *Runner) isContinuation(h message.Header) bool {
 // Recover takes up every continuation in the mailbox that is ahead of the ledger.
 func (r *Runner) Recover(ctx context.Context) error {
 	for _, query := range []mailbox.Query{{Folder: policy.WaitingFolder}, {Folder: r.opts.Folder, Subject: task.ContinuationMark}} {
-		set, err := r.Mailbox.Search(ctx, query)
-		if errors.Is(err, mailbox.ErrNoFolder) || err == nil && set.UIDs.Len() == 0 {
-			continue
-		}
-		var heads []mailbox.Head
-		if err == nil {
-			heads, err = r.Mailbox.Heads(ctx, set)
-		}
+		set, heads, err := searchHeads(ctx, r.Mailbox, query)
 		heads = slices.DeleteFunc(heads, func(head mailbox.Head) bool { return !r.isContinuation(message.ParseHeader(head.Header)) })
 		r.download(ctx, set, heads, func(a *arrival) {
-			if !errors.Is(a.err, mailbox.ErrGone) && err == nil {
-				err = cmp.Or(a.err, r.continuation(ctx, a))
+			if err != nil || errors.Is(a.err, mailbox.ErrGone) {
+				return
+			}
+			if err = a.err; err == nil {
+				err = r.takeContinuation(ctx, a)
 			}
 		})
 		if err != nil {
@@ -56,10 +51,22 @@ func (r *Runner) Recover(ctx context.Context) error {
 	return r.Ledger.Commit()
 }
 
-// continuation adopts an authentic continuation, or removes it if it is spent.
+// searchHeads returns the mail that matches. A missing folder has none.
+func searchHeads(ctx context.Context, box *mailbox.Mailbox, query mailbox.Query) (mailbox.Set, []mailbox.Head, error) {
+	set, err := box.Search(ctx, query)
+	if errors.Is(err, mailbox.ErrNoFolder) {
+		return set, nil, nil
+	} else if err != nil || set.UIDs.Len() == 0 {
+		return set, nil, err
+	}
+	heads, err := box.Heads(ctx, set)
+	return set, heads, err
+}
+
+// takeContinuation adopts an authentic continuation, or removes it if it is spent.
 // One that is not authentic starts nothing; if the ledger does not have its
 // task either, a request may be stranded, so the owner is told.
-func (r *Runner) continuation(ctx context.Context, a *arrival) error {
+func (r *Runner) takeContinuation(ctx context.Context, a *arrival) error {
 	if a.sealed == nil {
 		return nil
 	}
@@ -99,8 +106,8 @@ func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) 
 		if t.Inbox == nil {
 			t.Inbox = stored.Inbox
 		}
-		if old := stored.Continuation; old.UIDs != "" && old != t.Continuation {
-			t.Todo = append(task.Queue{task.Discard{Place: old}}, t.Todo...)
+		if stored.Continuation != t.Continuation {
+			t.Todo = discardFirst(stored.Continuation, t.Todo)
 		}
 		return true, r.restore(t)
 	}
@@ -109,11 +116,16 @@ func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) 
 	}
 	// The same continuation lies somewhere new: it came by SMTP, its folder
 	// was rebuilt, or it is a second copy. This one is kept.
-	if old := stored.Continuation; old.UIDs != "" {
-		stored.Todo = append(task.Queue{task.Discard{Place: old}}, stored.Todo...)
-	}
+	stored.Todo = discardFirst(stored.Continuation, stored.Todo)
 	stored.Continuation = t.Continuation
 	return true, r.stage(stored)
+}
+
+func discardFirst(old task.Place, todo task.Queue) task.Queue {
+	if old.UIDs == "" {
+		return todo
+	}
+	return append(task.Queue{task.Discard{Place: old}}, todo...)
 }
 
 // answered reports whether the mailbox shows that a task has ended.
@@ -151,13 +163,7 @@ func FetchContinuation(ctx context.Context, cfg *config.Config, watched, prefix 
 	box := mailbox.New(cfg.IMAPAccount())
 	defer box.Close()
 	for _, folder := range []string{watched, policy.WaitingFolder} {
-		set, err := box.Search(ctx, mailbox.Query{Folder: folder, Subject: task.ContinuationMark})
-		if errors.Is(err, mailbox.ErrNoFolder) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		heads, err := box.Heads(ctx, set)
+		set, heads, err := searchHeads(ctx, box, mailbox.Query{Folder: folder, Subject: task.ContinuationMark})
 		for _, head := range slices.Backward(heads) {
 			if strings.HasPrefix(message.ParseHeader(head.Header).Subject, "["+task.ContinuationMark+" "+strings.ToLower(prefix)) {
 				set.UIDs = mailbox.UIDsOf(head.UID)

@@ -22,9 +22,20 @@ const grace = 5 * time.Second
 // errLimit means that a limit of the run allows the task no further iteration.
 var errLimit = errors.New("a limit of the run was reached")
 
+// driver carries one task as far as this run can.
+type driver struct {
+	*Runner
+	slot *slot
+	// allowed is the iteration at which the task pauses.
+	allowed int
+	// again says that a run which died may have begun the next effect, and
+	// unrecorded that the task is ahead of the ledger.
+	again, unrecorded bool
+}
+
 // drive is the one loop: perform the first effect, apply its outcome, commit.
 // It ends when the task finishes, parks, meets a limit or meets an outage.
-func (r *Runner) drive(ctx context.Context, t task.Task, again bool, s *slot) (_ task.Task, err error) {
+func (d *driver) drive(ctx context.Context, t task.Task) (_ task.Task, err error) {
 	lenient, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
@@ -33,75 +44,88 @@ func (r *Runner) drive(ctx context.Context, t task.Task, again bool, s *slot) (_
 			err = fault.Temporary(fmt.Errorf("task %s crashed Envoy: %v\n%s", t.ID, crash, debug.Stack()))
 		}
 	}()
-	allowed, unrecorded := t.Iterations+cmp.Or(r.opts.MaxIterations, r.Config.Limits.Iterations), false
 	for !t.Finished() && ctx.Err() == nil {
-		s.hold(works(t.Todo[0]))
-		var outcome task.Outcome
-		outcome, err = r.perform(lenient, &t, again, allowed)
-		if errors.Is(err, errLimit) || errors.Is(err, ledger.ErrSpent) {
+		outcome, err := d.perform(lenient, &t)
+		if limited(err) {
 			var paused bool
-			if t, paused = engine.Pause(t, r.Now(), r.Env); paused {
-				if err = cmp.Or(r.stage(t), r.Ledger.Commit()); err == nil {
-					continue
+			if t, paused = engine.Pause(t, d.Now(), d.Env); paused {
+				if err = d.commit(t); err == nil {
+					continue // to deliver its continuation
 				}
 			}
 		}
 		if err != nil {
-			break
+			return t, d.leave(t, err)
 		}
-		next := engine.Apply(t, outcome, r.Env)
-		if unrecorded = free(t.Todo[0]) && (next.Finished() || free(next.Todo[0]) || isThink(next.Todo[0])); !unrecorded {
-			if err := r.commit(t, next); err != nil {
-				return t, err
-			}
-			again = false
+		next := engine.Apply(t, outcome, d.Env)
+		if err := d.record(t, next); err != nil {
+			return t, err
 		}
-		r.observe(Step{Recorded, &t, &next})
 		t = next
 	}
-	if errors.Is(err, errLimit) || errors.Is(err, ledger.ErrSpent) || errors.Is(err, effect.ErrParked) {
-		err = nil
-	}
-	if unrecorded {
-		err = cmp.Or(err, r.stage(t))
-	}
-	return t, err
+	return t, d.leave(t, nil)
 }
 
-func (r *Runner) perform(ctx context.Context, t *task.Task, again bool, allowed int) (task.Outcome, error) {
-	if isThink(t.Todo[0]) && (t.Iterations >= allowed || r.exhausted() || r.iterations.Add(1) > int64(r.Config.Limits.RunIterations)) {
+func limited(err error) bool { return errors.Is(err, errLimit) || errors.Is(err, ledger.ErrSpent) }
+
+func (d *driver) perform(ctx context.Context, t *task.Task) (task.Outcome, error) {
+	d.slot.hold(works(t.Todo[0]))
+	if isThink(t.Todo[0]) && (t.Iterations >= d.allowed || !d.claimIteration()) {
 		return task.Outcome{}, errLimit
 	}
-	r.observe(Step{Moment: Starting, Task: t})
-	outcome, err := r.Do(ctx, t, again)
+	d.observe(Step{Moment: Starting, Task: t})
+	outcome, err := d.Do(ctx, t, d.again)
 	switch {
 	case errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest:
-		r.guestsSpent.Store(true)
+		d.guestsSpent.Store(true)
 	case errors.Is(err, ledger.ErrSpent):
-		r.spent.Store(true)
+		d.spent.Store(true)
 	case err == nil:
-		r.observe(Step{Moment: Performed, Task: t})
+		d.observe(Step{Moment: Performed, Task: t})
 	}
 	return outcome, err
+}
+
+// record commits next, and with it any task that t's effect starts. A free
+// effect rides on a later commit, unless what follows changes something.
+func (d *driver) record(t, next task.Task) error {
+	d.unrecorded = free(t.Todo[0]) && (next.Finished() || free(next.Todo[0]) || isThink(next.Todo[0]))
+	if !d.unrecorded {
+		tasks := []task.Task{next}
+		switch t.Todo[0].(type) {
+		case task.Schedule, task.Occur:
+			child := engine.Spawn(t, d.Now(), d.Env)
+			tasks = append(tasks, child)
+			d.markCreated(child.ID)
+		}
+		if err := d.commit(tasks...); err != nil {
+			return err
+		}
+		d.again = false
+	}
+	d.observe(Step{Recorded, &t, &next})
+	return nil
+}
+
+// leave stages what the ledger lacks of t, and returns err if it is trouble.
+func (d *driver) leave(t task.Task, err error) error {
+	if limited(err) || errors.Is(err, effect.ErrParked) {
+		err = nil
+	}
+	if d.unrecorded {
+		return cmp.Or(err, d.stage(t))
+	}
+	return err
+}
+
+// claimIteration takes one of the run's iterations, if any is left.
+func (r *Runner) claimIteration() bool {
+	return !r.exhausted() && r.iterations.Add(1) <= int64(r.Config.Limits.RunIterations)
 }
 
 // exhausted reports whether the run starts no more iterations.
 func (r *Runner) exhausted() bool {
 	return r.iterations.Load() >= int64(r.Config.Limits.RunIterations) || r.Now().Sub(r.began) >= r.Config.Limits.RunTime.Duration
-}
-
-// commit records next, and with it any task that t's effect starts.
-func (r *Runner) commit(t, next task.Task) error {
-	tasks := []task.Task{next}
-	switch t.Todo[0].(type) {
-	case task.Schedule, task.Occur:
-		child := engine.Spawn(t, r.Now(), r.Env)
-		tasks = append(tasks, child)
-		r.mu.Lock()
-		r.created[child.ID] = true
-		r.mu.Unlock()
-	}
-	return cmp.Or(r.stage(tasks...), r.Ledger.Commit())
 }
 
 func (r *Runner) observe(step Step) {
@@ -139,7 +163,7 @@ func works(e task.Effect) bool {
 }
 
 // free reports whether an effect costs nothing and changes nothing when it is
-// done twice. Between two such effects no commit is needed.
+// done twice.
 func free(e task.Effect) bool {
 	switch e := e.(type) {
 	case task.Quota, task.Number, task.Flag, task.Discard, task.FileCopy:

@@ -31,20 +31,15 @@ const (
 // day throws out what is old.
 func (r *Runner) keepHouse(ctx context.Context) error {
 	last, now := ReadLastRun(r.Config), r.Now()
-	var errs []error
-	if r.err == nil {
-		last.TroubleSince = time.Time{}
-	} else if last.TroubleSince = cmp.Or(last.TroubleSince, now); now.Sub(last.TroubleSince) >= time.Hour {
-		cause := strings.TrimSpace(r.err.Error() + "\n" + fault.HintOf(r.err))
-		errs = append(errs, r.notifyDaily("trouble", prompt.Trouble(last.TroubleSince.In(now.Location()), cause)))
-	}
+	errs := []error{r.reportTrouble(&last, now)}
 	if r.spent.Load() {
 		due, err := r.Ledger.Due(now)
 		errs = append(errs, err, r.notifyDaily("budget", prompt.BudgetSpent(r.Config.Limits.DailyUSD, len(due))))
 	}
 	errs = append(errs, r.digest(&last))
 	if now.Sub(last.Tidied) >= day && !r.DryRun && r.err == nil {
-		errs, last.Tidied = append(errs, r.tidy(now), r.propose(&last)), now
+		errs = append(errs, r.tidy(now), r.propose(&last))
+		last.Tidied = now
 	}
 	r.work(ctx, func(row ledger.Row) bool { return row.Role == task.Notice })
 	if r.DryRun {
@@ -54,10 +49,25 @@ func (r *Runner) keepHouse(ctx context.Context) error {
 	if r.err != nil {
 		last.Error = r.err.Error()
 	}
-	if err := cmp.Or(cmp.Or(errs...), r.Ledger.Commit(), last.write(r.Config)); err != nil {
+	errs = append(errs, r.Ledger.Commit(), last.write(r.Config)) // each whatever failed before it
+	if err := cmp.Or(errs...); err != nil {
 		return fault.Temporary(err)
 	}
 	return nil
+}
+
+// reportTrouble tells the owner once runs have been failing for an hour.
+func (r *Runner) reportTrouble(last *LastRun, now time.Time) error {
+	if r.err == nil {
+		last.TroubleSince = time.Time{}
+		return nil
+	}
+	last.TroubleSince = cmp.Or(last.TroubleSince, now)
+	if now.Sub(last.TroubleSince) < time.Hour {
+		return nil
+	}
+	cause := strings.TrimSpace(r.err.Error() + "\n" + fault.HintOf(r.err))
+	return r.notifyDaily("trouble", prompt.Trouble(last.TroubleSince.In(now.Location()), cause))
 }
 
 // notify starts a task that mails the first owner, unless one with that key
@@ -67,7 +77,7 @@ func (r *Runner) notify(key string, n prompt.Notice, proposal ...task.Tune) (boo
 	if _, err := r.Ledger.Row(t.ID); !errors.Is(err, ledger.ErrNotFound) {
 		return false, err
 	}
-	r.created[t.ID] = true
+	r.markCreated(t.ID)
 	return true, r.stage(t)
 }
 
@@ -119,7 +129,8 @@ func (r *Runner) tidy(now time.Time) error {
 // propose mails at most one change to the phases a week, none twice, and none
 // in the first week, whose mail may be one unusual batch.
 func (r *Runner) propose(last *LastRun) error {
-	if last.Reviewed = cmp.Or(last.Reviewed, r.Now()); r.Now().Sub(last.Reviewed) < 7*day {
+	last.Reviewed = cmp.Or(last.Reviewed, r.Now())
+	if r.Now().Sub(last.Reviewed) < 7*day {
 		return nil
 	}
 	trace, err := r.Ledger.Trace(r.Now().Add(-retention))

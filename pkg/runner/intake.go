@@ -58,8 +58,8 @@ func (r *Runner) takeIn(ctx context.Context) (*intake, error) {
 	for chunk := range slices.Chunk(unknown.Slice(), headsAtOnce) {
 		in.sortAll(ctx, chunk)
 	}
-	in.each(ctx, in.continuations, in.continuation)
-	in.each(ctx, in.owners, in.admit)
+	in.takeEach(ctx, in.continuations, in.takeContinuation)
+	in.takeEach(ctx, in.owners, in.admit)
 	if in.passed > 0 && in.was.Since.IsZero() {
 		_, err = r.notify("passed over "+in.folder.Folder, prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since))
 	}
@@ -73,7 +73,8 @@ func (in *intake) look(ctx context.Context) (unknown mailbox.UIDs, err error) {
 		return unknown, err
 	}
 	in.was, err = in.Ledger.Folder(folder.Name)
-	if in.state = in.was; errors.Is(err, ledger.ErrNotFound) {
+	in.state = in.was
+	if errors.Is(err, ledger.ErrNotFound) {
 		in.state = ledger.Folder{Cursor: math.MaxUint32, Since: in.Now().Add(-firstRunReach)}
 	} else if err != nil {
 		return unknown, err
@@ -102,9 +103,10 @@ func (in *intake) startOver(ctx context.Context) error {
 	}
 	if in.state.Validity != 0 {
 		recent, err := in.Mailbox.Search(ctx, mailbox.Query{Folder: in.folder.Folder, Unanswered: true, Since: in.state.Scanned.Add(-day)})
-		if in.scan.Fresh = recent.UIDs; err != nil {
+		if err != nil {
 			return err
 		}
+		in.scan.Fresh = recent.UIDs
 	}
 	return in.Recover(ctx)
 }
@@ -127,8 +129,11 @@ func (in *intake) sortAll(ctx context.Context, uids []uint32) {
 	}
 }
 
+func (in *intake) settle(head mailbox.Head) { in.settled = append(in.settled, head.UID) }
+
 func (in *intake) miss(err error, uids ...uint32) {
-	if in.missed = append(in.missed, uids...); fault.ClassOf(err) == fault.Unclassed {
+	in.missed = append(in.missed, uids...)
+	if fault.ClassOf(err) == fault.Unclassed {
 		err = fault.Temporary(fmt.Errorf("take in mail from %s: %w", in.folder.Folder, err))
 	}
 	in.lag = time.Hour
@@ -151,13 +156,15 @@ func (in *intake) sort(head mailbox.Head) error {
 		head.Header = nil
 	}
 	openedBefore := head.Seen && in.was.Validity != in.scan.Validity && head.Arrived.Before(in.was.Scanned.Truncate(time.Second))
-	switch origin := Origin(in.Env.Rules, h); {
+	origin, old := Origin(in.Env.Rules, h), head.Arrived.Before(in.state.Since)
+	switch {
 	case in.isContinuation(h):
 		in.continuations = append(in.continuations, head)
-	case head.Arrived.Before(in.state.Since) && !head.Seen:
-		in.settled, in.passed = append(in.settled, head.UID), in.passed+1
-	case origin == policy.Foreign || head.Answered || head.Deleted || head.Arrived.Before(in.state.Since) || openedBefore:
-		in.settled = append(in.settled, head.UID)
+	case old && !head.Seen:
+		in.settle(head)
+		in.passed++
+	case origin == policy.Foreign || head.Answered || head.Deleted || old || openedBefore:
+		in.settle(head)
 	case origin != policy.FromGuest:
 		in.owners = append(in.owners, head)
 	default:
@@ -168,7 +175,7 @@ func (in *intake) sort(head mailbox.Head) error {
 		if waiting != nil || bounces(h) {
 			in.owners = append(in.owners, head)
 		} else {
-			in.guest(head)
+			in.queueGuest(head)
 		}
 	}
 	return nil
@@ -179,10 +186,10 @@ func bounces(h message.Header) bool {
 		strings.HasPrefix(h.From.Addr, "mailer-daemon@") || strings.HasPrefix(h.From.Addr, "postmaster@"))
 }
 
-// guest queues a guest's mail, if it is unread and guests are served at all.
-func (in *intake) guest(head mailbox.Head) {
+// queueGuest queues a guest's mail, if it is unread and guests are served at all.
+func (in *intake) queueGuest(head mailbox.Head) {
 	if head.Seen || in.Env.Rules.Guests == policy.Ignore {
-		in.settled = append(in.settled, head.UID)
+		in.settle(head)
 	} else {
 		in.guests = append(in.guests, head)
 	}
@@ -190,7 +197,8 @@ func (in *intake) guest(head mailbox.Head) {
 
 // save records how far intake has come, after the tasks that it made.
 func (in *intake) save() error {
-	in.state.Validity, in.state.Cursor = in.scan.Validity, slices.Min(append(in.missed, in.scan.Next))-1
+	in.state.Validity = in.scan.Validity
+	in.state.Cursor = slices.Min(append(in.missed, in.scan.Next)) - 1
 	in.state.Settled = in.state.Settled.With(in.settled...).Intersect(in.scan.Unseen)
 	if in.was.Validity == in.state.Validity {
 		in.state.Cursor = max(in.state.Cursor, in.was.Cursor)
@@ -207,17 +215,17 @@ func (in *intake) save() error {
 // the run and their share of the budget last. What is left stays for the next
 // run, unless it is unfunded and a day old.
 func (in *intake) serveGuests(ctx context.Context) error {
-	everyone := func(ledger.Row) bool { return true }
-	in.work(ctx, everyone)
+	in.work(ctx, func(ledger.Row) bool { return true })
 	for chunk := range slices.Chunk(in.guests, mailsAtOnce) {
-		if in.err == nil && !in.exhausted() && !in.guestsSpent.Load() && !in.spent.Load() && ctx.Err() == nil {
-			in.each(ctx, chunk, in.admitGuest)
+		unfunded := in.guestsSpent.Load() || in.spent.Load()
+		if in.err == nil && !in.exhausted() && !unfunded && ctx.Err() == nil {
+			in.takeEach(ctx, chunk, in.admitGuest)
 			in.work(ctx, func(row ledger.Row) bool { return row.Role == task.Guest })
 			continue
 		}
 		for _, head := range chunk {
-			if (in.guestsSpent.Load() || in.spent.Load()) && in.Now().Sub(head.Arrived) > day {
-				in.settled = append(in.settled, head.UID)
+			if unfunded && in.Now().Sub(head.Arrived) > day {
+				in.settle(head)
 			}
 		}
 	}

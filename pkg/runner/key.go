@@ -40,7 +40,8 @@ func loadOrMakeKey(cfg *config.Config, keep bool) (task.Key, error) {
 		return key, err
 	}
 	key = make(task.Key, keySize)
-	if rand.Read(key); !keep {
+	rand.Read(key)
+	if !keep {
 		return key, nil
 	}
 	if err := renameio.WriteFile(cfg.StatePath(config.KeyFile), fmt.Appendf(nil, "%x\n", []byte(key)), 0o600, renameio.WithTempDir(cfg.StateDir)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,7 +95,8 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err
 	r := &Runner{
 		Performer: effect.New(cfg, opts.Now), opts: opts,
 		verifier: sender.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT},
-		slots:    make(chan struct{}, cfg.Limits.Parallel), driven: map[task.ID]bool{}, created: map[task.ID]bool{}, blocked: map[string]bool{},
+		slots:    make(chan struct{}, cfg.Limits.Parallel),
+		driven:   map[task.ID]bool{}, created: map[task.ID]bool{}, blocked: map[string]bool{},
 	}
 	r.Cancel, r.DryRun = r.cancel, opts.DryRun
 	defer func() {
@@ -112,7 +114,8 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err
 	if err := r.openLedger(cfg.StatePath(config.LedgerFile)); err != nil {
 		return nil, err
 	}
-	if r.Budget = r.Ledger.Budget(cfg.Limits.DailyUSD); opts.DryRun {
+	r.Budget = r.Ledger.Budget(cfg.Limits.DailyUSD)
+	if opts.DryRun {
 		return r, r.rehearse()
 	}
 	return r, nil
@@ -150,7 +153,11 @@ func (r *Runner) rehearse() error {
 		return fault.Temporary(err)
 	}
 	r.closers = append(r.closers, func() error { return os.RemoveAll(dir) })
-	return cmp.Or(r.Ledger.CopyTo(dir+"/"+config.LedgerFile), r.openLedger(dir+"/"+config.LedgerFile))
+	path := filepath.Join(dir, config.LedgerFile)
+	if err := r.Ledger.CopyTo(path); err != nil {
+		return err
+	}
+	return r.openLedger(path)
 }
 
 // Close makes all that was recorded durable and gives the state folder up.
@@ -167,7 +174,8 @@ func (r *Runner) Close() (err error) {
 // continuations, then owners, then guests.
 func (r *Runner) Run(ctx context.Context) (Summary, error) {
 	in, err := r.takeIn(ctx)
-	if r.fail(err); in != nil {
+	r.fail(err)
+	if in != nil {
 		r.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest })
 		r.fail(in.serveGuests(ctx))
 	}
@@ -196,6 +204,19 @@ func (r *Runner) loadPhases() (err error) {
 
 func (r *Runner) stage(tasks ...task.Task) error {
 	return r.Ledger.Stage(ledger.Batch{At: r.Now(), Tasks: tasks})
+}
+
+func (r *Runner) commit(tasks ...task.Task) error {
+	if err := r.stage(tasks...); err != nil {
+		return err
+	}
+	return r.Ledger.Commit()
+}
+
+func (r *Runner) markCreated(id task.ID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.created[id] = true
 }
 
 // fail keeps the error that matters most: the first that needs a person, else the first.

@@ -59,11 +59,14 @@ func (r *Runner) Retry(ctx context.Context, id task.ID, remark string) (Summary,
 // amend changes one task, durably, and then works on it.
 func (r *Runner) amend(ctx context.Context, id task.ID, change func(task.Task) (task.Task, error)) (Summary, error) {
 	t, err := r.Ledger.Task(id)
-	if err = cmp.Or(err, r.loadPhases()); err == nil {
+	if err == nil {
+		err = r.loadPhases()
+	}
+	if err == nil {
 		t, err = change(t)
 	}
 	if err == nil {
-		err = cmp.Or(r.stage(t), r.Ledger.Commit())
+		err = r.commit(t)
 	}
 	if err != nil {
 		return r.summary, err

@@ -23,7 +23,8 @@ func (r *Runner) work(ctx context.Context, match func(ledger.Row) bool) {
 		if err == nil && slices.ContainsFunc(rows, func(row ledger.Row) bool { return row.Role != task.Notice || row.Awaits != "" }) {
 			err = r.loadPhases()
 		}
-		if r.fail(err); err != nil || len(rows) == 0 {
+		if err != nil || len(rows) == 0 {
+			r.fail(err)
 			return
 		}
 		threads := byThread(rows)
@@ -41,7 +42,8 @@ func byThread(rows []ledger.Row) (threads [][]ledger.Row) {
 	index := map[string]int{}
 	for _, row := range rows {
 		if _, ok := index[row.Thread]; !ok {
-			index[row.Thread], threads = len(threads), append(threads, nil)
+			index[row.Thread] = len(threads)
+			threads = append(threads, nil)
 		}
 		threads[index[row.Thread]] = append(threads[index[row.Thread]], row)
 	}
@@ -63,7 +65,12 @@ func (r *Runner) sideBySide(ctx context.Context, threads [][]ledger.Row) []bool 
 		s.hold(true)
 		group.Go(func() {
 			defer func() { s.hold(false); <-inHand }()
-			done[i] = !slices.ContainsFunc(rows, func(row ledger.Row) bool { return !r.take(ctx, row, s) })
+			for _, row := range rows {
+				if !r.take(ctx, row, s) {
+					return
+				}
+			}
+			done[i] = true
 		})
 	}
 	group.Wait()
@@ -89,7 +96,8 @@ func (s *slot) hold(want bool) {
 func (r *Runner) claim(id task.ID) (again, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	ok, r.driven[id] = !r.driven[id], true
+	ok = !r.driven[id]
+	r.driven[id] = true
 	return !r.created[id], ok
 }
 
@@ -105,7 +113,8 @@ func (r *Runner) take(ctx context.Context, row ledger.Row, s *slot) bool {
 	}
 	t, err := r.Ledger.Task(row.ID)
 	if err == nil {
-		t, err = r.drive(ctx, t, again, s)
+		d := driver{Runner: r, slot: s, again: again, allowed: t.Iterations + cmp.Or(r.opts.MaxIterations, r.Config.Limits.Iterations)}
+		t, err = d.drive(ctx, t)
 	}
 	if err != nil {
 		r.opts.Log.Debug().Err(err).Str("task", string(row.ID)).Msg("task stopped")
@@ -130,9 +139,10 @@ func (r *Runner) cancel(_ context.Context, id task.ID) error {
 		delete(r.driven, id)
 	}()
 	t, err := r.Ledger.Task(id)
-	if _, parked := t.Parked(); err != nil || t.Ending == task.Cancelled {
+	if err != nil || t.Ending == task.Cancelled {
 		return err
-	} else if !parked {
+	}
+	if _, parked := t.Parked(); !parked {
 		return errors.New("that task is no longer waiting")
 	}
 	return r.stage(engine.Cancel(t, "the owner cancelled it by mail", r.Now(), r.Env))
