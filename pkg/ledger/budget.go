@@ -159,7 +159,8 @@ func (b *Budget) release(c *Call, cost float64) {
 	p := b.days[Day(c.At)]
 	p.add(c, cost, -c.Cost)
 	p.inFlight--
-	if b.used.Cost += cost; cost > 0 || c.Usage != (llm.Usage{}) {
+	b.used.Cost += cost
+	if cost > 0 || c.Usage != (llm.Usage{}) {
 		b.used.Calls++
 	}
 	b.settled.Broadcast()
@@ -176,7 +177,8 @@ func (b *Budget) Used() Spend {
 // of c. A call that cost nothing and gave nothing leaves no row.
 func (b *Budget) Settle(c *Call, cost float64) error {
 	b.release(c, cost)
-	if c.Cost = cost; cost == 0 && c.Usage == (llm.Usage{}) {
+	c.Cost = cost
+	if cost == 0 && c.Usage == (llm.Usage{}) {
 		return b.ledger.write("DELETE FROM calls WHERE id = ?", c.id)
 	}
 	return b.ledger.write("UPDATE calls SET cost = ?, body = ? WHERE id = ?", cost, asJSON(c), c.id)

@@ -152,11 +152,13 @@ func (l *Ledger) locked(use func() error) error {
 	return l.fail(use())
 }
 
-func (l *Ledger) prepared(query string) (statement *sql.Stmt, err error) {
-	if statement = l.statements[query]; statement == nil {
-		if statement, err = l.conn.PrepareContext(context.Background(), query); err == nil {
-			l.statements[query] = statement
-		}
+func (l *Ledger) prepared(query string) (*sql.Stmt, error) {
+	if statement, ok := l.statements[query]; ok {
+		return statement, nil
+	}
+	statement, err := l.conn.PrepareContext(context.Background(), query)
+	if err == nil {
+		l.statements[query] = statement
 	}
 	return statement, err
 }

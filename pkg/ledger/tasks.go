@@ -66,15 +66,16 @@ func (l *Ledger) Stage(b Batch) error {
 }
 
 func (l *Ledger) putTask(t task.Task, at time.Time) error {
-	due, spent := new(int64), ""
+	// due is 0 for at once and NULL for never; stale matches the blobs to drop.
+	due, stale := new(int64), ""
 	if wait, parked := t.Parked(); parked {
 		// Its mail has been delivered, and a schedule never finishes.
-		*due, spent = wait.Until.UnixMilli()+1, "mail *"
+		*due, stale = wait.Until.UnixMilli()+1, "mail *"
 	} else if t.Finished() {
-		due, spent = nil, "*"
+		due, stale = nil, "*"
 	}
-	if spent != "" {
-		if err := l.exec("DELETE FROM blobs WHERE task = ? AND transient AND name GLOB ?", t.ID, spent); err != nil {
+	if stale != "" {
+		if err := l.exec("DELETE FROM blobs WHERE task = ? AND transient AND name GLOB ?", t.ID, stale); err != nil {
 			return err
 		}
 	}
@@ -150,10 +151,11 @@ func (l *Ledger) Trace(after time.Time) ([]Visit, error) {
 func (l *Ledger) Take(day, key string, id task.ID, places int) (taken bool, err error) {
 	err = l.stage(func() error {
 		others, err := scanAll(l, plain[int], "SELECT count(*) FROM quotas WHERE day = ? AND key = ? AND task != ?", day, key, id)
-		if taken = err == nil && others[0] < places; taken {
-			return l.exec("INSERT OR IGNORE INTO quotas VALUES (?, ?, ?)", day, key, id)
+		if err != nil || others[0] >= places {
+			return err
 		}
-		return err
+		taken = true
+		return l.exec("INSERT OR IGNORE INTO quotas VALUES (?, ?, ?)", day, key, id)
 	})
 	return taken, err
 }
