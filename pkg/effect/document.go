@@ -24,7 +24,8 @@ type document struct {
 }
 
 func (r *reading) document(ctx context.Context) (shown, error) {
-	once, _ := r.documents.LoadOrStore(task.Source{Kind: r.source.Kind, Name: r.source.Name}, sync.OnceValues(func() (document, error) { return r.extract(ctx) }))
+	whole := task.Source{Kind: r.source.Kind, Name: r.source.Name}
+	once, _ := r.documents.LoadOrStore(whole, sync.OnceValues(func() (document, error) { return r.extract(ctx) }))
 	doc, err := once.(func() (document, error))()
 	if err != nil || doc.Text == "" && doc.Images == nil && r.source.Name == task.AllFiles {
 		return shown{}, err
@@ -34,7 +35,8 @@ func (r *reading) document(ctx context.Context) (shown, error) {
 		title = ""
 	}
 	s, _, err := r.page(ctx, title, doc.Document)
-	if asked := policy.CanonicalURL(r.source.Name); r.source.Kind == task.URLSource && r.t.SightOf(asked) == task.InRequest {
+	asked := policy.CanonicalURL(r.source.Name)
+	if r.source.Kind == task.URLSource && r.t.SightOf(asked) == task.InRequest {
 		s.sight = func(url string) task.Sight {
 			if policy.Host(url) == policy.Host(asked) {
 				return task.Linked
@@ -46,39 +48,50 @@ func (r *reading) document(ctx context.Context) (shown, error) {
 }
 
 func (r *reading) extract(ctx context.Context) (doc document, err error) {
-	var file message.File
 	switch {
 	case r.source.Kind == task.URLSource:
-		page, err := r.web.Get(ctx, r.source.Name)
-		if doc.title = page.URL; err != nil {
-			return doc, err
-		}
-		if file = (message.File{Name: path.Base(page.URL), Type: page.Type, Data: page.Data}); strings.Contains(page.Type, "html") {
-			doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
-			return doc, err
-		}
+		return r.webPage(ctx)
 	case r.source.Name == task.AllFiles:
 		doc.Text, err = r.workspaceText(ctx)
 		return doc, err
-	default:
-		if file, err = r.file(ctx, r.t, r.source); err != nil {
-			return doc, err
-		}
-		// A workspace's text is shown as it is, HTML too, since the model may edit it.
-		if doc.title = file.Name; r.source.Kind == task.FileSource && isText(file.Data) {
-			doc.Text = string(file.Data)
-			return doc, nil
-		}
-		if file.Type == "message/rfc822" || strings.EqualFold(path.Ext(file.Name), ".eml") {
-			m, err := r.Parse(task.Digest(file.Data), file.Data)
-			if err == nil {
-				doc.Text = prompt.Exhibit(r.LetterOf(m, r.Describe(m.Header, task.Place{}), false), r.Config.Zone)
-			}
-			return doc, err
-		}
 	}
-	err = r.guard(task.Digest(file.Data), func() (err error) {
-		doc.Document, err = r.extractor.Read(ctx, file.Name, file.Type, file.Data)
+	file, err := r.file(ctx, r.t, r.source)
+	if err != nil {
+		return doc, err
+	}
+	doc.title = file.Name
+	switch {
+	case r.source.Kind == task.FileSource && isText(file.Data):
+		doc.Text = string(file.Data) // as it is, HTML too, since the model may edit it
+	case file.Type == "message/rfc822" || strings.EqualFold(path.Ext(file.Name), ".eml"):
+		m, err := r.Parse(task.Digest(file.Data), file.Data)
+		if err != nil {
+			return doc, err
+		}
+		doc.Text = prompt.Exhibit(r.LetterOf(m, r.Describe(m.Header, task.Place{}), false), r.Config.Zone)
+	default:
+		doc.Document, err = r.extractFile(ctx, file)
+	}
+	return doc, err
+}
+
+func (r *reading) webPage(ctx context.Context) (doc document, err error) {
+	page, err := r.web.Get(ctx, r.source.Name)
+	if err != nil {
+		return doc, err
+	}
+	doc.title = page.URL
+	if strings.Contains(page.Type, "html") {
+		doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
+	} else {
+		doc.Document, err = r.extractFile(ctx, message.File{Name: path.Base(page.URL), Type: page.Type, Data: page.Data})
+	}
+	return doc, err
+}
+
+func (p *Performer) extractFile(ctx context.Context, file message.File) (doc extract.Document, err error) {
+	err = p.guard(task.Digest(file.Data), func() (err error) {
+		doc, err = p.extractor.Read(ctx, file.Name, file.Type, file.Data)
 		return err
 	})
 	return doc, err

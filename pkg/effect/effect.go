@@ -114,7 +114,7 @@ func (p *Performer) do(ctx context.Context, t *task.Task, again bool) (o task.Ou
 	case task.Number:
 		return p.number(ctx, t)
 	case task.Quota:
-		return p.ration(t, e)
+		return p.quota(t, e)
 	case task.Await:
 		if wait, parked := t.Parked(); parked && p.Now().Before(wait.Until) {
 			return o, ErrParked
@@ -133,6 +133,7 @@ func (p *Performer) do(ctx context.Context, t *task.Task, again bool) (o task.Ou
 	return p.change(ctx, t, again)
 }
 
+// change performs the effects that a dry run only pretends to.
 func (p *Performer) change(ctx context.Context, t *task.Task, again bool) (o task.Outcome, err error) {
 	switch e := t.Todo[0].(type) {
 	case task.WriteNote:
@@ -175,7 +176,7 @@ func pretend(e task.Effect) (o task.Outcome) {
 	return o
 }
 
-func (p *Performer) ration(t *task.Task, e task.Quota) (o task.Outcome, err error) {
+func (p *Performer) quota(t *task.Task, e task.Quota) (o task.Outcome, err error) {
 	now := p.Now()
 	taken, err := p.Ledger.Take(ledger.Day(now), e.Key, t.ID, e.Max)
 	if !taken {

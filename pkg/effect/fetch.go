@@ -116,7 +116,8 @@ func (p *Performer) LetterOf(m *message.Message, ref task.MailRef, short bool) t
 	if len(m.ReplyTo) > 0 && m.ReplyTo[0].Addr != m.From.Addr {
 		letter.Sender += " (replies to " + list(m.ReplyTo) + ")"
 	}
-	if letter.Long = short && len(m.Text) > letterSize; letter.Long {
+	if short && len(m.Text) > letterSize {
+		letter.Long = true
 		letter.Text = strings.ToValidUTF8(strings.Clone(m.Text[:letterSize]), "")
 	}
 	return letter
@@ -152,8 +153,7 @@ func (p *Performer) open(ctx context.Context, ref task.MailRef, use func(raw []b
 		return err
 	}
 	return p.Download(ctx, place, head.Size, func(raw []byte) error {
-		identity := message.Identity(raw)
-		m, err := p.Parse(identity, raw)
+		m, err := p.Parse(message.Identity(raw), raw)
 		if err == nil && place != ref.Place && (m.From.Addr != ref.From || p.Redact(m.Subject) != ref.Subject) {
 			err = mailbox.ErrGone // another mail has its Message-ID
 		}
@@ -194,8 +194,13 @@ func (p *Performer) file(ctx context.Context, t *task.Task, source task.Source) 
 		note, err := p.Notes.Read(source.Name)
 		return message.File{Name: filepath.Base(source.Name) + ".md", Type: "text/markdown; charset=utf-8", Data: []byte(note.Markdown() + "\n")}, err
 	default:
+		return p.mailPart(ctx, t, source.Name)
 	}
-	ref, path, _ := strings.Cut(source.Name, ".")
+}
+
+// mailPart returns a mail such as m2 whole, or an attachment such as m2.1.3.
+func (p *Performer) mailPart(ctx context.Context, t *task.Task, name string) (file message.File, err error) {
+	ref, path, _ := strings.Cut(name, ".")
 	i, _ := t.MailIndex(ref)
 	err = p.open(ctx, t.Mails[i], func(raw []byte, m *message.Message) error {
 		file = message.File{Name: "forwarded.eml", Type: "message/rfc822", Data: raw}

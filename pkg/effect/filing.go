@@ -13,7 +13,7 @@ import (
 	"envoy/pkg/task"
 )
 
-func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) (err error) {
+func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) error {
 	flags := []mailbox.Flag{mailbox.Seen}
 	if e.Answered {
 		flags = append(flags, mailbox.Answered)
@@ -29,7 +29,8 @@ func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) (err er
 		if !m.Asks {
 			continue
 		}
-		if err = mailbox.ErrGone; m.Place.UIDs != "" {
+		err := mailbox.ErrGone
+		if m.Place.UIDs != "" {
 			err = p.Mailbox.Flag(ctx, SetAt(m.Place), flags...)
 		}
 		if errors.Is(err, mailbox.ErrGone) {
@@ -74,7 +75,8 @@ func (p *Performer) move(ctx context.Context, t *task.Task, e task.Move, again b
 	next := t.Clone().Context
 	for i, m := range next.Mails {
 		if old := SetAt(m.Place); old.Folder == set.Folder && old.UIDs.Intersect(set.UIDs).Len() > 0 {
-			next.Mails[i].Place = task.Place{Folder: folder.Name, Validity: moved.Validity, UIDs: mailbox.UIDsOf(moved.UIDs[old.UIDs.Slice()[0]]).String()}
+			uid := moved.UIDs[old.UIDs.Slice()[0]]
+			next.Mails[i].Place = task.Place{Folder: folder.Name, Validity: moved.Validity, UIDs: mailbox.UIDsOf(uid).String()}
 		}
 	}
 	o.Context = &next
@@ -89,12 +91,14 @@ func (p *Performer) movable(ctx context.Context, t *task.Task, e task.Move) (set
 		if m.Place.UIDs == "" {
 			m.Place, _, err = p.locate(ctx, m)
 		}
-		if set = SetAt(m.Place); err != nil || m.Asks || t.Role == task.Guest {
+		set = SetAt(m.Place)
+		if err != nil || m.Asks || t.Role == task.Guest {
 			return set, 0, err
 		}
 	}
 	pending, err := p.pending(ctx, t, set)
-	if set.UIDs = set.UIDs.Minus(pending); err == nil && set.UIDs.Len() == 0 {
+	set.UIDs = set.UIDs.Minus(pending)
+	if err == nil && set.UIDs.Len() == 0 {
 		err = errors.New("it is another pending request")
 	}
 	return set, pending.Len(), err

@@ -3,7 +3,6 @@ package effect
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"envoy/pkg/extract"
 	"envoy/pkg/llm"
-	"envoy/pkg/notes"
 	"envoy/pkg/policy"
 	"envoy/pkg/prompt"
 	"envoy/pkg/task"
@@ -78,17 +76,17 @@ func (r *reading) find(ctx context.Context) (found task.Found, err error) {
 	found.Digest, found.Tokens = task.Digest(s.text), tokens(s.text)+imageTokens*len(s.images)
 	err = r.Ledger.PutBlob(r.t.ID, found.Digest, []byte(s.text), false)
 	for _, image := range s.images {
-		found.Images = append(found.Images, task.Digest(image.Data))
-		err = errors.Join(err, r.Ledger.PutBlob(r.t.ID, task.Digest(image.Data), image.Data, true))
+		digest := task.Digest(image.Data)
+		found.Images = append(found.Images, digest)
+		err = errors.Join(err, r.Ledger.PutBlob(r.t.ID, digest, image.Data, true))
 	}
 	if s.sight == nil {
-		s.sight = func(string) task.Sight { return task.InMaterial }
+		s.sight = inMaterial
 	}
-	if r.source.Kind != task.MailSearch && r.source.Kind != task.NoteSearch {
-		see(next, s.text, s.sight)
-	} else {
-		see(next, prompt.Undata(s.text), s.sight) // the label holds the model's own words
+	if r.source.Kind == task.MailSearch || r.source.Kind == task.NoteSearch {
+		s.text = prompt.Undata(s.text) // the label holds the model's own words
 	}
+	see(next, s.text, s.sight)
 	return found, err
 }
 
@@ -109,6 +107,9 @@ func see(c *task.Context, text string, sight func(url string) task.Sight) {
 		c.See(url, sight(url))
 	}
 }
+
+func inMaterial(string) task.Sight { return task.InMaterial }
+func inRequest(string) task.Sight  { return task.InRequest }
 
 func (r *reading) show(ctx context.Context) (shown, error) {
 	switch r.source.Kind {
@@ -177,43 +178,11 @@ func (r *reading) note(ctx context.Context) (shown, error) {
 // of the source. Only then may it replace a note.
 func (r *reading) holdsOtherPages(pages int) bool {
 	asked := r.t.Todo[0].(task.Read).Sources
-	for source := (task.Source{Kind: r.source.Kind, Name: r.source.Name}); source.Page < pages; source.Page++ {
+	for page := range pages {
+		source := task.Source{Kind: r.source.Kind, Name: r.source.Name, Page: page}
 		if !slices.Contains(asked, source) && !slices.ContainsFunc(r.t.Material, func(m task.Material) bool { return m.Source == source }) {
 			return false
 		}
 	}
 	return true
-}
-
-const (
-	// listPage is the length of one page of a list of notes or tasks.
-	listPage = 10
-	// A note of up to shortNote bytes is listed whole, which saves reading it.
-	shortNote = 400
-)
-
-func (r *reading) matchingNotes(ctx context.Context, words string, offset, limit int) (lines []string, more bool, err error) {
-	hits, more, err := r.Notes.Search(ctx, notes.Query{Words: words, Prefix: r.Env.Actor(r.t).Searchable(), Offset: offset, Limit: limit})
-	for _, hit := range hits {
-		if note, err := r.Notes.Read(hit.Key); err == nil {
-			if text := note.Markdown(); len(text) <= shortNote {
-				hit.Snippet = strings.Join(strings.Fields(text), " ")
-			}
-		}
-		lines = append(lines, fmt.Sprintf("%s | %s | %s", hit.Key, hit.Title, hit.Snippet))
-	}
-	return lines, more, err
-}
-
-func (r *reading) noteSearch(ctx context.Context) (shown, error) {
-	lines, more, err := r.matchingNotes(ctx, r.source.Name, r.source.Page*listPage, listPage)
-	label := r.source.String() + ", best first"
-	if next := r.source; more {
-		next.Page++
-		label += "; for more, search for " + next.Ask()
-	}
-	if lines == nil {
-		lines = []string{"No note matches."}
-	}
-	return shown{text: prompt.Data(label, strings.Join(lines, "\n"))}, err
 }

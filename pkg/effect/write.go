@@ -12,7 +12,8 @@ func (p *Performer) writeNote(t *task.Task, e task.WriteNote) (task.Outcome, err
 	result, err := p.Notes.Write(notes.Change{
 		ID: e.ID, Key: e.Key, Title: e.Title, Markdown: e.Markdown, Append: e.Append, Delete: e.Delete, Base: t.Versions[e.Key],
 	})
-	return task.Outcome{Before: result.Before, After: result.After, Same: err == nil && result.Before == result.After, Conflict: errors.Is(err, notes.ErrConflict)}, err
+	same := err == nil && result.Before == result.After
+	return task.Outcome{Before: result.Before, After: result.After, Same: same, Conflict: errors.Is(err, notes.ErrConflict)}, err
 }
 
 func (p *Performer) measure(t *task.Task, e task.Measure) (o task.Outcome, err error) {
