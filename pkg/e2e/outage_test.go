@@ -222,3 +222,19 @@ func TestHourOfTroubleIsMailedOnceADay(t *testing.T) {
 func advanceToDawn(w *world.World) {
 	w.Advance(w.Now().Truncate(24 * time.Hour).Add(29 * time.Hour).Sub(w.Now()))
 }
+
+func TestOutageInAnyFolderOfAThreadHoldsTheAnswer(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{"Archive", "Sent"} {
+		t.Run(folder, func(t *testing.T) {
+			t.Parallel()
+			w := world.New(t)
+			sayAlways(w, "Yes.")
+			w.Reply(w.Deliver(world.Mail{Folder: folder, Subject: "Quote", Body: "It comes to 90."}), world.Mail{Body: "Is this fair?"})
+			w.IMAP.Once(`SELECT "`+folder, testbed.Action{Reply: "TAG NO [UNAVAILABLE] Back soon"})
+			runFails(w, fault.Outage)
+			w.Run()
+			w.Contains(w.Model.Calls()[0].Prompt, "earlier mail of this thread", "m2 | ")
+		})
+	}
+}

@@ -128,7 +128,7 @@ func (r *reading) foreignThread(ctx context.Context, references []string) (shown
 			found, err = r.list(ctx, set, 0)
 			lines = append(lines, found...)
 		}
-		if stops(ctx, err) && folder != "Sent" {
+		if stops(ctx, err) {
 			return shown{}, err
 		}
 	}
