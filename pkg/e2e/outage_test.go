@@ -238,3 +238,16 @@ func TestOutageInAnyFolderOfAThreadHoldsTheAnswer(t *testing.T) {
 		})
 	}
 }
+
+func TestTaskThatCrashesIsNamedInTheSummary(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Ask("Peru", "What is its capital?")
+	summary, err := w.Try(runner.Options{Observe: func(runner.Step) { panic("a bug") }})
+	if fault.ClassOf(err) != fault.Outage || len(summary.Tasks) != 1 {
+		t.Fatalf("the run gave %+v and %v", summary, err)
+	}
+	if line := summary.Tasks[0]; line.ID == "" || line.Subject != "Peru" || line.State != "stopped" {
+		t.Errorf("the task's line is %+v", line)
+	}
+}

@@ -35,12 +35,13 @@ type driver struct {
 
 // drive is the one loop: perform the first effect, apply its outcome, commit.
 // It ends when the task finishes, parks, meets a limit or meets an outage.
-func (d *driver) drive(ctx context.Context, t task.Task) (_ task.Task, err error) {
+func (d *driver) drive(ctx context.Context, t task.Task) (reached task.Task, err error) {
 	lenient, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
 	defer func() {
 		if crash := recover(); crash != nil {
+			reached = t
 			err = fault.Temporary(fmt.Errorf("task %s crashed Envoy: %v\n%s", t.ID, crash, debug.Stack()))
 		}
 	}()
