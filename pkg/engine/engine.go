@@ -3,8 +3,8 @@
 //
 // A response becomes a run of effects that ends in a Route (respond.go). The
 // Route takes the status and queues the next Think, a wait or the ending
-// (route.go, end.go). An action that fails abandons the rest of its run, so
-// the model is shown the error and nothing claims what did not happen.
+// (route.go). An action that fails abandons the rest of its run, so the model
+// is shown the error and nothing claims what did not happen.
 package engine
 
 import (

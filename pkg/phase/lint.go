@@ -50,7 +50,7 @@ func Lint(dir fs.FS, commands []string, proposed map[string]jsonhtl.Note) (*Set,
 		l.description(StatesDir+phase, phase, p.Description)
 		l.transitions(p)
 		l.kind(p)
-		if !reached[phase] && s.Sources[StatesDir+phase].File != "" {
+		if !reached[phase] && phase != Guest && !s.piped(phase) && s.Sources[StatesDir+phase].File != "" {
 			l.report(StatesDir+phase, "no phase or pipeline leads to this phase", "name it in a next_phases or in a pipeline")
 		}
 	}
@@ -142,9 +142,6 @@ func (l *linter) reached() map[string]bool {
 	}
 	visit(Triage)
 	visit(Waiting)
-	for phase := range l.Phases {
-		reached[phase] = reached[phase] || phase == Guest || l.piped(phase)
-	}
 	return reached
 }
 

@@ -226,19 +226,16 @@ func (a Actor) Moves() Decision {
 }
 
 // Schedule decides on recurring work.
-func (a Actor) Schedule() Decision {
-	if a.guest() {
-		return refuse(notForGuests)
-	}
-	return a.likeMail(ask())
-}
+func (a Actor) Schedule() Decision { return a.ownersOnly(a.likeMail(ask())) }
 
 // Cancel decides on ending another task.
-func (a Actor) Cancel() Decision {
+func (a Actor) Cancel() Decision { return a.ownersOnly(a.likeMail(allow())) }
+
+func (a Actor) ownersOnly(d Decision) Decision {
 	if a.guest() {
 		return refuse(notForGuests)
 	}
-	return a.likeMail(allow())
+	return d
 }
 
 // Run decides on a code phase, or on starting a pipeline.

@@ -162,16 +162,13 @@ func (r reviewer) order(p phase.Phase, t *tally) *idea {
 	if len(p.NextPhases) == 0 || usual == p.NextPhases[0] || t.next[usual]*3 < t.visits*2 || usual != phase.Complete && !r.Open(usual) {
 		return nil
 	}
+	others := slices.DeleteFunc(slices.Clone(p.NextPhases), func(name string) bool { return name == usual })
 	return &idea{
 		fmt.Sprintf("Recommend %s first after the phase %s", usual, p.Name),
 		fmt.Sprintf("%d of the last %d visits to %s went on to %s, and %d to %s, which is recommended now.",
 			t.next[usual], t.visits, p.Name, usual, t.next[p.NextPhases[0]], p.NextPhases[0]),
-		map[string]jsonhtl.Note{p.Name: with(r.note(p.Name), "next_phases", first(usual, p.NextPhases))},
+		map[string]jsonhtl.Note{p.Name: with(r.note(p.Name), "next_phases", append([]string{usual}, others...))},
 	}
-}
-
-func first(name string, names []string) []string {
-	return append([]string{name}, slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })...)
 }
 
 // merge adds a phase that does the work of two that nearly always go together.
