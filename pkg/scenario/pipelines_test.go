@@ -33,20 +33,19 @@ func TestWritePipeline(t *testing.T) {
 	s.Note("street/party", "Street party", "Saturday 12 June, from 2 pm, on Alder Close. The road is shut from noon. Everyone brings a dish. If it rains we use the scout hut.")
 	s.Ask("[write] Invitation", "A warm invitation to the street party for the neighbours, under 120 words. Send it to me when it's ready.")
 	final := s.answer()
-	text := final.Text
+	texts := []string{final.Text}
 	for _, a := range final.Attachments {
-		text += string(a.Data)
+		texts = append(texts, string(a.Data))
 	}
-	s.says(text, "12 june|june 12", "alder close", "scout hut", "write-signoff | success")
+	s.says(strings.Join(texts, "\n"), "12 june|june 12", "alder close", "scout hut", "write-signoff | success")
 }
 
-func (s *stage) git(args ...string) string {
+func (s *stage) git(args ...string) {
 	s.T.Helper()
 	output, err := exec.Command("git", append([]string{"-C", s.Path("project"), "-c", "user.name=Ada", "-c", "user.email=" + world.Owner}, args...)...).CombinedOutput()
 	if err != nil {
 		s.T.Fatalf("git %s: %v\n%s", args, err, output)
 	}
-	return string(output)
 }
 
 func TestPatchPipeline(t *testing.T) {

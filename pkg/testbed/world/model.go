@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -145,9 +146,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return // the client died in the middle of its request
 	}
 	a := m.answer(call)
-	for name, values := range a.Header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), a.Header)
 	if a.Status != 0 {
 		w.WriteHeader(a.Status)
 		fmt.Fprint(w, a.Content)
