@@ -44,7 +44,8 @@ func (a *App) importNotes(store *notes.Store, dir, prefix string, force bool) er
 		}
 		return nil
 	})
-	if a.printf("Imported %s.\n", prompt.Count(imported, "note")); failed > 0 && err == nil {
+	a.printf("Imported %s.\n", prompt.Count(imported, "note"))
+	if failed > 0 && err == nil {
 		return errCheck
 	}
 	return err

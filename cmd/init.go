@@ -90,7 +90,8 @@ func (a *App) install(s config.Setup, path string) error {
 
 // cronWord quotes a path for the shell, and for cron, to which % is special.
 func cronWord(path string) string {
-	if path = filepath.Clean(path); !strings.ContainsAny(path, " \t'\"\\$&;|<>()*?#~%`[]{}!") {
+	path = filepath.Clean(path)
+	if !strings.ContainsAny(path, " \t'\"\\$&;|<>()*?#~%`[]{}!") {
 		return path
 	}
 	return "'" + strings.NewReplacer("'", `'\''`, "%", `'\%'`).Replace(path) + "'"

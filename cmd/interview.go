@@ -107,7 +107,8 @@ func (q *questions) secret(into *string, question string) {
 func (q *questions) fill(s *config.Setup) error {
 	q.ask(&s.Account, "Address of the mailbox", "", anAddress())
 	if len(s.Owners) == 0 && !s.OwnMailbox {
-		if s.OwnMailbox = q.choose("Whose mailbox is it?", "Envoy's own (safer)", "Mine; Envoy gets a plus form of the address"); !s.OwnMailbox {
+		s.OwnMailbox = q.choose("Whose mailbox is it?", "Envoy's own (safer)", "Mine; Envoy gets a plus form of the address")
+		if !s.OwnMailbox {
 			s.Owners = []string{""}
 			q.ask(&s.Owners[0], "Your own address", "", anAddress())
 		}

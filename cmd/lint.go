@@ -62,7 +62,8 @@ func (a *App) toLint(args []string) (dirs, commands []string, err error) {
 		if info, err := os.Stat(args[0]); err != nil || !info.IsDir() {
 			return nil, nil, usagef("%s is not a folder", args[0])
 		}
-		if dirs, err = findNotes(args[0]); dirs == nil {
+		dirs, err = findNotes(args[0])
+		if dirs == nil {
 			dirs = args
 		}
 		return dirs, commands, err
@@ -71,7 +72,8 @@ func (a *App) toLint(args []string) (dirs, commands []string, err error) {
 	case !a.unconfigured(err):
 		return nil, nil, err
 	}
-	if dirs, err = findNotes("."); err == nil && dirs == nil {
+	dirs, err = findNotes(".")
+	if err == nil && dirs == nil {
 		err = fault.Hinted(errors.New("there is no config, and no envoy/states or envoy/pipelines folder under this one"), "name a notes folder")
 	}
 	return dirs, nil, err

@@ -64,7 +64,8 @@ func (a *App) Execute(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	_, usage := errors.AsType[usageError](err)
-	if usage = usage || err != nil && !a.started; usage {
+	usage = usage || err != nil && !a.started
+	if usage {
 		err = fault.Hinted(err, "the form is `"+form(command)+"`; see `"+command.CommandPath()+" --help`")
 	}
 	if err != nil && !errors.Is(err, errCheck) {

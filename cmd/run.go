@@ -91,7 +91,8 @@ func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Op
 	summary, err := work(ctx, r)
 	err = cmp.Or(err, r.Close())
 	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).Msg("run ended")
-	if summary.Tasks = append([]runner.Line{}, summary.Tasks...); a.json {
+	summary.Tasks = append([]runner.Line{}, summary.Tasks...)
+	if a.json {
 		return cmp.Or(err, printJSON(a, summary))
 	}
 	if talkative && (err == nil || len(summary.Tasks) > 0) {

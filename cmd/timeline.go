@@ -60,7 +60,8 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 		}
 	}
 	for _, c := range calls {
-		if total += c.Cost; c.DryRun {
+		total += c.Cost
+		if c.DryRun {
 			c.Phase += " (dry run)"
 		} else {
 			printFacts(c.Iteration)

@@ -131,14 +131,16 @@ func (c *Config) SecretFiles() []*string {
 }
 
 func (c *Config) checkAddresses() error {
-	if c.Address = policy.CanonicalAddress(c.Address); c.Address == "" {
+	c.Address = policy.CanonicalAddress(c.Address)
+	if c.Address == "" {
 		return errors.New(`address must be Envoy's mail address, such as "envoy@example.org"`)
 	}
 	if len(c.Owners) == 0 {
 		return errors.New("owners must list at least one address")
 	}
 	for i, typed := range c.Owners {
-		if c.Owners[i] = policy.CanonicalAddress(typed); c.Owners[i] == "" {
+		c.Owners[i] = policy.CanonicalAddress(typed)
+		if c.Owners[i] == "" {
 			return fmt.Errorf("owners: %q is not one mail address", typed)
 		}
 	}
@@ -146,7 +148,8 @@ func (c *Config) checkAddresses() error {
 		return fmt.Errorf("address is also an owner; in your own mailbox give Envoy a plus form, such as %s+envoy@%s", local, domain)
 	}
 	for i, typed := range c.Trust.Recipients {
-		if c.Trust.Recipients[i] = tidy(typed); !strings.Contains(typed, "@") || tidy(typed)[0] == '@' || !doublestar.ValidatePattern(typed) {
+		c.Trust.Recipients[i] = tidy(typed)
+		if !strings.Contains(typed, "@") || tidy(typed)[0] == '@' || !doublestar.ValidatePattern(typed) {
 			return fmt.Errorf(`trust.recipients: %q must be an address or a pattern such as "*@example.org"`, typed)
 		}
 	}

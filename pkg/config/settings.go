@@ -175,7 +175,8 @@ func (c *Config) Reviewer() (llm.Model, bool) {
 
 func (c *Config) model(m Model) llm.Model {
 	model := llm.Model{ID: m.ID, BaseURL: cmp.Or(m.BaseURL, c.Models.BaseURL), Effort: m.Effort}
-	if model.Prices, _ = llm.PricesOf(m.ID); m.Prices != nil {
+	model.Prices, _ = llm.PricesOf(m.ID)
+	if m.Prices != nil {
 		p := m.Prices
 		model.Prices = llm.Prices{Input: *p.Input, Cached: *cmp.Or(p.Cached, p.Input), CacheWrite: *cmp.Or(p.CacheWrite, p.Input), Output: *p.Output}
 	}

@@ -64,7 +64,8 @@ func Start(typed, model string, getenv func(string) string, now time.Time) (w *W
 
 // Close stops the servers and removes all that the demo wrote.
 func (w *World) Close() {
-	if w.Server.Close(); w.model != nil {
+	w.Server.Close()
+	if w.model != nil {
 		w.model.Close()
 	}
 	os.RemoveAll(w.dir)

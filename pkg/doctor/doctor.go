@@ -130,7 +130,8 @@ func mail(ctx context.Context, cfg *config.Config, watched string) []Check {
 	if err == nil {
 		_, err = box.Search(ctx, mailbox.Query{Folder: watched, Unread: true})
 	}
-	if checks = append(checks, outcome("folders", strings.Join(names, ", "), err, "give --folder one of: "+strings.Join(names, ", "))); err != nil {
+	checks = append(checks, outcome("folders", strings.Join(names, ", "), err, "give --folder one of: "+strings.Join(names, ", ")))
+	if err != nil {
 		return checks
 	}
 	for _, owner := range cfg.Owners {

@@ -41,19 +41,23 @@ func TestReminderSleepsUntilItsTime(t *testing.T) {
 
 func TestParkedTasksAddNoCommandToAnIdleRun(t *testing.T) {
 	s := newScene(t)
+	// A run does not wait for the answer to LOGOUT, so that may still be on its way.
+	sent := func() int {
+		commands := s.IMAP.Commands()
+		return strings.Count(commands, "\n") - strings.Count(commands, " LOGOUT")
+	}
 	idle := func() int {
 		s.play()
-		before := strings.Count(s.IMAP.Commands(), "\n")
+		before := sent()
 		s.play()
-		return strings.Count(s.IMAP.Commands(), "\n") - before
+		return sent() - before
 	}
 	bare := idle()
 	for range 3 {
 		s.Ask("Dentist", "Remind me.")
 		s.play(s.sleepFor(oneDay))
 	}
-	// The last command of a run may reach the proxy after the run has returned.
-	if parked := idle(); bare == 0 || parked > bare+2 {
+	if parked := idle(); bare == 0 || parked != bare {
 		t.Errorf("an idle run sends %d commands with three parked tasks, and %d with none", parked, bare)
 	}
 }

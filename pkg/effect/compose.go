@@ -142,7 +142,8 @@ func (p *Performer) thaw(ctx context.Context, t *task.Task, frozen []task.Attach
 	for _, a := range frozen {
 		file := message.File{Name: a.Filename, Type: a.Type}
 		if file.Data, err = p.Ledger.Blob(t.ID, a.Digest); errors.Is(err, ledger.ErrNotFound) {
-			if file, err = p.attachable(ctx, t, a.Source); err == nil && task.Digest(file.Data) != a.Digest {
+			file, err = p.attachable(ctx, t, a.Source)
+			if err == nil && task.Digest(file.Data) != a.Digest {
 				err = fmt.Errorf("%s has changed since it was attached", a.Source)
 			}
 		}

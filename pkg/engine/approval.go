@@ -68,7 +68,8 @@ func firstLine(decisions []string) (answer policy.Answer, rest string) {
 	}
 	text := decisions[len(decisions)-1]
 	first, rest, _ := strings.Cut(text, "\n")
-	if answer = policy.AnswerOf(first); answer == policy.Correction {
+	answer = policy.AnswerOf(first)
+	if answer == policy.Correction {
 		rest = text
 	}
 	return answer, strings.TrimSpace(rest)

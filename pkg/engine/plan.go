@@ -29,7 +29,8 @@ func (p *proposal) plan(draft *plan.Draft, updates []plan.StepUpdate) {
 		p.t.Plan = p.t.Plan.Revise(*draft)
 	}
 	var faults []string
-	if p.t.Plan, faults = p.t.Plan.Update(updates); faults != nil {
+	p.t.Plan, faults = p.t.Plan.Update(updates)
+	if faults != nil {
 		p.record(task.Fact{Act: task.ActPlan, Result: task.Skipped, Target: "step_updates", Detail: strings.Join(faults, " ")})
 	}
 }

@@ -27,7 +27,8 @@ type docx struct {
 func readDocx(ctx context.Context, parts map[string]*zip.File, main string) (string, error) {
 	names, asides := []string{main}, []string{"header", "footer", "footnotes", "endnotes"}
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
-		if name = strings.TrimPrefix(name, "word/"); slices.Contains(asides, strings.TrimRight(name, ".xml0123456789")) {
+		name = strings.TrimPrefix(name, "word/")
+		if slices.Contains(asides, strings.TrimRight(name, ".xml0123456789")) {
 			names = append(names, name)
 		}
 	}
@@ -72,7 +73,8 @@ func (s *shallow) Token() (xml.Token, error) {
 	token, err := s.source.RawToken()
 	switch token.(type) {
 	case xml.StartElement:
-		if s.depth++; s.depth > 500 {
+		s.depth++
+		if s.depth > 500 {
 			return nil, errors.New("elements nest too deeply")
 		}
 	case xml.EndElement:
@@ -107,7 +109,8 @@ func (d *docx) start(decoder *xml.Decoder, element xml.StartElement) (err error)
 			text = d.prefix(p)
 		}
 	case "t":
-		if err = decoder.DecodeElement(&text, &element); d.cells > 0 {
+		err = decoder.DecodeElement(&text, &element)
+		if d.cells > 0 {
 			text = strings.ReplaceAll(text, "|", `\|`)
 		}
 	case "instrText":
@@ -118,7 +121,8 @@ func (d *docx) start(decoder *xml.Decoder, element xml.StartElement) (err error)
 			text = "<" + target + "> "
 		}
 	case "hyperlink":
-		if d.target = d.links[attribute(element, "id")]; d.target != "" {
+		d.target = d.links[attribute(element, "id")]
+		if d.target != "" {
 			text = "["
 		}
 	case "footnoteReference", "endnoteReference", "footnote", "endnote":

@@ -178,7 +178,8 @@ func readOffice(ctx context.Context, data []byte) (string, error) {
 	var size uint64 // archive/zip holds each file to the size that it declares
 	parts := map[string]*zip.File{}
 	for _, file := range archive.File {
-		if size += min(file.UncompressedSize64, maxUnpacked+1); size > maxUnpacked {
+		size += min(file.UncompressedSize64, maxUnpacked+1)
+		if size > maxUnpacked {
 			return "", errTooLarge
 		}
 		parts[file.Name] = file

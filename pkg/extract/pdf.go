@@ -50,7 +50,8 @@ func (e *Extractor) readPDF(ctx context.Context, name string, data []byte) (Docu
 				pictures = append(pictures, Picture{Offset: text.Len(), Load: e.renderer(name, data, i)})
 			}
 			p.close(page)
-			if fmt.Fprintf(&text, "[page %d]\n%s\n", i+1, words); text.Len() > maxUnpacked {
+			fmt.Fprintf(&text, "[page %d]\n%s\n", i+1, words)
+			if text.Len() > maxUnpacked {
 				return Document{}, errTooLarge
 			}
 		}

@@ -54,7 +54,8 @@ func writeSheet(ctx context.Context, text *strings.Builder, book *excelize.File,
 		}
 		size := text.Len()
 		for _, cell := range cells { // one shared string may fill every cell
-			if size += len(cell); size > maxUnpacked {
+			size += len(cell)
+			if size > maxUnpacked {
 				return errTooLarge
 			}
 		}

@@ -146,7 +146,8 @@ func children(n ast.Node, src []byte) value {
 				items = items[:len(items)-1]
 			}
 			run.WriteString(v.text)
-			if v.text = run.String(); v.text == "" {
+			v.text = run.String()
+			if v.text == "" {
 				continue
 			}
 		}

@@ -23,7 +23,8 @@ func (n Note) Append(markdown string) Note {
 // Markdown is still there is kept as it is. One that Markdown cannot carry
 // stands at its placeholder, or at the end if that is gone.
 func (n Note) Rewrite(markdown string) Note {
-	if markdown = tidy(markdown); markdown == n.Markdown() {
+	markdown = tidy(markdown)
+	if markdown == n.Markdown() {
 		return n
 	}
 	old := originals{}
@@ -32,7 +33,8 @@ func (n Note) Rewrite(markdown string) Note {
 	kept := map[string]int{}
 	visitOpaque(content, true, func(v value) { kept[placeholder(v)]++ })
 	visitOpaque(n.Content, true, func(v value) {
-		if kept[placeholder(v)]--; kept[placeholder(v)] < 0 {
+		kept[placeholder(v)]--
+		if kept[placeholder(v)] < 0 {
 			content = append(content, v)
 		}
 	})

@@ -141,7 +141,8 @@ func (v value) appendJSON(out []byte, newline string) []byte {
 		if i > 0 {
 			out = append(out, comma...)
 		}
-		if out = append(out, inner...); v.shape == object {
+		out = append(out, inner...)
+		if v.shape == object {
 			out = append(str(v.keys[i]).appendJSON(out, ""), ": "...)
 		}
 		out = item.appendJSON(out, inner)

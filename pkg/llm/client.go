@@ -124,7 +124,8 @@ func (c *Client) options(m Model) (options []option.RequestOption, key string, e
 			return nil, "", fault.Config(fmt.Errorf("get the key for %s: %w", base.Host, err), cmp.Or(fault.HintOf(err), keyHint))
 		}
 	}
-	if key = strings.TrimSpace(key); key != "" && atAzure(base) {
+	key = strings.TrimSpace(key)
+	if key != "" && atAzure(base) {
 		return append(options, option.WithHeader("api-key", key)), key, nil
 	}
 	return append(options, option.WithAPIKey(key)), key, nil

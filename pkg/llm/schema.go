@@ -129,7 +129,8 @@ func check(s *jsonschema.Schema, value any, path string) error {
 			}
 		}
 	case map[string]any:
-		if fits = want == "object"; !fits {
+		fits = want == "object"
+		if !fits {
 			break
 		}
 		for _, name := range slices.Sorted(maps.Keys(value)) {

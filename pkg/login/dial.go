@@ -65,7 +65,8 @@ func (a Account) tlsConfig() (*tls.Config, error) {
 		return config, nil
 	}
 	pem, err := os.ReadFile(a.CAFile)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
+	config.RootCAs = x509.NewCertPool()
+	if err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
 		err = fmt.Errorf("%s holds no certificate", a.CAFile)
 	}
 	return config, err
@@ -108,7 +109,8 @@ func (c *Conn) Watch(ctx context.Context, patience time.Duration) (stop func()) 
 // Read counts whatever arrives as progress.
 func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if c.progress.Store(new(time.Now())); err != nil && c.stalled.Load() {
+	c.progress.Store(new(time.Now()))
+	if err != nil && c.stalled.Load() {
 		err = os.ErrDeadlineExceeded // the cause, rather than "closed connection"
 	}
 	return n, err
@@ -117,7 +119,8 @@ func (c *Conn) Read(p []byte) (int, error) {
 // Write counts only uploads as progress, since a dead link accepts commands.
 func (c *Conn) Write(p []byte) (done int, err error) {
 	for n := 0; done < len(p) && err == nil; done += n {
-		if n, err = c.Conn.Write(p[done:min(done+64<<10, len(p))]); n >= 4096 {
+		n, err = c.Conn.Write(p[done:min(done+64<<10, len(p))])
+		if n >= 4096 {
 			c.progress.Store(new(time.Now()))
 		}
 	}

@@ -80,7 +80,8 @@ func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (h
 		UID: true, Flags: true, InternalDate: true, RFC822Size: true, BodySection: []*imap.FetchItemBodySection{&section}})
 	for answer := cmd.Next(); answer != nil; answer = cmd.Next() {
 		h, err := readHead(answer, section.Specifier)
-		if trouble = cmp.Or(trouble, err); err == nil {
+		trouble = cmp.Or(trouble, err)
+		if err == nil {
 			heads = append(heads, h)
 		} else if h.Header != nil {
 			return nil, err // cut short; reading on would race with go-imap's reader
@@ -154,7 +155,8 @@ func bareID(id string) string {
 // newest returns a folder's last n heads, cut down to fields if any are named.
 func (s *session) newest(name string, n uint32, fields ...string) (where Set, heads []Head, err error) {
 	err = s.in(name, afresh, func(f folder, state *imap.SelectData) (err error) {
-		if where = (Set{Folder: f.Name, Validity: state.UIDValidity}); state.NumMessages > 0 {
+		where = (Set{Folder: f.Name, Validity: state.UIDValidity})
+		if state.NumMessages > 0 {
 			heads, err = s.fetch(imap.SeqSet{{Start: max(state.NumMessages, n) - n + 1}},
 				imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader, HeaderFields: fields})
 		}

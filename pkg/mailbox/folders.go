@@ -154,7 +154,8 @@ func (t *tree) assign(role string, fits func(folder) bool) {
 func (t *tree) clean(name string) string {
 	split := func(s string) (parts []string) {
 		for part := range strings.SplitSeq(strings.ReplaceAll(norm.NFC.String(s), cmp.Or(t.separator, "/"), "/"), "/") {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				parts = append(parts, part)
 			}
 		}
@@ -168,7 +169,8 @@ func (t *tree) clean(name string) string {
 }
 
 func (t *tree) find(name string) folder {
-	if name = t.clean(name); strings.EqualFold(name, inbox) {
+	name = t.clean(name)
+	if strings.EqualFold(name, inbox) {
 		return folder{Folder: Folder{Name: inbox}, wire: inbox, exists: true}
 	}
 	for _, matches := range []func(folder) bool{

@@ -46,8 +46,10 @@ func (g *gate) enter(folder string, how access) (leave func()) {
 	return func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if mine.members--; mine.members == 0 {
-			if g.queue = g.queue[1:]; len(g.queue) > 0 {
+		mine.members--
+		if mine.members == 0 {
+			g.queue = g.queue[1:]
+			if len(g.queue) > 0 {
 				close(g.queue[0].turn)
 			}
 		}

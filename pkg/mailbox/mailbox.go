@@ -153,7 +153,8 @@ func (m *Mailbox) connect(ctx context.Context, patience time.Duration) (*session
 		return nil, m.givenUp
 	}
 	var err error
-	if m.session, err = open(ctx, m.account, patience); err != nil && ctx.Err() == nil {
+	m.session, err = open(ctx, m.account, patience)
+	if err != nil && ctx.Err() == nil {
 		m.givenUp = err
 	}
 	return m.session, err

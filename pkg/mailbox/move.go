@@ -60,7 +60,8 @@ func (v *move) batch(s *session, batch UIDs, inPlace bool) error {
 		defer s.moving.Unlock()
 	}
 	present, err := s.search(imap.SearchCriteria{UID: []imap.UIDSet{batch.runs()}, NotFlag: []imap.Flag{imap.FlagDeleted}})
-	if v.there = v.there.Union(present); err != nil {
+	v.there = v.there.Union(present)
+	if err != nil {
 		return err
 	}
 	if inPlace {

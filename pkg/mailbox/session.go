@@ -70,7 +70,8 @@ func (s *session) logIn(a login.Account, secret string) (err error) {
 	if refused(err) && !passing(err) && code(err) != imap.ResponseCodeLimit {
 		return a.Refused(err.Error(), secret, offers)
 	}
-	if s.caps = s.client.Caps(); err == nil && (s.caps == nil || maps.Equal(s.caps, before)) {
+	s.caps = s.client.Caps()
+	if err == nil && (s.caps == nil || maps.Equal(s.caps, before)) {
 		_, err = s.client.Capability().Wait() // go-imap may not have dropped the old list yet
 		s.caps = s.client.Caps()
 	}

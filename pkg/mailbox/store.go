@@ -65,11 +65,13 @@ type Delivery struct {
 func (m *Mailbox) Append(ctx context.Context, d Delivery) (stored Set, err error) {
 	err = m.do(ctx, fmt.Sprintf("put mail in %q", d.Folder), func(c call) (err error) {
 		if d.Again || c.retry {
-			if stored, err = c.find(d.Folder, d.MessageID); err != nil || stored.UIDs.Len() > 0 {
+			stored, err = c.find(d.Folder, d.MessageID)
+			if err != nil || stored.UIDs.Len() > 0 {
 				return err
 			}
 		}
-		if stored, err = c.upload(d); err == nil && d.Locate && stored.UIDs.Len() == 0 {
+		stored, err = c.upload(d)
+		if err == nil && d.Locate && stored.UIDs.Len() == 0 {
 			stored, err = c.find(d.Folder, d.MessageID)
 		}
 		return err

@@ -138,7 +138,8 @@ func formatIDs(ids ...string) string {
 // encodeWords applies RFC 2047, also to ASCII that is too long to fold or
 // that would be mistaken for an encoded word.
 func encodeWords(text string) string {
-	if text = oneLine(text); !notPlain().MatchString(text) {
+	text = oneLine(text)
+	if !notPlain().MatchString(text) {
 		return text
 	}
 	var encoded []string
@@ -203,7 +204,8 @@ func writeFile(b *bytes.Buffer, f File) {
 	writeField(b, "Content-Type", fmt.Sprintf("%s; name=%q", kind, encodeWords(name)))
 	writeField(b, "Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 	b.WriteString("Content-Transfer-Encoding: " + encoding + "\r\n\r\n")
-	if b.Grow(len(f.Data)/57*78 + 256); encoding == "7bit" {
+	b.Grow(len(f.Data)/57*78 + 256)
+	if encoding == "7bit" {
 		b.Write(f.Data)
 		return
 	}

@@ -85,14 +85,16 @@ func cutHeader(raw []byte) (h Header, body []byte) {
 			body = raw[end+len(line):]
 			break
 		}
-		if end += len(line); end > maxHeader || end == len(line) && !fieldStart().Match(line) {
+		end += len(line)
+		if end > maxHeader || end == len(line) && !fieldStart().Match(line) {
 			return Header{}, raw
 		}
 	}
 	block := strings.ReplaceAll(string(raw[:end]), "\r\n", "\n")
 	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(block, "\n ", " "), "\n\t", " ")) {
 		name, value, ok := strings.Cut(line, ":")
-		if name = strings.TrimSpace(name); ok && !strings.Contains(name, " ") {
+		name = strings.TrimSpace(name)
+		if ok && !strings.Contains(name, " ") {
 			h.Fields = append(h.Fields, Field{name, strings.TrimSpace(value)})
 		}
 	}
@@ -119,7 +121,8 @@ func messageIDs(values ...string) (ids []string) {
 	seen := map[string]bool{}
 	for _, value := range values {
 		for _, id := range messageID().FindAllString(value, -1) {
-			if id = oneLine(strings.Trim(id, "<>")); !seen[id] {
+			id = oneLine(strings.Trim(id, "<>"))
+			if !seen[id] {
 				ids, seen[id] = append(ids, id), true
 			}
 		}

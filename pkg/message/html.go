@@ -71,7 +71,8 @@ func prune(parent *html.Node, tiny bool, indents int) {
 		tiny = size[1] != ""
 	}
 	if named("blockquote", "ul", "ol", "li")(parent) {
-		if indents++; indents > 12 {
+		indents++
+		if indents > 12 {
 			parent.Data = "div"
 		}
 	}
@@ -145,7 +146,8 @@ func renderTable(ctx converter.Context, w converter.Writer, table *html.Node) co
 			}
 			cells = append(cells, strings.ReplaceAll(oneLine(renderInline(ctx, cell)), "|", `\|`))
 		}
-		if out = append(out, "| "+strings.Join(cells, " | ")+" |"); r == 0 {
+		out = append(out, "| "+strings.Join(cells, " | ")+" |")
+		if r == 0 {
 			out = append(out, strings.Repeat("|---", len(cells))+"|")
 		}
 	}

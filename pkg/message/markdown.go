@@ -83,7 +83,8 @@ func relink(n ast.Node, target []byte, wanted bool) {
 	if !n.HasChildren() {
 		n.AppendChild(n, ast.NewString(target))
 	}
-	if link.Destination = target; wanted && safeLink().Match(target) {
+	link.Destination = target
+	if wanted && safeLink().Match(target) {
 		parent.InsertBefore(parent, n, link)
 	}
 	for n.HasChildren() {

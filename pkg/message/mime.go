@@ -43,7 +43,8 @@ func splitParts(body []byte, boundary string) iter.Seq[[]byte] {
 		delimiter, start, at := []byte("--"+boundary), -1, 0
 		for line := range bytes.Lines(body) {
 			rest, ok := bytes.CutPrefix(line, delimiter)
-			if rest = bytes.TrimSpace(rest); ok && (len(rest) == 0 || string(rest) == "--") {
+			rest = bytes.TrimSpace(rest)
+			if ok && (len(rest) == 0 || string(rest) == "--") {
 				if start >= 0 && !yield(bytes.TrimSuffix(bytes.TrimSuffix(body[start:at], []byte("\n")), []byte("\r"))) || len(rest) > 0 {
 					return
 				}
@@ -79,7 +80,8 @@ func decodeQuoted(body []byte) []byte {
 	data := make([]byte, 0, len(body))
 	for {
 		plain, rest, found := bytes.Cut(body, []byte("="))
-		if data = append(data, plain...); !found {
+		data = append(data, plain...)
+		if !found {
 			return data
 		}
 		if end := bytes.TrimLeft(rest, " \t\r"); len(end) == 0 || end[0] == '\n' {

@@ -24,7 +24,8 @@ var (
 
 func newPart(raw []byte, defaultKind string) (p part) {
 	h, body := cutHeader(raw)
-	if p.kind, p.params = parseParams(h.Get("Content-Type")); !mediaType().MatchString(p.kind) {
+	p.kind, p.params = parseParams(h.Get("Content-Type"))
+	if !mediaType().MatchString(p.kind) {
 		p.kind = defaultKind
 	}
 	disposition, params := parseParams(h.Get("Content-Disposition"))
@@ -76,11 +77,14 @@ func unflow(text string, deleteSpace bool) string {
 	for line := range strings.SplitSeq(text, "\n") {
 		words := strings.TrimLeft(line, ">")
 		depth := len(line) - len(words)
-		if words = strings.TrimPrefix(words, " "); depth != open || words == "" || words == "-- " {
+		words = strings.TrimPrefix(words, " ")
+		if depth != open || words == "" || words == "-- " {
 			out.WriteString("\n" + line[:depth] + " "[:min(depth, 1)])
 		}
-		if open = -1; strings.HasSuffix(words, " ") && words != "-- " {
-			if open = depth; deleteSpace {
+		open = -1
+		if strings.HasSuffix(words, " ") && words != "-- " {
+			open = depth
+			if deleteSpace {
 				words = words[:len(words)-1]
 			}
 		}

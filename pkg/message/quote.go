@@ -66,7 +66,8 @@ func markForeign(lines []string) []bool {
 			n, certain = introduction(lines[i:])
 		}
 		quoted := i+n < len(lines) && lines[i+n][0] == '>'
-		if toEnd = toEnd || certain && !quoted; !toEnd && !quoted {
+		toEnd = toEnd || certain && !quoted
+		if !toEnd && !quoted {
 			n = 0
 		}
 		for end := i + max(n, 1); i < end; i++ {

@@ -134,10 +134,12 @@ func (s *Store) Restore(key, revision string) error {
 			return cmp.Or(err, errors.New("it has no such revision; `envoy notes history` lists them"))
 		}
 		e := found[i]
-		if data = []byte{}; e.Base != "" {
+		data = []byte{}
+		if e.Base != "" {
 			data, err = root.ReadFile(path.Join(historyOf(key), e.Base))
 		}
-		if data = append(data[:min(max(e.Shared, 0), len(data))], e.Tail...); versionOf(data) != e.Before {
+		data = append(data[:min(max(e.Shared, 0), len(data))], e.Tail...)
+		if versionOf(data) != e.Before {
 			return cmp.Or(err, fmt.Errorf("revision %s is damaged; try an older one", e.id))
 		}
 		return nil

@@ -90,7 +90,8 @@ func (x *index) find(ctx context.Context, root *os.Root, q Query, words func() [
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for range 2 {
-		if err = x.refresh(ctx, root); err == nil && x.db != nil && len(words()) > 0 {
+		err = x.refresh(ctx, root)
+		if err == nil && x.db != nil && len(words()) > 0 {
 			keys, err = x.query(ctx, q, `"`+strings.Join(words(), `" OR "`)+`"`)
 		}
 		if err == nil {
@@ -156,7 +157,8 @@ func (x *index) compare(ctx context.Context, root *os.Root, stale map[string]sta
 	found := map[string]stamp{}
 	err := walk(root, ".", found)
 	maps.DeleteFunc(found, func(key string, _ stamp) bool { return reserved(key) })
-	if x.walked = true; err != nil || len(found) == 0 {
+	x.walked = true
+	if err != nil || len(found) == 0 {
 		return err
 	} else if err := x.open(ctx); err != nil {
 		return err

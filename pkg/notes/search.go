@@ -117,7 +117,8 @@ func snippet(text string, words []string) string {
 		}
 	}
 	runes := []rune(text)
-	if start = max(min(start-snippetSize/4, len(runes)-snippetSize), 0); start > 0 {
+	start = max(min(start-snippetSize/4, len(runes)-snippetSize), 0)
+	if start > 0 {
 		runes = append([]rune("…"), runes[start:]...)
 	}
 	if len(runes) > snippetSize+1 {

@@ -189,7 +189,8 @@ const folderHint = "notes_dir must be a folder, on one file system, that this us
 
 // folderTrouble classes a failure to open or make the notes folder itself.
 func folderTrouble(err error) error {
-	if err = classed(err); unlessMissing(err) != nil && fault.ClassOf(err) == fault.Unclassed {
+	err = classed(err)
+	if unlessMissing(err) != nil && fault.ClassOf(err) == fault.Unclassed {
 		return fault.Config(err, folderHint)
 	}
 	return err

@@ -79,7 +79,8 @@ func (o *Outbox) with(ctx context.Context, use func(*session) error) error {
 		return err
 	}
 	if s != nil {
-		if err = use(s); err != nil && !s.began && !permanent(err) { // it went stale while idle
+		err = use(s)
+		if err != nil && !s.began && !permanent(err) { // it went stale while idle
 			s.conn.Close()
 			s = nil
 		}
@@ -122,7 +123,8 @@ func (o *Outbox) settle(ctx context.Context, s *session, err error) error {
 	if err != nil && ctx.Err() != nil {
 		err = fault.Temporary(ctx.Err())
 	} else if err != nil {
-		if err = o.account.Trouble(err); !errors.Is(err, ErrDeferred) {
+		err = o.account.Trouble(err)
+		if !errors.Is(err, ErrDeferred) {
 			o.givenUp = cmp.Or(o.givenUp, err)
 		}
 	}

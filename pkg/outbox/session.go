@@ -57,7 +57,8 @@ func (s *session) logIn(a login.Account, secret string) (err error) {
 	if wanted, _ := s.client.Extension("AUTH"); !wanted { // a local relay
 		return nil
 	}
-	if err = a.Authenticate(secret, s.client.SupportsAuth, s.client.Auth); reply(err).Code >= 500 {
+	err = a.Authenticate(secret, s.client.SupportsAuth, s.client.Auth)
+	if reply(err).Code >= 500 {
 		return a.Refused(err.Error(), secret, s.client.SupportsAuth)
 	}
 	return err

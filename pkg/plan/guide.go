@@ -77,7 +77,8 @@ func split(text string) []block {
 		inItem := last.shape == numbered && (headed || indented)
 		switch {
 		case strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~"):
-			if fenced = !fenced && strings.Count(line, "```") < 2; fenced {
+			fenced = !fenced && strings.Count(line, "```") < 2
+			if fenced {
 				blocks = append(blocks, block{shape: snippet})
 			}
 			line = ""

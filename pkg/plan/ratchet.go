@@ -93,7 +93,8 @@ func (r Ratchet) Round(d Draft, review *Review) Ratchet {
 		return r.Accepted.deliverable(v.ID) >= 0 || slices.ContainsFunc(r.Requirements, v.cites) && !slices.ContainsFunc(contested, v.cites)
 	})
 	r.Accepted.Steps = filter(r.Accepted.Steps, func(s Step) bool { return len(s.Covers) > 0 })
-	if r.Rounds++; r.Rounds == 1 || slices.Compare(r.Last.score(), r.Best.score()) <= 0 {
+	r.Rounds++
+	if r.Rounds == 1 || slices.Compare(r.Last.score(), r.Best.score()) <= 0 {
 		r.Best = r.Last
 	}
 	return r

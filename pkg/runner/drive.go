@@ -49,7 +49,8 @@ func (d *driver) drive(ctx context.Context, t task.Task) (reached task.Task, err
 		outcome, err := d.perform(lenient, &t)
 		if limited(err) {
 			var paused bool
-			if t, paused = engine.Pause(t, d.Now(), d.Env); paused {
+			t, paused = engine.Pause(t, d.Now(), d.Env)
+			if paused {
 				if err = d.commit(t); err == nil {
 					continue // to deliver its continuation
 				}

@@ -63,7 +63,8 @@ func (v Verifier) topBlock(h message.Header) results {
 				block[method] = clauses
 			}
 		}
-		if begun = true; len(found) > 1 || id == microsoft || id == "mx.google.com" {
+		begun = true
+		if len(found) > 1 || id == microsoft || id == "mx.google.com" {
 			break
 		}
 	}
@@ -71,7 +72,8 @@ func (v Verifier) topBlock(h message.Header) results {
 }
 
 func canonical(id string) string {
-	if id = strings.ToLower(strings.TrimSpace(id)); id == "mx.microsoft.com" || strings.Contains(id, "=") {
+	id = strings.ToLower(strings.TrimSpace(id))
+	if id == "mx.microsoft.com" || strings.Contains(id, "=") {
 		return microsoft // It often starts with its first result, and names no server.
 	}
 	return id
@@ -117,7 +119,8 @@ func flatten(value string) string {
 			out.WriteByte(' ')
 			depth++
 		case r == ')' && !literal:
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return ""
 			}
 		case depth == 0 && literal && (r <= ' ' || r > '~' || r == ';' || r == '='):

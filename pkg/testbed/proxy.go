@@ -173,7 +173,8 @@ func (l *link) collect() {
 		}
 		a := answer{place: l.asked.Load()}
 		l.locked(func() { a.line, a.due = l.rewrite(line), time.Now().Add(l.delay) })
-		if l.answers <- a; a.line != "" && !strings.HasSuffix(a.line, "\n") {
+		l.answers <- a
+		if a.line != "" && !strings.HasSuffix(a.line, "\n") {
 			return
 		}
 	}

@@ -109,7 +109,8 @@ func (c *Client) checkAddress(_, address string, _ syscall.RawConn) error {
 // public follows IANA's special-purpose address registries (RFC 6890).
 func public(ip netip.Addr) bool {
 	within := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) }
-	if ip = ip.Unmap(); within("64:ff9b::/96") { // NAT64, by which an IPv6-only host reaches every IPv4 site
+	ip = ip.Unmap()
+	if within("64:ff9b::/96") { // NAT64, by which an IPv6-only host reaches every IPv4 site
 		ip = netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
 	}
 	reserved := []string{

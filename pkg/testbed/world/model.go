@@ -102,7 +102,8 @@ func readCall(body []byte) (Call, error) {
 		var parts []struct{ Type, Text string }
 		if json.Unmarshal(message.Content, &text) != nil && json.Unmarshal(message.Content, &parts) == nil {
 			for _, part := range parts {
-				if text += part.Text; part.Type == "image_url" {
+				text += part.Text
+				if part.Type == "image_url" {
 					call.Images++
 				}
 			}
