@@ -52,6 +52,8 @@ func TestParkedTasksAddNoCommandToAnIdleRun(t *testing.T) {
 		s.play()
 		return sent() - before
 	}
+	s.Ask("Sum", "What is 2 + 2?") // an empty folder needs no search
+	s.play(world.Say("4"))
 	bare := idle()
 	for range 3 {
 		s.Ask("Dentist", "Remind me.")
