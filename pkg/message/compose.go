@@ -35,12 +35,11 @@ type Outgoing struct {
 	Footer                          string // Markdown, rendered apart so that the body cannot hide it
 	Files                           []File
 	Draft                           bool // a person will send it, so it is not marked as automatic
-	Extra                           []Field
 }
 
 var (
 	token       = pattern(`^[!-;=?-~]{1,900}$`)
-	fieldName   = pattern(`^[A-Za-z][A-Za-z0-9-]{0,60}$`)
+	charsetName = pattern(`^[A-Za-z][A-Za-z0-9-]{0,60}$`)
 	notPlain    = pattern(`[^ -~]|=\?|\S{76}`)
 	replyPrefix = pattern(`(?i)^((re|aw|sv|antw|odp|回复|答复)(\[\d+\])? ?[:：] ?)+`)
 )
@@ -51,7 +50,7 @@ func ReplySubject(subject string) string {
 }
 
 // Compose writes o as a 7-bit mail with a plain and an HTML body. It fails if
-// an address, ID or the name of an extra field cannot stand in a header.
+// an address or the ID cannot stand in a header.
 func Compose(o Outgoing) ([]byte, error) {
 	fields, err := o.fields()
 	if err != nil {
@@ -94,17 +93,12 @@ func (o Outgoing) fields() ([]Field, error) {
 		{"Date", cmp.Or(o.Date, time.Now()).Format(time.RFC1123Z)}, {"Message-ID", formatIDs(o.ID)}, {"In-Reply-To", formatIDs(o.InReplyTo)},
 		{"References", formatIDs(append(slices.Clip(o.References), o.InReplyTo)...)}, {"MIME-Version", "1.0"},
 	}
-	if automatic := "auto-replied"; !o.Draft {
+	if !o.Draft {
+		automatic := "auto-replied"
 		if o.InReplyTo == "" {
 			automatic = "auto-generated"
 		}
 		fields = append(fields, Field{"Auto-Submitted", automatic}, Field{"X-Auto-Response-Suppress", "All"})
-	}
-	for _, f := range o.Extra {
-		if !fieldName().MatchString(f.Name) || (Header{Fields: fields}).Values(f.Name) != nil || strings.HasPrefix(strings.ToLower(f.Name), "content-") {
-			err = fmt.Errorf("%q cannot be an extra header field", f.Name)
-		}
-		fields = append(fields, Field{f.Name, encodeWords(f.Value)})
 	}
 	return fields, err
 }
@@ -198,7 +192,7 @@ func writeFile(b *bytes.Buffer, f File) {
 			name = strings.TrimSuffix(name, ".eml") + ".eml"
 		}
 		kind = "application/octet-stream"
-	} else if label := params["charset"]; strings.HasPrefix(kind, "text/") && (fieldName().MatchString(label) || utf8.Valid(f.Data)) {
+	} else if label := params["charset"]; strings.HasPrefix(kind, "text/") && (charsetName().MatchString(label) || utf8.Valid(f.Data)) {
 		kind = mime.FormatMediaType(kind, map[string]string{"charset": cmp.Or(label, "utf-8")})
 	}
 	writeField(b, "Content-Type", fmt.Sprintf("%s; name=%q", kind, encodeWords(name)))

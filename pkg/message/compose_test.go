@@ -95,13 +95,11 @@ func TestLongThreadsKeepTheirFirstAndLastIDs(t *testing.T) {
 
 func TestWhatCannotStandInAHeaderIsRefused(t *testing.T) {
 	for name, spoil := range map[string]func(*Outgoing){
-		"line break":  func(o *Outgoing) { o.To = []string{"a@example.org\r\nBcc: b@example.net"} },
-		"two in one":  func(o *Outgoing) { o.Cc = []string{"a@example.org, b@example.net"} },
-		"8-bit name":  func(o *Outgoing) { o.ReplyTo = "é@example.org" },
-		"no sender":   func(o *Outgoing) { o.From = Address{} },
-		"id":          func(o *Outgoing) { o.ID = "a>\r\nX: <b" },
-		"field name":  func(o *Outgoing) { o.Extra = []Field{{"X: y\r\nZ", "v"}} },
-		"second From": func(o *Outgoing) { o.Extra = []Field{{"from", "b@example.net"}} },
+		"line break": func(o *Outgoing) { o.To = []string{"a@example.org\r\nBcc: b@example.net"} },
+		"two in one": func(o *Outgoing) { o.Cc = []string{"a@example.org, b@example.net"} },
+		"8-bit name": func(o *Outgoing) { o.ReplyTo = "é@example.org" },
+		"no sender":  func(o *Outgoing) { o.From = Address{} },
+		"id":         func(o *Outgoing) { o.ID = "a>\r\nX: <b" },
 	} {
 		o := outgoing()
 		spoil(&o)

@@ -22,10 +22,13 @@ func parseParams(value string) (kind string, params map[string]string) {
 		if plain, err := url.PathUnescape(text); err == nil && m[3] != "" {
 			text = plain
 		}
-		if m[2]+m[3] == "" {
+		switch section, encoded := m[2], m[3] != ""; {
+		case section == "" && !encoded:
 			params[name] = cmp.Or(params[name], text)
-		} else if extended[name] += text; m[3] == "" && m[2] == "*0" {
-			extended[name] = "''" + text
+		case section == "*0" && !encoded:
+			extended[name] = "''" + text // no charset, no language
+		default:
+			extended[name] += text
 		}
 	}
 	for name, text := range extended {
