@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,7 +116,7 @@ func (a *App) inspectCommand() *cobra.Command {
 			case len(args) == 1 && isFile(args[0]):
 				sealed, err = a.readSealed(args[0])
 			case err == nil && len(args) == 0:
-				return a.listTasks(cfg, -1, func(row ledger.Row) bool { return row.Open && row.Sequence > 0 })
+				return a.listTasks(cfg, continued)
 			case err == nil:
 				sealed, err = runner.FetchContinuation(c.Context(), cfg, folder, args[0])
 			}
@@ -127,6 +128,12 @@ func (a *App) inspectCommand() *cobra.Command {
 	})
 	c.Flags().StringVar(&folder, "folder", "INBOX", "the watched `folder`")
 	return c
+}
+
+// continued finds the tasks that have a continuation.
+func continued(l *ledger.Ledger) ([]ledger.Row, error) {
+	rows, err := l.Recent(true, -1)
+	return slices.DeleteFunc(rows, func(row ledger.Row) bool { return row.Sequence == 0 }), err
 }
 
 // inspect shows a continuation. Without a config there is no key to check it by.

@@ -120,10 +120,11 @@ func (a *App) noteHistory(_ context.Context, store *notes.Store, args []string) 
 
 func (a *App) writeNote(store *notes.Store, key string, change notes.Change) error {
 	data, err := io.ReadAll(io.LimitReader(a.In, message.MaxSize))
-	change.Key, change.Markdown, change.Force = key, message.DecodeText(data, ""), true
 	if err != nil {
 		return err
-	} else if strings.TrimSpace(change.Markdown) == "" {
+	}
+	change.Key, change.Markdown, change.Force = key, message.DecodeText(data, ""), true
+	if strings.TrimSpace(change.Markdown) == "" {
 		return usagef("standard input was empty, so the note was left alone")
 	}
 	_, err = store.Write(change)

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,18 +23,10 @@ import (
 
 func (a *App) tasksCommand() *cobra.Command {
 	return group("tasks", "See and steer tasks", a.tasksListCommand(), a.tasksShowCommand(),
-		a.steerCommand("approve", "Say yes to a task's question", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
-			return r.Decide(ctx, id, "yes\n\n"+words)
-		}),
-		a.steerCommand("reject", "Say no to a task's question", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
-			return r.Decide(ctx, id, "no\n\n"+words)
-		}),
-		a.steerCommand("cancel", "End an open task or a schedule", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
-			return r.Abort(ctx, id, words)
-		}),
-		a.steerCommand("retry", "Give an escalated or cancelled task another go", func(ctx context.Context, r *runner.Runner, id task.ID, words string) (runner.Summary, error) {
-			return r.Retry(ctx, id, words)
-		}),
+		a.steerCommand("approve", "Say yes to a task's question", (*runner.Runner).Approve),
+		a.steerCommand("reject", "Say no to a task's question", (*runner.Runner).Reject),
+		a.steerCommand("cancel", "End an open task or a schedule", (*runner.Runner).Abort),
+		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*runner.Runner).Retry),
 	)
 }
 
@@ -94,10 +85,8 @@ func (a *App) tasksListCommand() *cobra.Command {
 		RunE: a.configured(func(_ context.Context, cfg *config.Config, _ []string) error {
 			if limit < 0 {
 				return usagef("--limit cannot be negative")
-			} else if open {
-				return a.listTasks(cfg, limit, func(ledger.Row) bool { return true })
 			}
-			return a.listTasks(cfg, limit, nil)
+			return a.listTasks(cfg, func(l *ledger.Ledger) ([]ledger.Row, error) { return l.Recent(open, cmp.Or(limit, -1)) })
 		}),
 	})
 	c.Flags().BoolVar(&open, "open", false, "only tasks that have not ended")
@@ -105,21 +94,11 @@ func (a *App) tasksListCommand() *cobra.Command {
 	return c
 }
 
-// listTasks prints the open tasks that match or, with no match, any.
-func (a *App) listTasks(cfg *config.Config, limit int, match func(ledger.Row) bool) error {
-	return reading(cfg, func(l *ledger.Ledger) (err error) {
-		var rows []ledger.Row
-		if match == nil {
-			rows, err = l.Recent(cmp.Or(limit, -1))
-		} else {
-			rows, err = l.OpenTasks()
-			rows = slices.DeleteFunc(rows, func(row ledger.Row) bool { return !match(row) })
-			slices.SortFunc(rows, func(a, b ledger.Row) int { return cmp.Compare(b.Order, a.Order) })
-		}
+func (a *App) listTasks(cfg *config.Config, find func(*ledger.Ledger) ([]ledger.Row, error)) error {
+	return reading(cfg, func(l *ledger.Ledger) error {
+		rows, err := find(l)
 		if err != nil {
 			return err
-		} else if limit > 0 {
-			rows = rows[:min(limit, len(rows))]
 		}
 		return printList(a, rows, "No tasks.", "ID\tRECEIVED\tFROM\tSUBJECT\tSTATE", func(row ledger.Row) []string {
 			return []string{string(row.ID[:8]), clock(row.Created, cfg.Zone), row.From, brief(row.Subject, 40), state(row, cfg.Zone)}
@@ -141,7 +120,7 @@ func state(row ledger.Row, zone *time.Location) string {
 	return "in " + row.Phase
 }
 
-func (a *App) steerCommand(verb, short string, steer func(context.Context, *runner.Runner, task.ID, string) (runner.Summary, error)) *cobra.Command {
+func (a *App) steerCommand(verb, short string, steer func(*runner.Runner, context.Context, task.ID, string) (runner.Summary, error)) *cobra.Command {
 	return a.listing(&cobra.Command{
 		Use: verb + " TASK [REMARK]", Short: short, Long: short + ", and carry on with it now.",
 		Example: "  envoy tasks " + verb + " 3fa2c1d0", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: a.completeTasks,
@@ -151,7 +130,7 @@ func (a *App) steerCommand(verb, short string, steer func(context.Context, *runn
 				if err != nil {
 					return runner.Summary{}, err
 				}
-				return steer(ctx, r, id, strings.Join(args[1:], ""))
+				return steer(r, ctx, id, strings.Join(args[1:], ""))
 			})
 		}),
 	})

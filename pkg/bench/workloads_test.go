@@ -87,7 +87,10 @@ func BenchmarkIdle(b *testing.B) {
 			store(w, 10_000, "INBOX", offer)
 			store(w, 1000, "INBOX", request)
 			w.Model.Handle(func(c world.Call) world.Answer {
-				return world.Answer{Content: map[bool]string{true: `{"status": "complete"}`, false: `{"wait": {}, "status": "waiting"}`}[c.Phase == "guest"]}
+				if c.Phase == "guest" {
+					return world.Answer{Content: `{"status": "complete"}`}
+				}
+				return world.Answer{Content: `{"wait": {}, "status": "waiting"}`}
 			})
 		})
 	})

@@ -168,7 +168,10 @@ func (c *Config) checkServers() (err error) {
 	if c.OAuth.ClientID != "" && !c.preset.OAuth {
 		return errors.New(`[oauth] needs provider = "gmail" or "microsoft"`)
 	}
-	err = errors.Join(checkURL("imap.url", c.IMAP.URL, "imaps", "imap"), checkURL("smtp.url", c.SMTP.URL, "smtps", "smtp"), checkURL("models.base_url", c.Models.BaseURL, "https", "http"))
+	err = errors.Join(
+		checkURL("imap.url", c.IMAP.URL, "imaps", "imap"),
+		checkURL("smtp.url", c.SMTP.URL, "smtps", "smtp"),
+		checkURL("models.base_url", c.Models.BaseURL, "https", "http"))
 	for _, name := range slices.Sorted(maps.Keys(c.models())) {
 		err = errors.Join(err, c.models()[name].check("models."+name))
 	}

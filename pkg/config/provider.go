@@ -22,20 +22,31 @@ type Provider struct {
 }
 
 func providers() []Provider {
-	return []Provider{
-		{"gmail", []string{"gmail.com", "googlemail.com"}, "imaps://imap.gmail.com", "smtps://smtp.gmail.com", "mx.google.com", true, true, false,
-			"Gmail needs an app password, or set [oauth] and run `envoy login`"},
-		{"microsoft", []string{"outlook.com", "hotmail.com", "live.com", "msn.com"}, "imaps://outlook.office365.com", "smtp://smtp.office365.com:587", "microsoft", true, true, false,
-			"Microsoft takes no password: set oauth.client_id and run `envoy login`"},
-		{"icloud", []string{"icloud.com", "me.com", "mac.com"}, "imaps://imap.mail.me.com", "smtp://smtp.mail.me.com:587", "*.icloud.com", false, false, false,
-			"iCloud needs an app-specific password"},
-		{"fastmail", []string{"fastmail.com", "fastmail.fm"}, "imaps://imap.fastmail.com", "smtps://smtp.fastmail.com", "*.messagingengine.com", false, false, false,
-			"Fastmail needs an app password with access to IMAP and SMTP"},
-		{"yahoo", []string{"yahoo.com", "ymail.com"}, "imaps://imap.mail.yahoo.com", "smtps://smtp.mail.yahoo.com", "*.yahoo.com", true, false, true,
-			"Yahoo needs an app password"},
-		{"proton", []string{"proton.me", "protonmail.com", "pm.me"}, "imap://127.0.0.1:1143", "smtp://127.0.0.1:1025", "mail.protonmail.ch", true, false, false,
-			"Proton Bridge must be running, and takes its own password, not the account's"},
-	}
+	return []Provider{{
+		Name: "gmail", Domains: []string{"gmail.com", "googlemail.com"},
+		IMAP: "imaps://imap.gmail.com", SMTP: "smtps://smtp.gmail.com", AuthservID: "mx.google.com", SavesSent: true, OAuth: true,
+		Hint: "Gmail needs an app password, or set [oauth] and run `envoy login`",
+	}, {
+		Name: "microsoft", Domains: []string{"outlook.com", "hotmail.com", "live.com", "msn.com"},
+		IMAP: "imaps://outlook.office365.com", SMTP: "smtp://smtp.office365.com:587", AuthservID: "microsoft", SavesSent: true, OAuth: true,
+		Hint: "Microsoft takes no password: set oauth.client_id and run `envoy login`",
+	}, {
+		Name: "icloud", Domains: []string{"icloud.com", "me.com", "mac.com"},
+		IMAP: "imaps://imap.mail.me.com", SMTP: "smtp://smtp.mail.me.com:587", AuthservID: "*.icloud.com",
+		Hint: "iCloud needs an app-specific password",
+	}, {
+		Name: "fastmail", Domains: []string{"fastmail.com", "fastmail.fm"},
+		IMAP: "imaps://imap.fastmail.com", SMTP: "smtps://smtp.fastmail.com", AuthservID: "*.messagingengine.com",
+		Hint: "Fastmail needs an app password with access to IMAP and SMTP",
+	}, {
+		Name: "yahoo", Domains: []string{"yahoo.com", "ymail.com"},
+		IMAP: "imaps://imap.mail.yahoo.com", SMTP: "smtps://smtp.mail.yahoo.com", AuthservID: "*.yahoo.com", SavesSent: true, NoPlus: true,
+		Hint: "Yahoo needs an app password",
+	}, {
+		Name: "proton", Domains: []string{"proton.me", "protonmail.com", "pm.me"},
+		IMAP: "imap://127.0.0.1:1143", SMTP: "smtp://127.0.0.1:1025", AuthservID: "mail.protonmail.ch", SavesSent: true,
+		Hint: "Proton Bridge must be running, and takes its own password, not the account's",
+	}}
 }
 
 // ProviderNames lists the presets.

@@ -121,8 +121,12 @@ func (l *Ledger) Escalated(role task.Role, after time.Time) ([]Row, error) {
 	return all(l, rowFields, selectRows+"WHERE ending = 'escalated' AND role = ? AND updated > ? AND due IS NULL ORDER BY updated", role, after.UnixMilli())
 }
 
-// Recent lists the newest tasks that have not been shrunk; a negative limit is none.
-func (l *Ledger) Recent(limit int) ([]Row, error) {
+// Recent lists the newest open tasks, or else the newest that have not been
+// shrunk. A negative limit is none.
+func (l *Ledger) Recent(open bool, limit int) ([]Row, error) {
+	if open {
+		return all(l, rowFields, selectRows+"INDEXED BY tasks_due WHERE due IS NOT NULL ORDER BY rowid DESC LIMIT ?", limit)
+	}
 	return all(l, rowFields, selectRows+"WHERE role != '' ORDER BY rowid DESC LIMIT ?", limit)
 }
 

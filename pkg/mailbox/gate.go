@@ -37,8 +37,11 @@ func (g *gate) enter(folder string, how access) (leave func()) {
 	mine := &group{folder: folder, how: how, turn: make(chan struct{})}
 	if i := slices.IndexFunc(open, func(o *group) bool { return o.folder == folder && o.how == how }); i >= 0 && how != afresh {
 		mine = open[i]
-	} else if g.queue = append(g.queue, mine); len(g.queue) == 1 {
-		close(mine.turn)
+	} else {
+		g.queue = append(g.queue, mine)
+		if len(g.queue) == 1 {
+			close(mine.turn)
+		}
 	}
 	mine.members++
 	g.mu.Unlock()

@@ -72,7 +72,7 @@ func limited(err error) bool { return errors.Is(err, errLimit) || errors.Is(err,
 
 func (d *driver) perform(ctx context.Context, t *task.Task) (task.Outcome, error) {
 	d.slot.hold(works(t.Todo[0]))
-	if isThink(t.Todo[0]) && (t.Iterations >= d.allowed || !d.claimIteration()) {
+	if task.Is[task.Think](t.Todo[0]) && (t.Iterations >= d.allowed || !d.claimIteration()) {
 		return task.Outcome{}, errLimit
 	}
 	d.observe(Step{Moment: Starting, Task: t})
@@ -91,7 +91,7 @@ func (d *driver) perform(ctx context.Context, t *task.Task) (task.Outcome, error
 // record commits next, and with it any task that t's effect starts. A free
 // effect rides on a later commit, unless what follows changes something.
 func (d *driver) record(t, next task.Task) error {
-	d.unrecorded = free(t.Todo[0]) && (next.Finished() || free(next.Todo[0]) || isThink(next.Todo[0]))
+	d.unrecorded = free(t.Todo[0]) && (next.Finished() || free(next.Todo[0]) || task.Is[task.Think](next.Todo[0]))
 	if !d.unrecorded {
 		tasks := []task.Task{next}
 		switch t.Todo[0].(type) {
@@ -148,11 +148,6 @@ func (r *Runner) log(t, next *task.Task) {
 	if next.Finished() {
 		r.opts.Log.Info().Str("task", string(t.ID)).Str("role", string(t.Role)).Str("ending", string(next.Ending)).Int("iterations", next.Iterations).Msg("task ended")
 	}
-}
-
-func isThink(e task.Effect) bool {
-	_, ok := e.(task.Think)
-	return ok
 }
 
 // works reports whether an effect needs a slot. Delivery does not.

@@ -25,8 +25,17 @@ func (r *Runner) Wake(ctx context.Context, id task.ID) (Summary, error) {
 	})
 }
 
-// Decide answers a task's question as a reply with that text would.
-func (r *Runner) Decide(ctx context.Context, id task.ID, text string) (Summary, error) {
+// Approve says yes to a task's question, as a reply would.
+func (r *Runner) Approve(ctx context.Context, id task.ID, remark string) (Summary, error) {
+	return r.reply(ctx, id, "yes\n\n"+remark)
+}
+
+// Reject says no to a task's question, as a reply would.
+func (r *Runner) Reject(ctx context.Context, id task.ID, remark string) (Summary, error) {
+	return r.reply(ctx, id, "no\n\n"+remark)
+}
+
+func (r *Runner) reply(ctx context.Context, id task.ID, text string) (Summary, error) {
 	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
 		if wait, _ := t.Awaiting(); wait.Question == "" {
 			return t, fmt.Errorf("task %s has no open question", id)

@@ -75,7 +75,7 @@ func (s *stage) calls() (all []ledger.Call) {
 	l, err := ledger.Open(s.Config().StatePath(config.LedgerFile))
 	s.Must(err)
 	defer l.Close()
-	rows, err := l.Recent(-1)
+	rows, err := l.Recent(false, -1)
 	s.Must(err)
 	for _, row := range rows {
 		calls, err := l.Calls(row.ID)

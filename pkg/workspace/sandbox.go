@@ -119,7 +119,10 @@ func (s Sandbox) confined(ctx context.Context, w Workspace, c Command, out *clip
 		return 0, err
 	}
 	defer report.Close()
-	bind := map[bool]string{false: "--bind", true: "--ro-bind"}[c.ReadOnly]
+	bind := "--bind"
+	if c.ReadOnly {
+		bind = "--ro-bind"
+	}
 	cmd := s.command(ctx, slices.Concat(
 		strings.Fields("bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 3 --proc /proc --remount-ro /proc --dev /dev --tmpfs /tmp"),
 		mounts, []string{bind, w.dir, "/workspace", "--chdir", "/workspace", "--remount-ro", "/", "--"}, c.Argv), "/tmp", out)
