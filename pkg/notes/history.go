@@ -12,6 +12,8 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"envoy/pkg/fault"
 )
 
 // Each key has a folder in historyDir, with an entry for each change.
@@ -21,6 +23,7 @@ const (
 	removed    = ".gone"     // beside an entry: the note, just deleted
 	latest     = "base.name" // names the base that the next entry may extend
 
+	format     = 1 // of an entry
 	keepFor    = 90 * 24 * time.Hour
 	keepNewest = 5
 	smallNote  = 4000 // bytes; up to here a whole copy takes just one disk block
@@ -39,6 +42,7 @@ type Revision struct {
 // bytes of the file Base and then Tail. A run of appends shares one base, which
 // only ever grows; no entry depends on another, or on the note.
 type entry struct {
+	Version int
 	Result
 	At     time.Time
 	Base   string
@@ -62,11 +66,15 @@ func readEntry(root *os.Root, at string) (entry, error) {
 	if exists(root, at+staged) && !exists(root, at+removed) || json.Unmarshal(data, &e) != nil {
 		return entry{}, fs.ErrNotExist
 	}
+	if e.Version > format {
+		err := fmt.Errorf("its history has format %d, and this Envoy reads format %d", e.Version, format)
+		return entry{}, fault.Config(err, "install a newer Envoy")
+	}
 	return e, nil
 }
 
 func record(root *os.Root, at string, result Result, old []byte) (err error) {
-	e := entry{Result: result, At: time.Now()}
+	e := entry{Version: format, Result: result, At: time.Now()}
 	if e.isRevision() {
 		if len(old) > smallNote {
 			e.Shared = len(old) - tailSize
