@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"envoy/pkg/message"
 	"envoy/pkg/task"
 	"envoy/pkg/testbed/world"
 )
@@ -164,4 +165,30 @@ func TestTrustedRecipientNeedsNoYesAndAnInventedOneIsRefused(t *testing.T) {
 	s.Contains(s.prompt(-1), bobAddress+" is in nothing that you have read")
 	s.sent(bobAddress, 0)
 	s.sent("jimbob@example.net", 1)
+}
+
+func TestCorrectionComesWithWhatItCorrectsAndItsFiles(t *testing.T) {
+	s := newScene(t)
+	s.Ask("Lunch", "Ask bob@example.net about Friday.")
+	s.play(mailBob)
+	s.Reply(s.question(), world.Mail{Body: "Say please, and attach this.", Files: []message.File{{Name: "map.txt", Data: []byte("Turn left.")}}})
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Friday, please?", "attach": ["m2.1"]}], "status": "complete"}`)
+	s.Contains(s.prompt(-1), "Is Friday good?", "Say please", "m2.1")
+	s.Lacks(s.prompt(-1), task.SecretMark)
+	s.decide("yes")
+	s.play()
+	s.Contains(string(s.sent(bobAddress, 1)[0].Attachments[0].Data), "Turn left.")
+}
+
+func TestReceiptSaysThatTextAfterAYesWasNotRead(t *testing.T) {
+	s := newScene(t)
+	for _, reply := range []string{"Yes.\n\nBest, Ada", "Yes.\n\nAnd book us a table too."} {
+		s.Ask("Lunch", "Ask bob@example.net about Friday.")
+		s.play(mailBob)
+		s.decide(reply)
+		s.play()
+	}
+	mails := s.sent(world.Owner, 4)
+	s.Lacks(mails[1].Text, "what followed the yes")
+	s.Contains(mails[3].Text, "what followed the yes")
 }

@@ -135,3 +135,26 @@ func TestEscalationInAPipelineShowsLaterPhasesAsSkipped(t *testing.T) {
 	s.play(`{"send_emails": [{"body": "I lack the figures."}], "status": "escalate"}`)
 	s.Contains(s.sent("", 1)[0].Text, "I lack the figures.", "| first | fail", "| second | skipped |")
 }
+
+func TestAddressThatACommandPrintedIsNotInvented(t *testing.T) {
+	s := newScene(t)
+	s.Phase("who", `"kind": "code"`, `"command": {"argv": ["echo", "bob@example.net"], "sandbox": false}`)
+	s.Phase("tell")
+	s.Pipeline("greet", "who", "tell")
+	s.Ask("[greet] Hello", "Greet whoever it is.")
+	s.play(handIn(`"send_emails": [{"to": ["bob@example.net"], "body": "Hello."}],`, ""))
+	s.Contains(s.question().Text, bobAddress)
+}
+
+func TestEveryReplyToASignOffIsPassedOn(t *testing.T) {
+	s := newScene(t)
+	s.Phase("agree", `"kind": "engineer"`, `"question": "Shall I?"`)
+	s.Phase("tell")
+	s.Pipeline("greet", "agree", "tell")
+	s.Ask("[greet] Hello", "Greet me.")
+	s.play()
+	s.decide("Keep it short.")
+	s.decide("yes\nIn French.")
+	s.play(handIn("", ""))
+	s.Contains(s.prompt(-1), "Keep it short.", "In French.")
+}

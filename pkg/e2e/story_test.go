@@ -115,7 +115,7 @@ var crashStories = []crashStory{paperworkStory, {
 	acts: []func(*world.World){func(w *world.World) {
 		change := task.Tune{Key: "envoy/states/extra", Note: []byte(`{"description": "Does one more thing.", "content": "Do it well."}`)}
 		_, err := w.With(w.T.Context(), runner.Options{}, func(r *runner.Runner) (runner.Summary, error) {
-			proposal := engine.Notice("extra", "One more phase", "Shall I add it?", []task.Tune{change}, r.Now(), r.Env)
+			proposal := engine.Notice("extra", world.Owner, "One more phase", "Shall I add it?", []task.Tune{change}, r.Now(), r.Env)
 			return runner.Summary{}, r.Ledger.Stage(ledger.Batch{At: r.Now(), Tasks: []task.Task{proposal}})
 		})
 		w.Must(err)

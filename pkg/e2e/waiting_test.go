@@ -140,3 +140,59 @@ func TestThreadStartsTwentyTasksADay(t *testing.T) {
 	s.Run()
 	s.sent("", 22)
 }
+
+func TestAnswerThatComesBeforeTheTaskParksIsKeptForIt(t *testing.T) {
+	s := newScene(t)
+	s.Settings["trust.recipients"], s.Settings["limits.iterations"] = `["bob@example.net"]`, "1"
+	s.Ask("Lunch", "Ask Bob about Friday and tell me what he says.")
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Is Friday good?"}], "status": "working"}`)
+	s.Reply(s.sent(bobAddress, 1)[0], world.Mail{From: bobAddress, Body: "Friday suits me."})
+	s.play(`{"wait": {"for_reply": true}, "status": "waiting"}`)
+	s.play(world.Say("Bob can come."))
+	s.Contains(s.prompt(-1), "Friday suits me.", "m2 is a reply")
+}
+
+func TestAnswerThatTheTaskEndsWithoutReadingIsReported(t *testing.T) {
+	s := newScene(t)
+	s.Settings["trust.recipients"] = `["bob@example.net"]`
+	s.Ask("Lunch", "Invite Bob, and then carol@example.net.")
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "subject": "Friday", "body": "Come."}], "status": "working"}`,
+		`{"send_emails": [{"to": ["carol@example.net"], "body": "Come."}, {"body": "Both are invited."}], "status": "complete"}`)
+	s.Reply(s.sent(bobAddress, 1)[0], world.Mail{From: bobAddress, Body: "I cannot."})
+	s.decide("yes")
+	s.play()
+	s.Contains(s.latest().Text, "Both are invited.", "has not read it", "“Re: Friday” from "+bobAddress)
+}
+
+func TestDefaultWaitRunsFromTheYes(t *testing.T) {
+	s := newScene(t)
+	s.Ask("Lunch", "Ask bob@example.net about Friday.")
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Is Friday good?"}], "wait": {"for_reply": true}, "status": "waiting"}`)
+	s.Advance(6 * oneDay)
+	s.decide("yes")
+	s.play()
+	s.Advance(6 * oneDay)
+	s.play()
+	s.Advance(2 * oneDay)
+	s.play(world.Say("Bob has not answered."))
+}
+
+func TestScheduleCanBeCancelledInTheRunInWhichItIsDue(t *testing.T) {
+	s := newScene(t)
+	s.Ask("Digest", "Every morning, tell me the news.")
+	s.play(`{"schedule": {"cron": "0 8 * * *", "request": "Sum up the news."}, "status": "complete"}`)
+	s.decide("yes")
+	s.play()
+	s.Advance(oneDay)
+	s.Ask("Enough", "Stop the digest.")
+	s.Model.Handle(func(c world.Call) world.Answer {
+		if strings.Contains(c.Prompt, "Stop the digest.") {
+			return world.Answer{Content: `{"cancel_tasks": ["t1"], "send_emails": [{"body": "Stopped."}], "status": "complete"}`}
+		}
+		return world.Answer{Content: world.Say("The news.")}
+	})
+	s.Run()
+	if calls, left := len(s.Model.Calls()), s.List("Envoy/Waiting"); calls != 3 || left != nil {
+		t.Errorf("%d calls, want 3; %d continuations are left", calls, len(left))
+	}
+}

@@ -41,10 +41,10 @@ func (p *Performer) compose(ctx context.Context, t *task.Task, m task.Mail) (out
 	switch {
 	case m.Form == task.Question:
 		return p.question(ctx, t, m, out), nil
-	case m.Form == task.Report && m.Closes == task.Escalated:
-		out.Markdown, out.Footer = out.Footer, ""
-	case m.Form == task.Report && m.Closes != "":
+	case m.Form == task.Report && m.Closes == task.Completed:
 		out.Markdown, out.Footer = prompt.Finished+"\n\n"+out.Footer, ""
+	case m.Form == task.Report && m.Closes != "":
+		out.Markdown, out.Footer = out.Footer, ""
 	}
 	out.Files, err = p.thaw(ctx, t, m.Attach)
 	return out, err

@@ -45,8 +45,8 @@ type Performer struct {
 	Notes   *notes.Store
 	// Now gives the time in the owner's zone.
 	Now func() time.Time
-	// Cancel ends another task, or says why not.
-	Cancel func(context.Context, task.ID) error
+	// Cancel ends another task for an owner, or says why not.
+	Cancel func(id task.ID, by string) error
 	// DryRun has every effect that would change anything only pretend to.
 	DryRun bool
 	// Backlog says that tasks are queued behind those that start together, so
@@ -121,7 +121,7 @@ func (p *Performer) do(ctx context.Context, t *task.Task, again bool) (o task.Ou
 		}
 		return o, nil
 	case task.Cancel:
-		return o, p.Cancel(ctx, e.Task.ID)
+		return o, p.Cancel(e.Task.ID, t.Request.From)
 	case task.Schedule, task.Occur:
 		return o, nil // the new task is committed together with this one
 	case task.Move:

@@ -15,7 +15,8 @@ import (
 
 func (p *Performer) exec(ctx context.Context, t *task.Task, e task.Exec) (o task.Outcome, err error) {
 	o.Output, err = p.run(ctx, t, e.Command, e.Timeout, e.ReadOnly)
-	o.Output = p.Redact(o.Output)
+	o.Output, o.Context = p.Redact(o.Output), new(t.Context.Clone())
+	see(o.Context, o.Output, inMaterial)
 	return o, err
 }
 

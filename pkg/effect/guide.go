@@ -7,6 +7,7 @@ import (
 
 	"envoy/pkg/ledger"
 	"envoy/pkg/llm"
+	"envoy/pkg/message"
 	"envoy/pkg/plan"
 	"envoy/pkg/prompt"
 	"envoy/pkg/task"
@@ -39,7 +40,14 @@ func (p *Performer) number(ctx context.Context, t *task.Task) (o task.Outcome, e
 		return o, err
 	}
 	documents := []task.SourceKind{task.AttachmentSource, task.NoteSource, task.URLSource, task.FileSource}
-	texts := []string{p.Redact(request.Text)}
+	texts := []string{""} // the owner's own words come first
+	for _, passage := range message.Split(p.Redact(request.Text)) {
+		if passage.Foreign {
+			texts = append(texts, passage.Text)
+		} else {
+			texts[0] += passage.Text
+		}
+	}
 	for _, m := range t.Material {
 		if slices.Contains(documents, m.Kind) && m.Name != task.AllFiles {
 			text, _ := p.Ledger.Blob(t.ID, m.Digest) // the next Think reads lost material again

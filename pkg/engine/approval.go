@@ -13,6 +13,7 @@ import (
 // ask queues a question to the requester and the wait for its answer.
 func (s *step) ask(what task.Awaited, limit time.Duration) {
 	id := s.newID()
+	s.t.Declined = nil
 	s.then(
 		task.Send{Mail: task.Mail{ID: id, Form: task.Question, To: []string{s.t.Request.From}}},
 		task.Checkpoint{ID: s.newID(), Parked: true},
@@ -27,20 +28,33 @@ func (s *step) approval(result task.Result, detail string) {
 // approved lets what is held go ahead if every reply's first paragraph is a
 // yes and the owner wrote nothing else in the thread.
 func (s *step) approved(decisions []string, mails []task.Reply) {
-	answer := policy.No
+	answer, unread := policy.No, false
 	for i, text := range decisions {
-		first, _, _ := strings.Cut(text, "\n\n")
-		if one := policy.AnswerOf(first); i == 0 || one != policy.Yes {
+		one, more := policy.ReadReply(text)
+		if i == 0 || one != policy.Yes {
 			answer = one
 		}
+		unread = unread || more
 	}
-	if answer == policy.Yes && mails == nil {
+	switch {
+	case answer == policy.Yes && mails == nil:
 		s.approval(task.Done, "what was held went ahead")
-		return
-	}
-	if s.t.Role != task.Owner {
+		if unread {
+			s.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: "what followed the yes", Detail: "mail any request in it again", Tell: true})
+		}
+	case s.t.Role == task.Owner:
+		s.decline(answer, decisions, mails)
+	case answer == policy.Correction: // a notice has no model to hear it
+		s.ask(task.ForApproval, 0)
+	default:
 		s.abort(task.Cancelled, "the owner did not agree")
-		return
+	}
+}
+
+// decline drops what is held, and has the model hear why.
+func (s *step) decline(answer policy.Answer, decisions []string, mails []task.Reply) {
+	if decisions != nil || mails != nil {
+		s.t.Declined = slices.Clone(s.t.Todo)
 	}
 	if slices.ContainsFunc(s.t.Todo, task.Is[task.Move]) {
 		s.t.Moves = nil
@@ -90,8 +104,11 @@ func (s *step) confirmed(decisions []string) {
 }
 
 func (s *step) signedOff(decisions []string) {
+	for i := range decisions {
+		_, rest := firstLine(decisions[:i+1])
+		s.say(rest)
+	}
 	answer, rest := firstLine(decisions)
-	s.say(rest)
 	switch {
 	case answer == policy.Yes:
 		s.approval(task.Done, "")

@@ -78,10 +78,10 @@ func TestAProposalIsCarriedOutOnlyOnAYes(t *testing.T) {
 	t.Parallel()
 	propose := func() *sim {
 		s := begin(t, task.Owner, "Help")
-		return s.from(engine.Notice("key", "Subject", "Body", []task.Tune{{Key: "envoy/states/x", Note: json.RawMessage("{}")}}, s.now, s.env)).did("question")
+		return s.from(engine.Notice("key", s.env.Rules.Owners[0], "Subject", "Body", []task.Tune{{Key: "envoy/states/x", Note: json.RawMessage("{}")}}, s.now, s.env)).did("question")
 	}
 	propose().decide("ok").did("tune").ended(task.Completed, "")
-	propose().decide("maybe").did("").ended(task.Cancelled, "")
+	propose().decide("why?").did("question").decide("no").did("").ended(task.Cancelled, "")
 	s := propose()
 	s.fail("tune", 1)
 	s.decide("ok").did("tune, report").ended(task.Escalated, "it broke")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"envoy/pkg/phase"
+	"envoy/pkg/policy"
 	"envoy/pkg/task"
 )
 
@@ -16,7 +17,7 @@ const patience = 7 * 24 * time.Hour
 
 // await reads the model's wait. A time with no offset is the owner's.
 func (s *step) await(w task.Wait) (task.Await, error) {
-	a := task.Await{For: task.ForTime, Until: s.now.Add(patience)}
+	a := task.Await{For: task.ForTime}
 	if w.ForReply {
 		a.For = task.ForReply
 	}
@@ -40,7 +41,11 @@ func (s *step) await(w task.Wait) (task.Await, error) {
 	return a, errors.New("until must be an RFC 3339 time, such as 2030-01-31T09:00:00+01:00")
 }
 
+// park starts a wait. Its default runs from now, since an approval may have held it.
 func (s *step) park(wait task.Await) {
+	if wait.Until.IsZero() {
+		wait.Until = s.now.Add(patience)
+	}
 	if s.t.Pipeline == nil && s.t.Phase != phase.Waiting {
 		s.enter(phase.Waiting)
 	}
@@ -68,6 +73,7 @@ func (s *step) woke(wait task.Await) {
 	for _, reply := range s.takeReplies(wait) {
 		if reply.Kind == task.Decision {
 			decisions = append(decisions, strings.TrimSpace(reply.Text))
+			s.showFiles(reply)
 		} else if reply.Kind != task.Wake {
 			mails = append(mails, reply)
 		}
@@ -102,6 +108,13 @@ func (s *step) takeReplies(wait task.Await) (taken []task.Reply) {
 		return true
 	})
 	return taken
+}
+
+// showFiles gives refs to the attachments of a correction.
+func (s *step) showFiles(decision task.Reply) {
+	if answer, _ := policy.ReadReply(decision.Text); decision.Attached && answer == policy.Correction && s.t.Role == task.Owner {
+		s.then(task.Read{Quiet: true, Sources: []task.Source{{Kind: task.MailSource, Name: s.t.AddMail(decision.Mail)}}})
+	}
 }
 
 // show has the task read mails that reached it, and says what they are.

@@ -170,7 +170,7 @@ func TestAContinuationIsDeliveredBeforeTheOldOneIsRemoved(t *testing.T) {
 func TestCancelDropsAllThatIsQueued(t *testing.T) {
 	t.Parallel()
 	s := begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(bob), DeleteEmails: []string{"m1"}, Status: "complete"}).did("question")
-	cancelled := engine.Cancel(s.task, "enough", s.now, s.env)
+	cancelled := engine.Cancel(s.task, s.task.Request.From, "enough", s.now, s.env)
 	if !slices.Equal(cancelled.Todo, task.Queue{task.Flag{Answered: true}, task.Discard{Place: s.task.Continuation}}) {
 		t.Errorf("queue: %v", cancelled.Todo)
 	}
@@ -213,5 +213,5 @@ func TestAMailWhoseAttachmentIsMissingIsNotSent(t *testing.T) {
 func TestANoticeIsOneMail(t *testing.T) {
 	t.Parallel()
 	s := begin(t, task.Owner, "Help")
-	s.from(engine.Notice("budget", "Subject", "Body", nil, s.now, s.env)).did("report").ended(task.Completed, "")
+	s.from(engine.Notice("budget", s.env.Rules.Owners[0], "Subject", "Body", nil, s.now, s.env)).did("report").ended(task.Completed, "")
 }

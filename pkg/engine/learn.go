@@ -14,7 +14,7 @@ import (
 // failed close, and a replayable plan after a verified guided task.
 func (s *step) learn() {
 	closing := s.t.Closing
-	if closing == nil || closing.Success && s.t.Guide == nil {
+	if closing == nil || closing.Success && (s.t.Guide == nil || !s.t.Guide.Demanding()) {
 		return
 	}
 	note := task.NoteWrite{Key: "plans/", Title: "A plan that worked: ", Markdown: s.t.Plan.Outline()}

@@ -21,6 +21,18 @@ func (p *proposal) assess(a *task.Assessment) (guided bool) {
 	return a.HasGuide && p.t.Request.Text == "" && !p.t.Plan.Open()
 }
 
+// guideParts bounds the attachments that are read in case they hold the guide.
+const guideParts = 4
+
+// readGuide reads the request's attachments, so that no plan is judged against
+// a guide that nobody has opened.
+func (p *proposal) readGuide() {
+	parts := p.t.Mails[0].Parts
+	for _, part := range parts[:min(len(parts), guideParts)] {
+		p.read(task.Source{Kind: task.AttachmentSource, Name: "m1" + part})
+	}
+}
+
 func (p *proposal) plan(draft *plan.Draft, updates []plan.StepUpdate) {
 	if !p.t.Slow || p.t.Pipeline != nil {
 		return
@@ -59,6 +71,7 @@ func (s *step) conclude(e task.Conclude) {
 	switch {
 	case route.Status == phase.Escalate:
 		s.t.Reason = modelEscalated
+		s.failPlan(actions)
 	case route.Status == phase.Done && !s.endsPipeline(*route.Envelope, actions):
 		return
 	case route.Status == phase.Complete && s.t.Plan.Open() && !s.closes(e.Close, actions):
@@ -86,11 +99,17 @@ func (s *step) closes(c *plan.Close, actions []plan.Action) bool {
 		s.abandon()
 		return false
 	}
-	failed := s.t.Plan.Compute(s.t.Actions())
-	failed.Success = false
-	s.t.Closing = &failed
+	s.failPlan(s.t.Actions())
 	s.abort(task.Escalated, "what was claimed does not match what was recorded")
 	return false
+}
+
+// failPlan closes the plan, if there is one, as a failure with what is proven.
+func (s *step) failPlan(actions []plan.Action) {
+	if s.t.Plan.Open() {
+		s.t.Closing = new(s.t.Plan.Compute(actions))
+		s.t.Closing.Success = false
+	}
 }
 
 // endsPipeline reports whether done is the pipeline's last word, and if so

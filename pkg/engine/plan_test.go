@@ -61,7 +61,7 @@ func TestAnHonestFailureLeavesAPlaybook(t *testing.T) {
 
 func guided(t *testing.T) *sim {
 	r := task.Response{Assessment: &task.Assessment{HasGuide: true}, WriteNotes: noteTo("early"), Status: "complete"}
-	return begin(t, task.Owner, "Help").respond(r).did("number").in("guided-plan")
+	return begin(t, task.Owner, "Help").respond(r).did("read m1.1, number").in("guided-plan")
 }
 
 func drafting(keys ...string) task.Response {

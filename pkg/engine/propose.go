@@ -159,7 +159,7 @@ func (p *proposal) address(w task.MailWrite) (m task.Mail, err error) {
 		return m, err
 	}
 	if m.To == nil {
-		m.To = []string{p.t.Request.From}
+		m.To = p.askers()
 	}
 	if m.Cc, err = recipients(w.Cc, m.To); err != nil {
 		return m, err

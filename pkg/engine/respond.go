@@ -47,6 +47,7 @@ func (s *step) respond(r task.Response, versions map[string]string) {
 	p.schedule(r.Schedule)
 	switch {
 	case guided && p.route.Status != phase.Escalate:
+		p.readGuide()
 		p.queueReads()
 		s.then(task.Route{Status: phase.PipelinePrefix + phase.Guided})
 	case p.refused:

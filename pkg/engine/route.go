@@ -124,10 +124,14 @@ func (s *step) end(ending task.Ending, reason string) {
 		s.learn()
 	}
 	if report {
-		s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: []string{s.t.Request.From}, Closes: ending}})
+		s.report(ending)
 	}
 	s.flag(task.Flag{Answered: true, Flagged: ending == task.Escalated})
 	s.discard()
+}
+
+func (s *step) report(ending task.Ending) {
+	s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: s.askers(), Closes: ending}})
 }
 
 // abort ends the task without doing what it has queued.
@@ -136,21 +140,36 @@ func (s *step) abort(ending task.Ending, reason string) {
 	s.end(ending, reason)
 }
 
-// owesReport reports whether the requester has yet to hear how the task ended.
+// owesReport reports whether an owner has yet to hear how the task ended.
 func (s *step) owesReport() bool {
-	toRequester := func(f task.Fact) bool { return f.SentTo(s.t.Request.From) }
 	awake := s.t.SinceWaking()
+	unanswered := func(owner string) bool {
+		return !slices.ContainsFunc(awake, func(f task.Fact) bool { return f.SentTo(owner) })
+	}
 	switch {
 	case s.t.Role == task.Guest || s.t.Ending == task.Cancelled:
 		return false
 	case s.t.Role != task.Owner:
 		return s.t.Ending == task.Escalated
-	case len(awake) > 0 && awake[len(awake)-1].Closing:
+	case slices.ContainsFunc(s.askers(), unanswered):
+		return true
+	case awake[len(awake)-1].Closing:
 		return false
-	case s.t.Ending == task.Escalated || s.t.Pipeline != nil || s.t.Plan.Open():
+	case s.t.Ending == task.Escalated || s.t.Pipeline != nil || s.t.Plan.Open() || len(s.t.Inbox) > 0:
 		return true
 	}
-	return !slices.ContainsFunc(awake, toRequester) || slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return !toRequester(f) })
+	return slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return !f.SentTo(s.t.Request.From) })
+}
+
+// askers returns the requester, and any other owner whose mail the task took up.
+func (s *step) askers() []string {
+	askers := []string{s.t.Request.From}
+	for _, m := range s.t.Mails {
+		if m.Asks && m.Owner && s.Rules.IsOwner(m.From) && !slices.Contains(askers, m.From) {
+			askers = append(askers, m.From)
+		}
+	}
+	return askers
 }
 
 func (s *step) flag(f task.Flag) {

@@ -52,14 +52,14 @@ func (s *step) firstStatus() string {
 	return phase.Triage
 }
 
-// Notice returns a task that sends the first owner one mail. The same key
+// Notice returns a task that sends an owner one mail. The same key
 // gives the same task, which is how a notice is sent only once. With a
 // proposal, the mail is a question and a yes carries the proposal out.
-func Notice(key, subject, body string, proposal []task.Tune, now time.Time, env Env) task.Task {
+func Notice(key, to, subject, body string, proposal []task.Tune, now time.Time, env Env) task.Task {
 	id := task.Digest("notice", key)
 	t := task.Task{
 		Version: task.Version, ID: task.ID(id), Role: task.Notice, Thread: id, Created: now,
-		Request: task.Request{From: env.Rules.Owners[0], Subject: subject, Text: body},
+		Request: task.Request{From: to, Subject: subject, Text: body},
 	}
 	return env.change(t, now, func(s *step) {
 		if proposal == nil {
@@ -100,12 +100,33 @@ func (s *step) saved(place task.Place) {
 	s.t.Continuation, s.t.Unsaved = place, false
 }
 
-// Cancel ends a task and drops all that it has queued.
-func Cancel(t task.Task, reason string, now time.Time, env Env) task.Task {
+// Cancel ends a task and drops all that it has queued. If it is another owner's
+// doing, the requester is told.
+func Cancel(t task.Task, by, reason string, now time.Time, env Env) task.Task {
 	return env.change(t, now, func(s *step) {
-		s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Is[task.Discard](e) && !task.Is[task.FileCopy](e) })
+		s.dropQueue()
+		if by != t.Request.From {
+			s.report(task.Cancelled)
+		}
 		s.end(task.Cancelled, reason)
 	})
+}
+
+// Disown escalates to the first owner the open task of someone who is an owner
+// no more, and reports whether the task is such a one.
+func Disown(t task.Task, now time.Time, env Env) (task.Task, bool) {
+	if t.Role == task.Guest || t.Ending != "" || env.Rules.IsOwner(t.Request.From) {
+		return t, false
+	}
+	return env.change(t, now, func(s *step) {
+		s.dropQueue()
+		s.t.Request.From = env.Rules.Owners[0]
+		s.end(task.Escalated, "this task was for "+t.Request.From+", who is no longer among the owners")
+	}), true
+}
+
+func (s *step) dropQueue() {
+	s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Is[task.Discard](e) && !task.Is[task.FileCopy](e) })
 }
 
 // Retry reopens an owner's task that escalated or was cancelled. It goes on

@@ -81,7 +81,7 @@ func (l *Ledger) putTask(t task.Task, at time.Time) error {
 	}
 	wait, _ := t.Awaiting()
 	return l.exec(`INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) ON CONFLICT DO UPDATE
-		SET sequence = ?2, role = ?4, due = ?5, awaits = ?6, question = ?7, phase = ?8, ending = ?9, iterations = ?10, updated = ?14, body = ?15`,
+		SET sequence = ?2, role = ?4, due = ?5, awaits = ?6, question = ?7, phase = ?8, ending = ?9, iterations = ?10, sender = ?11, updated = ?14, body = ?15`,
 		t.ID, t.Sequence, t.Thread, t.Role, due, wait.For, wait.Question, t.Phase, t.Ending,
 		t.Iterations, t.Request.From, t.Request.Subject, t.Created.UnixMilli(), at.UnixMilli(), asJSON(t))
 }
@@ -111,9 +111,9 @@ func (l *Ledger) Parked(offset, limit int) ([]Row, error) {
 	return all(l, rowFields, selectRows+"INDEXED BY tasks_due WHERE due > 0 AND role = 'owner' ORDER BY rowid DESC LIMIT ? OFFSET ?", limit, offset)
 }
 
-// Waiting lists the tasks of a thread that await something, newest first.
-func (l *Ledger) Waiting(thread string) ([]Row, error) {
-	return all(l, rowFields, selectRows+"WHERE thread = ? AND body IS NOT NULL AND due IS NOT NULL AND awaits != '' ORDER BY rowid DESC", thread)
+// Unended lists the tasks of a thread that a reply can still reach, newest first.
+func (l *Ledger) Unended(thread string) ([]Row, error) {
+	return all(l, rowFields, selectRows+"WHERE thread = ? AND body IS NOT NULL AND due IS NOT NULL AND ending = '' ORDER BY rowid DESC", thread)
 }
 
 // Escalated lists a role's tasks that escalated after a time, oldest first.

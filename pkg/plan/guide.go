@@ -30,9 +30,10 @@ type block struct {
 
 func (b block) text() string { return strings.Join(strings.Fields(strings.Join(b.lines, " ")), " ") }
 
-// Number finds the requirements in a request, texts[0], and what its task read:
-// numbered items if there are any, else bullets, else sentences, and beside a
-// list the sentences that say must or never.
+// Number finds the requirements in the owner's own words, texts[0], and in what
+// their task read: numbered items if there are any, else bullets, else sentences,
+// and beside a list the sentences that say must or never. If the owner numbered
+// steps of their own, those are the guide, and all the rest is only material.
 func Number(texts []string) []Requirement {
 	var all []block
 	steps := prose
@@ -48,6 +49,9 @@ func Number(texts []string) []Requirement {
 			}
 		}
 		all = append(all, blocks...)
+		if i == 0 && steps == numbered {
+			break
+		}
 	}
 	var found []Requirement
 	for _, b := range all {

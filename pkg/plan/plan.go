@@ -120,6 +120,20 @@ func (p Plan) Revise(d Draft) Plan {
 	return Plan{Draft: d, Progress: progress, History: append(slices.Clip(p.History), p.Draft)}
 }
 
+// Dropped returns the deliverables of earlier drafts that the current one has
+// neither by their id nor by their proof.
+func (p Plan) Dropped() (dropped []Deliverable) {
+	for _, earlier := range p.History {
+		for _, v := range earlier.Deliverables {
+			kept := func(other Deliverable) bool { return other.ID == v.ID || other.Proof.plain() == v.Proof.plain() }
+			if !slices.ContainsFunc(slices.Concat(p.Deliverables, dropped), kept) {
+				dropped = append(dropped, v)
+			}
+		}
+	}
+	return dropped
+}
+
 // Update records the valid updates and says what is wrong with the others.
 func (p Plan) Update(updates []StepUpdate) (Plan, []string) {
 	var f faults

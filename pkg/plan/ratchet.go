@@ -61,6 +61,9 @@ func (r Ratchet) Gaps() []Gap { return r.Last.Gaps }
 // Latest returns the draft that the latest round judged.
 func (r Ratchet) Latest() Draft { return r.Last.Draft }
 
+// Demanding reports whether the guide gave the plan anything to be held to.
+func (r Ratchet) Demanding() bool { return slices.ContainsFunc(r.Requirements, Requirement.mandatory) }
+
 // Settled reports whether the review is over: a round left no gap, or three have run.
 func (r Ratchet) Settled() bool { return r.Rounds >= maxRounds || r.Rounds > 0 && len(r.Gaps()) == 0 }
 

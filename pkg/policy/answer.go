@@ -23,6 +23,16 @@ const (
 	courtesies = "please pls thanks thank you thx bitte danke gern gerne merci s il te vous plaît plait por favor gracias per favore grazie graag bedankt obrigado obrigada спасибо пожалуйста 谢谢 お願いします"
 )
 
+// signOffWords is as long as a greeting and a name run.
+const signOffWords = 4
+
+// ReadReply reads a reply by its first paragraph. more says that what follows is
+// more than a sign-off.
+func ReadReply(text string) (answer Answer, more bool) {
+	first, rest, _ := strings.Cut(text, "\n\n")
+	return AnswerOf(first), len(strings.Fields(rest)) > signOffWords
+}
+
 // AnswerOf reads text that must be only a yes or only a no to count as one,
 // whatever its case, punctuation or courtesies. A question is neither.
 func AnswerOf(text string) Answer {

@@ -40,6 +40,7 @@ func Tail(a policy.Actor, phases *phase.Set, now time.Time) string {
 		planning(t),
 		fmt.Sprintf("Now: %s (%s)", now.Format("Mon 2006-01-02T15:04Z07:00"), now.Location()),
 		optionalData("your working note", t.WorkingNote),
+		optionalData("the last question to the owner, whose actions were dropped", Question{Task: t, Rules: a.Rules, Now: now}.actions(t.Declined)),
 		titled("The owner's replies to questions, oldest first:", mapped(t.Said, func(said string) string { return "- " + inert(said) })),
 		progress(t),
 		menu(t, phases),

@@ -66,9 +66,11 @@ func Held(t *task.Task) []task.Effect {
 }
 
 // Actions shows, exactly, all that a yes would set off, but for mail to owners.
-func (q Question) Actions() string {
+func (q Question) Actions() string { return q.actions(Held(q.Task)) }
+
+func (q Question) actions(held []task.Effect) string {
 	var parts, moves []string
-	for _, e := range Held(q.Task) {
+	for _, e := range held {
 		switch e := e.(type) {
 		case task.Send:
 			if !q.Rules.ToOwners(e.Mail) {

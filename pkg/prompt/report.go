@@ -37,6 +37,9 @@ func Receipt(t *task.Task) string {
 // trusted to: the reason for an escalation, the plan's close, the phases.
 func Report(t *task.Task, ending task.Ending) string {
 	var parts []string
+	if ending == task.Cancelled {
+		parts = append(parts, "**Cancelled:** "+message.Escape(t.Reason)+".")
+	}
 	if ending == task.Escalated {
 		reason, evidence, _ := strings.Cut(t.Reason, "\n")
 		parts = append(parts, "**This needs you:** "+message.Escape(strings.TrimRight(reason, "."))+".")
@@ -47,7 +50,18 @@ func Report(t *task.Task, ending task.Ending) string {
 			parts = append(parts, "Envoy's working note:", verbatim(t.WorkingNote))
 		}
 	}
-	return paragraphs(append(parts, closeTable(t), phaseTable(t))...)
+	return paragraphs(append(parts, closeTable(t), phaseTable(t), unread(t))...)
+}
+
+// unread lists the mail that reached a task while it was not waiting for it.
+func unread(t *task.Task) string {
+	var lines []string
+	for _, reply := range t.Inbox {
+		if reply.Mail.From != "" {
+			lines = append(lines, "- "+message.Escape(fmt.Sprintf("“%s” from %s", line(reply.Mail.Subject, 120), reply.Mail.From)))
+		}
+	}
+	return titled("This came meanwhile, and Envoy has not read it:", lines)
 }
 
 // Finished opens the mail about a task that completed with no answer of its own.
@@ -76,6 +90,9 @@ func closeTable(t *task.Task) string {
 			result += ": " + claim.Reason
 		}
 		rows = append(rows, row(what, result))
+	}
+	for _, d := range t.Plan.Dropped() {
+		rows = append(rows, row(cmp.Or(d.Description, d.ID), "dropped from the plan"))
 	}
 	return strings.Join(rows, "\n")
 }
@@ -135,9 +152,9 @@ func Orphan(subject string) Notice {
 	return Notice{"Envoy found a continuation that it cannot verify", text("orphan", "subject", verbatim(subject))}
 }
 
-// Closed tells the owner that a reply came too late to count.
-func Closed(from string) Notice {
-	return Notice{"That question is closed", "A reply from " + message.Escape(from) + " changed nothing: its question had been answered, had expired or was put to someone else."}
+// Closed tells an owner that their reply came too late to count.
+func Closed() Notice {
+	return Notice{"That question is closed", "Your reply changed nothing: its question had been answered, had expired or was put to someone else."}
 }
 
 // Digest lists guests' tasks that escalated, of which there are total.

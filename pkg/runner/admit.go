@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"envoy/pkg/effect"
 	"envoy/pkg/engine"
@@ -131,20 +130,21 @@ func (r *Runner) threadOf(references []string) (string, error) {
 	return thread, err
 }
 
-func (r *Runner) waitingOn(references []string) ([]ledger.Row, error) {
+// openIn returns the tasks that a mail with these references may be for.
+func (r *Runner) openIn(references []string) ([]ledger.Row, error) {
 	thread, err := r.threadOf(references)
 	if thread == "" {
 		return nil, err
 	}
-	return r.Ledger.Waiting(thread)
+	return r.Ledger.Unended(thread)
 }
 
-// offer puts a reply in the inbox of the thread's newest waiting task that wants it.
+// offer puts a reply in the inbox of the thread's newest open task that wants it.
 func (in *intake) offer(a *arrival, thread string, reply task.Reply, wants func(task.Task, task.Await) bool) (taken bool, err error) {
 	if thread == "" {
 		return false, nil
 	}
-	rows, err := in.Ledger.Waiting(thread)
+	rows, err := in.Ledger.Unended(thread)
 	for _, row := range rows {
 		t, err := in.Ledger.Task(row.ID)
 		if err != nil {
@@ -198,13 +198,14 @@ func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken 
 			if err != nil {
 				return false, err
 			}
-			return true, in.deliver(t, a, task.Reply{Kind: task.Decision, Mail: a.letter.MailRef, Text: in.Redact(text)})
+			return true, in.deliver(t, a, task.Reply{Kind: task.Decision, Mail: a.letter.MailRef, Text: in.Redact(text), Attached: a.letter.Files != nil})
 		}
 	}
-	if first, _, _ := strings.Cut(text, "\n\n"); policy.AnswerOf(first) == policy.Correction {
+	if answer, more := policy.ReadReply(text); answer == policy.Correction || more {
 		return false, nil
 	}
-	if err := in.notifyDaily("closed", prompt.Closed(a.header.From.Addr)); err != nil {
+	from := a.header.From.Addr
+	if _, err := in.notify("closed "+from+" "+ledger.Day(in.Now()), from, prompt.Closed()); err != nil {
 		return true, err
 	}
 	return true, in.markAnswered(ctx, a)

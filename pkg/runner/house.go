@@ -70,10 +70,10 @@ func (r *Runner) reportTrouble(last *LastRun, now time.Time) error {
 	return r.notifyDaily("trouble", prompt.Trouble(last.TroubleSince.In(now.Location()), cause))
 }
 
-// notify starts a task that mails the first owner, unless one with that key
+// notify starts a task that mails an owner, unless one with that key
 // has been started before. It reports whether it did.
-func (r *Runner) notify(key string, n prompt.Notice, proposal ...task.Tune) (bool, error) {
-	t := engine.Notice(key, n.Subject, n.Body, proposal, r.Now(), r.Env)
+func (r *Runner) notify(key, to string, n prompt.Notice, proposal ...task.Tune) (bool, error) {
+	t := engine.Notice(key, to, n.Subject, n.Body, proposal, r.Now(), r.Env)
 	if _, err := r.Ledger.Row(t.ID); !errors.Is(err, ledger.ErrNotFound) {
 		return false, err
 	}
@@ -82,7 +82,7 @@ func (r *Runner) notify(key string, n prompt.Notice, proposal ...task.Tune) (boo
 }
 
 func (r *Runner) notifyDaily(kind string, n prompt.Notice) error {
-	_, err := r.notify(kind+" "+ledger.Day(r.Now()), n)
+	_, err := r.notify(kind+" "+ledger.Day(r.Now()), r.Config.Owners[0], n)
 	return err
 }
 
@@ -100,7 +100,7 @@ func (r *Runner) digest(last *LastRun) error {
 			return err
 		}
 	}
-	sent, err := r.notify("digest "+ledger.Day(r.Now()), prompt.Digest(tasks, len(rows)))
+	sent, err := r.notify("digest "+ledger.Day(r.Now()), r.Config.Owners[0], prompt.Digest(tasks, len(rows)))
 	if sent {
 		last.Digested = r.Now()
 	}
@@ -140,7 +140,8 @@ func (r *Runner) propose(last *LastRun) error {
 	last.Reviewed = r.Now()
 	proposals, err := tune.Propose(r.Config, r.Notes, trace)
 	for _, p := range proposals {
-		if sent, err := r.notify("proposal "+p.ID, prompt.Proposal(p.Title, p.Evidence, p.Diff), p.Changes...); sent || err != nil {
+		notice := prompt.Proposal(p.Title, p.Evidence, p.Diff)
+		if sent, err := r.notify("proposal "+p.ID, r.Config.Owners[0], notice, p.Changes...); sent || err != nil {
 			return err
 		}
 	}

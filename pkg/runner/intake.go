@@ -61,7 +61,7 @@ func (r *Runner) takeIn(ctx context.Context) (*intake, error) {
 	in.takeEach(ctx, in.continuations, in.takeContinuation)
 	in.takeEach(ctx, in.owners, in.admit)
 	if in.passed > 0 && in.was.Since.IsZero() {
-		_, err = r.notify("passed over "+in.folder.Folder, prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since))
+		_, err = r.notify("passed over "+in.folder.Folder, r.Config.Owners[0], prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since))
 	}
 	return in, cmp.Or(err, in.save())
 }
@@ -168,11 +168,11 @@ func (in *intake) sort(head mailbox.Head) error {
 	case origin != policy.FromGuest:
 		in.owners = append(in.owners, head)
 	default:
-		waiting, err := in.waitingOn(h.References)
+		open, err := in.openIn(h.References)
 		if err != nil {
 			return err
 		}
-		if waiting != nil || bounces(h) {
+		if open != nil || bounces(h) {
 			in.owners = append(in.owners, head)
 		} else {
 			in.queueGuest(head)

@@ -176,6 +176,8 @@ func (r *Runner) Run(ctx context.Context) (Summary, error) {
 	in, err := r.takeIn(ctx)
 	r.fail(err)
 	if in != nil {
+		// Schedules are parked again before any task can want to cancel one.
+		r.work(ctx, func(row ledger.Row) bool { return row.Awaits == task.ForSchedule })
 		r.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest })
 		r.fail(in.serveGuests(ctx))
 	}

@@ -51,7 +51,7 @@ func (r *Runner) Abort(ctx context.Context, id task.ID, reason string) (Summary,
 		if t.Finished() {
 			return t, fmt.Errorf("task %s has ended already", id)
 		}
-		return engine.Cancel(t, cmp.Or(reason, "the owner cancelled it"), r.Now(), r.Env), nil
+		return engine.Cancel(t, t.Request.From, cmp.Or(reason, "the owner cancelled it"), r.Now(), r.Env), nil
 	})
 }
 

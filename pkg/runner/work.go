@@ -111,7 +111,7 @@ func (r *Runner) take(ctx context.Context, row ledger.Row, s *slot) bool {
 	if !ok {
 		return true // it is being cancelled, and comes round again
 	}
-	t, err := r.Ledger.Task(row.ID)
+	t, err := r.load(row.ID)
 	if err == nil {
 		d := driver{Runner: r, slot: s, again: again, allowed: t.Iterations + cmp.Or(r.opts.MaxIterations, r.Config.Limits.Iterations)}
 		t, err = d.drive(ctx, t)
@@ -128,8 +128,21 @@ func (r *Runner) take(ctx context.Context, row ledger.Row, s *slot) bool {
 	return t.Ending != "" && err == nil || parked
 }
 
+// load returns a task to work on, under the owners that the config has now.
+func (r *Runner) load(id task.ID) (task.Task, error) {
+	t, err := r.Ledger.Task(id)
+	if err != nil {
+		return t, err
+	}
+	t, disowned := engine.Disown(t, r.Now(), r.Env)
+	if disowned {
+		err = r.commit(t)
+	}
+	return t, err
+}
+
 // cancel ends a parked task for another. The next round tidies up after it.
-func (r *Runner) cancel(_ context.Context, id task.ID) error {
+func (r *Runner) cancel(id task.ID, by string) error {
 	if _, ok := r.claim(id); !ok {
 		return errors.New("that task is working just now")
 	}
@@ -145,5 +158,5 @@ func (r *Runner) cancel(_ context.Context, id task.ID) error {
 	if _, parked := t.Parked(); !parked {
 		return errors.New("that task is no longer waiting")
 	}
-	return r.stage(engine.Cancel(t, "the owner cancelled it by mail", r.Now(), r.Env))
+	return r.stage(engine.Cancel(t, by, by+" cancelled it by mail", r.Now(), r.Env))
 }

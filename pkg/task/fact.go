@@ -83,6 +83,8 @@ type Fact struct {
 	Mail   string `json:"mail,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Quote  string `json:"quote,omitempty"`
+	// Tell puts a fact in the receipt though it changed nothing.
+	Tell bool `json:"tell,omitempty"`
 	// Receipt is set on a mail that listed all that was done before it, and
 	// Closing on one that also said how the task ended.
 	Receipt bool `json:"receipt,omitempty"`
@@ -133,10 +135,10 @@ func (t Task) SinceWaking() []Fact {
 	return t.after(func(f Fact) bool { return f.Act == ActWake })
 }
 
-// Unreceipted returns the changes that no receipt has listed yet.
+// Unreceipted returns what a receipt must list, and none has yet.
 func (t Task) Unreceipted() []Fact {
 	facts := slices.Clone(t.after(func(f Fact) bool { return f.Receipt }))
-	return slices.DeleteFunc(facts, func(f Fact) bool { return !f.Changed() })
+	return slices.DeleteFunc(facts, func(f Fact) bool { return !f.Changed() && !f.Tell })
 }
 
 // Actions returns the recorded actions that can prove a deliverable.

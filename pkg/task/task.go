@@ -29,7 +29,7 @@ const (
 	Guest Role = "guest"
 	// Unconfirmed is mail with an owner's From and no proof.
 	Unconfirmed Role = "unconfirmed"
-	// Notice is a mail from Envoy itself to the first owner.
+	// Notice is a mail from Envoy itself to an owner.
 	Notice Role = "notice"
 )
 
@@ -62,6 +62,8 @@ type Task struct {
 	BundleKey   string   `json:"bundle_key"`
 	// Said is what the owner wrote in answer to questions.
 	Said []string `json:"said,omitempty"`
+	// Declined is what the latest question held, if the owner answered it with no yes.
+	Declined Queue `json:"declined,omitempty"`
 	// Tries counts what has been used of each retry budget.
 	Tries map[string]int `json:"tries,omitempty"`
 	Context
@@ -156,6 +158,8 @@ type Reply struct {
 	Kind ReplyKind `json:"kind"`
 	Mail MailRef   `json:"mail,omitzero"`
 	Text string    `json:"text,omitempty"`
+	// Attached is set on a decision that came with files.
+	Attached bool `json:"attached,omitempty"`
 }
 
 // Clone returns a copy whose lists and maps can be changed freely. What they
