@@ -170,6 +170,26 @@ func TestMailThatTheServerWithholdsKeepsNoOtherWaiting(t *testing.T) {
 	wantTotals(w, 2, 2)
 }
 
+func TestMailWhoseHeaderIsWithheldKeepsNoOtherWaiting(t *testing.T) {
+	t.Parallel()
+	for name, action := range map[string]testbed.Action{"refused": {Reply: "TAG NO Cannot read it"}, "dropped": {Cut: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := world.New(t)
+			w.Deliver(world.Mail{From: world.Stranger, Subject: "Stuck"})
+			for _, subject := range []string{"One", "Two", "Three", "Four"} {
+				w.Ask(subject, "")
+			}
+			sayAlways(w, "Done.")
+			w.IMAP.Always("FETCH 1", action)
+			for run := 0; run < 20 && len(w.SentTo("")) < 4; run++ { // the order is random
+				runFails(w, fault.Outage)
+			}
+			wantTotals(w, 4, 4)
+		})
+	}
+}
+
 func TestTimerWaitsForAReplyThatCouldNotBeFetched(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)

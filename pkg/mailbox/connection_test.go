@@ -3,7 +3,6 @@ package mailbox_test
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +21,7 @@ func TestOneUnansweredFetchFailsAlone(t *testing.T) {
 	for name, action := range map[string]testbed.Action{
 		"blocking the rest": {Stall: true}, "skipped": {Swallow: true},
 		"dropping the connection": {Cut: true}, "without a body": {Reply: "* 5 FETCH (UID 5 BODY[] NIL)\r\nTAG OK done"},
+		"without a word": {Reply: "TAG OK done"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -30,7 +30,6 @@ func TestOneUnansweredFetchFailsAlone(t *testing.T) {
 			w.proxy.Always("FETCH 5 ", action)
 			together(12, func(n int) {
 				if _, err := w.Fetch(t.Context(), uids(uint32(n))); n == 5 {
-					is(t, err, mailbox.ErrStalled)
 					fails(t, err, fault.Outage, "did not answer")
 				} else {
 					is(t, err, nil)
@@ -43,6 +42,13 @@ func TestOneUnansweredFetchFailsAlone(t *testing.T) {
 	}
 }
 
+func TestAnswerThatCannotBeParsedComesWithAHint(t *testing.T) {
+	t.Parallel()
+	w := inMemory(t, capable, impatient)
+	w.proxy.Rewrite(strings.NewReplacer("* FLAGS (", "* FLAGS (Seen-[Gmail]/All ").Replace)
+	fails(t, scan(t, w.Mailbox), fault.Outage, "keyword")
+}
+
 func TestAServerThatStaysSilentIsGivenUp(t *testing.T) {
 	t.Parallel()
 	for command, connections := range map[string]int{"LOGIN": 1, "SELECT": 3} {
@@ -53,7 +59,7 @@ func TestAServerThatStaysSilentIsGivenUp(t *testing.T) {
 			together(10, func(int) { fails(t, scan(t, w.Mailbox), fault.Outage, "") })
 			err := scan(t, w.Mailbox)
 			fails(t, err, fault.Outage, w.proxy.Addr)
-			equal(t, errors.Is(err, mailbox.ErrStalled), false)
+			equal(t, strings.Contains(err.Error(), "this request"), false)
 			equal(t, w.proxy.Connections(), connections)
 		})
 	}

@@ -53,16 +53,30 @@ func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (hea
 			heads, s.UIDs = append(heads, got...), s.UIDs.Minus(uidsOf(got))
 			return err
 		})
-		if err == nil && s.UIDs.Len() > 0 && !c.retry {
+		switch {
+		case err != nil || s.UIDs.Len() == 0:
+			return err
+		case !c.retry:
 			return errUnsure
+		case part == imap.PartSpecifierNone:
+			return c.on(s, reading, c.absent)
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(heads, func(a, b Head) int { return cmp.Compare(a.UID, b.UID) })
 	return heads, nil
+}
+
+// absent gives errUnsure if the server has mail that it did not hand over.
+func (s *session) absent(uids UIDs) error {
+	found, err := s.search(imap.SearchCriteria{UID: []imap.UIDSet{uids.runs()}})
+	if found.Len() > 0 {
+		return errUnsure
+	}
+	return err
 }
 
 func uidsOf(heads []Head) UIDs {

@@ -68,3 +68,10 @@ func TestARefusedFolderNameIsOnlyThatRequestsTrouble(t *testing.T) {
 	is(t, second(w.Scan(t.Context(), "Nowhere", 0)), mailbox.ErrNoFolder)
 	ok(t, second(w.Fetch(t.Context(), uids(1))))
 }
+
+func TestServerThatAlsoOffersRev2IsSpokenToInRev1(t *testing.T) {
+	t.Parallel()
+	w := at(t, testbed.StartDovecot(t, bare+" IMAP4rev2"))
+	ok(t, second(w.Append(t.Context(), delivery("Entwürfe", 1))))
+	equal(t, strings.Contains(w.proxy.Commands(), `APPEND "Entw&APw-rfe"`), true)
+}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +33,6 @@ var (
 	ErrGone     = errors.New("the mail was moved or deleted")
 	ErrNoFolder = errors.New("no such folder")
 	ErrTooLarge = errors.New("the mail is larger than the limit of 64 MB")
-	ErrStalled  = errors.New("the server did not answer this request") // other calls may still work
 
 	errUnsure = errors.New("the server's answer was incomplete")
 )
@@ -107,8 +107,10 @@ func (m *Mailbox) do(ctx context.Context, what string, op func(call) error) erro
 		err = fault.Config(err, "the mailbox is full: delete some mail")
 	case passing(err):
 		err = m.account.Trouble(err)
+	case again && strings.Contains(err.Error(), "imapwire:"): // the type is internal to go-imap
+		err = fault.Hinted(m.account.Trouble(err), `the server's answer cannot be read; if that lasts, look for a keyword with "]" or a folder with a bare "&"`)
 	case again && !refused(err):
-		err = m.account.Trouble(fmt.Errorf("%w: %w", ErrStalled, err))
+		err = m.account.Trouble(fmt.Errorf("the server did not answer this request: %w", err))
 	}
 	return fmt.Errorf("%s: %w", what, err)
 }

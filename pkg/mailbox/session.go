@@ -75,6 +75,10 @@ func (s *session) logIn(a login.Account, secret string) (err error) {
 		_, err = s.client.Capability().Wait() // go-imap may not have dropped the old list yet
 		s.caps = s.client.Caps()
 	}
+	if s.caps.Has(imap.CapIMAP4rev1) {
+		// Or go-imap, whose map this is, would speak rev2 to a server that still expects rev1.
+		delete(s.caps, imap.CapIMAP4rev2)
+	}
 	return err
 }
 

@@ -78,12 +78,6 @@ func (u UIDs) Len() (n int) {
 	return n
 }
 
-// Has reports whether uid is in u.
-func (u UIDs) Has(uid uint32) bool {
-	passed, _ := slices.BinarySearch(u.edges, int64(uid)+1)
-	return passed%2 == 1
-}
-
 // Slice lists the UIDs in ascending order.
 func (u UIDs) Slice() (uids []uint32) {
 	for pair := range slices.Chunk(u.edges, 2) {

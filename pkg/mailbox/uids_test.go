@@ -24,7 +24,7 @@ func TestUIDsBehaveAsSets(t *testing.T) {
 				if in {
 					want = append(want, uid)
 				}
-				if got.Has(uid) != in {
+				if slices.Contains(got.Slice(), uid) != in {
 					t.Fatalf("%v: Has(%d) is %v", got, uid, !in)
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -112,27 +113,35 @@ func (in *intake) startOver(ctx context.Context) error {
 }
 
 func (in *intake) sortAll(ctx context.Context, uids []uint32) {
+	for _, head := range in.heads(ctx, uids) {
+		if err := in.sort(head); err != nil {
+			in.miss(err, head.UID)
+		}
+	}
+}
+
+// heads asks for mails one by one if they cannot be had together, so that one
+// does not keep the others out. The order is random: were the mail at fault
+// always first, it would use up the connections in every run.
+func (in *intake) heads(ctx context.Context, uids []uint32) []mailbox.Head {
 	set := in.folder
 	set.UIDs = mailbox.UIDsOf(uids...)
 	heads, err := in.Mailbox.Heads(ctx, set)
-	if errors.Is(err, mailbox.ErrStalled) && len(uids) > 1 {
-		for _, uid := range uids { // one mail must not keep the others out
-			in.sortAll(ctx, []uint32{uid})
+	if err != nil && len(uids) == 1 {
+		in.miss(err, uids[0])
+	} else if err != nil {
+		for _, i := range rand.Perm(len(uids)) {
+			heads = append(heads, in.heads(ctx, uids[i:i+1])...)
 		}
-		return
+		slices.SortFunc(heads, func(a, b mailbox.Head) int { return cmp.Compare(a.UID, b.UID) })
 	}
-	for _, head := range heads {
-		err = cmp.Or(err, in.sort(head))
-	}
-	if err != nil {
-		in.miss(err, uids...)
-	}
+	return heads
 }
 
 func (in *intake) settle(head mailbox.Head) { in.settled = append(in.settled, head.UID) }
 
-func (in *intake) miss(err error, uids ...uint32) {
-	in.missed = append(in.missed, uids...)
+func (in *intake) miss(err error, uid uint32) {
+	in.missed = append(in.missed, uid)
 	if fault.ClassOf(err) == fault.Unclassed {
 		err = fault.Temporary(fmt.Errorf("take in mail from %s: %w", in.folder.Folder, err))
 	}
@@ -215,10 +224,11 @@ func (in *intake) save() error {
 // the run and their share of the budget last. What is left stays for the next
 // run, unless it is unfunded and a day old.
 func (in *intake) serveGuests(ctx context.Context) error {
+	before := in.failures // an owner's trouble need not be the guests'
 	in.work(ctx, func(ledger.Row) bool { return true })
 	for chunk := range slices.Chunk(in.guests, mailsAtOnce) {
 		unfunded := in.guestsSpent.Load() || in.spent.Load()
-		if in.err == nil && !in.exhausted() && !unfunded && ctx.Err() == nil {
+		if in.failures == before && !in.exhausted() && !unfunded && ctx.Err() == nil {
 			in.takeEach(ctx, chunk, in.admitGuest)
 			in.work(ctx, func(row ledger.Row) bool { return row.Role == task.Guest })
 			continue

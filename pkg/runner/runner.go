@@ -87,7 +87,9 @@ type Runner struct {
 	// created has the tasks that no earlier run can have worked on.
 	created map[task.ID]bool
 	summary Summary
-	err     error
+	// err is the error that matters most, of so many failures.
+	err      error
+	failures int
 }
 
 // Open waits for its turn at the state folder. No service is contacted yet.
@@ -225,6 +227,9 @@ func (r *Runner) markCreated(id task.ID) {
 func (r *Runner) fail(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if err != nil {
+		r.failures++
+	}
 	if r.err == nil || fault.ClassOf(err) == fault.Setup && fault.ClassOf(r.err) != fault.Setup {
 		r.err = err
 	}
