@@ -146,12 +146,14 @@ func decodeWords(value, label string) string {
 
 // Identity names a mail by what its sender wrote, so that it is the same for
 // every delivery of that mail, whatever servers did to trace fields and line ends.
+// It goes by the fields that DKIM signs, the lowest of each, so that adding one
+// to a copy of a signed request does not make a new request.
 func Identity(raw []byte) string {
 	h, body := cutHeader(raw)
 	sum, newline := sha256.New(), []byte("\n")
-	for _, name := range []string{"Message-ID", "From", "To", "Cc", "Date", "Subject", "In-Reply-To"} {
-		for _, value := range h.Values(name) {
-			fmt.Fprintf(sum, "%s %q\n", name, strings.Fields(value))
+	for _, name := range []string{"Message-ID", "From", "To", "Date", "Subject"} {
+		if values := h.Values(name); values != nil {
+			fmt.Fprintf(sum, "%s %q\n", name, strings.Fields(values[len(values)-1]))
 		}
 	}
 	for line := range bytes.Lines(bytes.TrimRight(body, "\r\n")) {

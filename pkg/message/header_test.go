@@ -106,11 +106,11 @@ func TestIdentitySurvivesDeliveryAndTellsMailsApart(t *testing.T) {
 		subject, body := rapid.StringMatching(`[a-z]{1,9}`).Draw(t, "subject"), rapid.StringMatching(`[a-c\n ]{0,20}x`).Draw(t, "body")
 		mail := "Message-ID: <1@x>\nSubject: on " + subject + "\n\n" + body
 		id := Identity([]byte(mail))
-		again := Identity(crlf("Received: by mx\n" + strings.Replace(mail, "on ", "on\n\t", 1) + "\n"))
+		again := Identity(crlf("Received: by mx\nCc: b@x\nIn-Reply-To: <2@x>\nSubject: new\n" + strings.Replace(mail, "on ", "on\n\t", 1) + "\n"))
 		if id != again || !regexp.MustCompile(`^[0-9a-f]{16}$`).MatchString(id) {
 			t.Fatalf("one mail is both %s and %s", id, again)
 		}
-		for _, other := range []string{mail + "y", "Cc: b@x\n" + mail, strings.Replace(mail, "on ", "of ", 1)} {
+		for _, other := range []string{mail + "y", "Date: now\n" + mail, strings.Replace(mail, "on ", "of ", 1)} {
 			if Identity([]byte(other)) == id {
 				t.Fatalf("%q has the identity of %q", other, mail)
 			}

@@ -102,8 +102,8 @@ func (v Verifier) lookupKey(ctx context.Context, name, domain string) ([]string,
 // unsigned names a field that a signature leaves open. DKIM signs the lowest
 // of a repeated field, while a reader believes the topmost.
 func unsigned(h message.Header, signed []string) string {
-	for i, name := range []string{"From", "To", "Cc", "Subject", "Content-Type", "Content-Transfer-Encoding", "Message-ID", "Date"} {
-		n, required := len(h.Values(name)), i < 4
+	for _, name := range []string{"From", "To", "Cc", "Subject", "Message-ID", "Date", "Content-Type", "Content-Transfer-Encoding"} {
+		n, required := len(h.Values(name)), !strings.HasPrefix(name, "Content-")
 		if n > 1 || n == 1 && required && !slices.ContainsFunc(signed, func(key string) bool { return strings.EqualFold(key, name) }) {
 			return name
 		}
