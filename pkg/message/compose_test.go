@@ -121,6 +121,7 @@ func TestMarkdownRendersSafely(t *testing.T) {
 		"[a](javascript:x) ![](file:///b) <ftp://c>":          "a file:///b &lt;ftp://c&gt;",
 		"see https://example.org/a_b":                         `see <a href="https://example.org/a_b">https://example.org/a_b</a>`,
 		"Ada <ada@example.org>":                               "Ada &lt;ada@example.org&gt;",
+		"9~12 and 14~18":                                      "9~12 and 14~18",
 		"[hidden]: words":                                     "[hidden]: words",
 	} {
 		equal(t, source, renderMarkdown(source), "<p>"+want+"</p>\n")

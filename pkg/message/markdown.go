@@ -15,6 +15,7 @@ import (
 )
 
 // markdown has no parsers for raw HTML or link definitions, so both show as typed.
+// Nor has it strikethrough, since 9~12 is how much of Asia writes a range.
 var markdown = sync.OnceValue(func() goldmark.Markdown {
 	isHTML := func(p util.PrioritizedValue) bool {
 		return p.Value == parser.NewHTMLBlockParser() || p.Value == parser.NewRawHTMLParser()
@@ -23,7 +24,7 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)...),
 			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)...))),
-		goldmark.WithExtensions(extension.Strikethrough, extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
+		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
 			extension.NewLinkify(extension.WithLinkifyAllowedProtocols([]string{"http:", "https:"}), extension.WithLinkifyEmailRegexp(pattern(`^\b\B`)()))),
 		goldmark.WithRendererOptions(html.WithHardWraps()))
 })
