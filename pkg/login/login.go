@@ -52,7 +52,7 @@ func (a Account) Authenticate(secret string, offers func(string) bool, auth func
 	case offers(sasl.Plain):
 		return auth(sasl.NewPlainClient("", a.Username, secret))
 	case offers(sasl.Login):
-		return auth(sasl.NewLoginClient(a.Username, secret))
+		return auth(&loginClient{a.Username, secret})
 	}
 	return a.Refused("the server takes no password", secret, offers)
 }
@@ -67,6 +67,21 @@ func (a Account) Refused(reason, secret string, offers func(string) bool) error 
 		reason = strings.ReplaceAll(reason, secret, "***") // some servers quote the command
 	}
 	return fault.Config(fmt.Errorf("log in to %s as %s: %s", a.URL.Host, a.Username, reason), hint)
+}
+
+// loginClient gives its answers in turn, whatever the questions. The one in
+// go-sasl fails if a server asks for the name, or words a question its own way.
+type loginClient []string
+
+func (*loginClient) Start() (string, []byte, error) { return sasl.Login, nil, nil }
+
+func (l *loginClient) Next([]byte) ([]byte, error) {
+	if len(*l) == 0 {
+		return nil, sasl.ErrUnexpectedServerChallenge
+	}
+	answer := (*l)[0]
+	*l = (*l)[1:]
+	return []byte(answer), nil
 }
 
 type xoauth2 string

@@ -76,7 +76,7 @@ func (a App) config(ctx context.Context) (context.Context, *oauth2.Config, error
 	case a.Provider == "gmail":
 		config.Endpoint, config.Scopes = endpoints.Google, []string{"https://mail.google.com/"}
 	case a.Provider == "microsoft":
-		config.Endpoint = endpoints.AzureAD(cmp.Or(a.Tenant, "common"))
+		config.Endpoint = endpoints.AzureAD(a.Tenant)
 		config.Scopes = []string{"https://outlook.office.com/IMAP.AccessAsUser.All", "https://outlook.office.com/SMTP.Send", "offline_access"}
 	default:
 		return nil, nil, fault.Config(fmt.Errorf("no OAuth for the provider %q", a.Provider), "use gmail or microsoft, or else a password")

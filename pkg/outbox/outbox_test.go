@@ -219,6 +219,16 @@ func TestARefusedLoginIsASetupFault(t *testing.T) {
 	fails(t, w.Check(t.Context()), fault.Setup, "use an app password")
 }
 
+func TestAServerThatOffersOnlyLOGINAndWordsItsOwnQuestions(t *testing.T) {
+	w := start(t, func(a *login.Account) { a.Password = testbed.Secret("hunter2") })
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	w.proxy.Rewrite(strings.NewReplacer("AUTH PLAIN", "AUTH LOGIN").Replace)
+	w.proxy.Always("AUTH LOGIN\r\n", testbed.Action{Reply: "334 " + encode("User Name")})
+	w.proxy.Always(encode("envoy"), testbed.Action{Reply: "334 " + encode("password")})
+	w.proxy.Always(encode("hunter2"), testbed.Action{Reply: "235 welcome"})
+	equal(t, w.Check(t.Context()), nil)
+}
+
 func TestAServerThatOffersOnlyXOAUTH2(t *testing.T) {
 	check := func(token string) error {
 		w := start(t, func(a *login.Account) {

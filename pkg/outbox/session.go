@@ -124,10 +124,10 @@ func (s *session) envelope(ctx context.Context, from string, to []string, size i
 	return accepted, refused, nil
 }
 
-// data waits twice as long: servers scan a mail before they answer, and giving
-// up on one that was accepted sends it twice.
+// data waits ten times as long: servers scan a mail before they answer, and
+// giving up on one that was accepted sends it twice (RFC 5321 section 4.5.3.2.6).
 func (s *session) data(ctx context.Context, raw []byte) error {
-	defer s.conn.Watch(ctx, 2*s.patience)()
+	defer s.conn.Watch(ctx, 10*s.patience)()
 	w, err := s.client.Data()
 	if err != nil {
 		return err
