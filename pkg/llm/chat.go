@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -43,7 +44,23 @@ type Reply struct {
 }
 
 // Complete calls the model. An error is an *Unusable, a fault or the context's.
+//
+// If an error does not say whose it is, a second call with a trivial prompt does.
+// It costs less than r could have, and the first cost nothing.
 func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
+	reply, err := c.complete(ctx, r)
+	doubt, ok := errors.AsType[doubtful](err)
+	if !ok || !Unbilled(err) {
+		return reply, err
+	}
+	r.Messages = []Message{{Text: "This is a test. Leave every field empty."}}
+	if reply, err = c.complete(ctx, r); err == nil {
+		return Reply{Usage: reply.Usage}, &Unusable{Reason: "the provider fails on this prompt, and not on another: " + doubt.said}
+	}
+	return reply, err
+}
+
+func (c *Client) complete(ctx context.Context, r Request) (Reply, error) {
 	body := option.WithRequestBody("application/json", r.encode())
 	answer, err := c.call(ctx, r.Model, c.Timeout, func(ctx context.Context, options ...option.RequestOption) error {
 		service := openai.NewChatCompletionService(options...)

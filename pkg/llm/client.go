@@ -1,6 +1,6 @@
 // Package llm calls language models through Chat Completions, at OpenAI or at a
 // compatible server. Trouble with one prompt is an *Unusable, trouble with the
-// service a fault. A request is repeated only if it was certainly not charged.
+// service a fault. A request is repeated only if it was not charged.
 package llm
 
 import (
@@ -55,13 +55,14 @@ type Client struct {
 
 	http    *http.Client
 	backoff time.Duration // before the second try, unless the server names a wait
+	instant time.Duration // a server that hangs up within this time has done no work
 	mu      sync.Mutex
 	paused  map[string]time.Time // by base URL, after a 429
 }
 
 // New returns a client that has opened nothing yet.
 func New() *Client {
-	return &Client{Timeout: 10 * time.Minute, backoff: 500 * time.Millisecond, paused: map[string]time.Time{}, http: &http.Client{
+	return &Client{Timeout: 10 * time.Minute, backoff: 500 * time.Millisecond, instant: time.Second, paused: map[string]time.Time{}, http: &http.Client{
 		// A redirect could take the key or the prompt elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
@@ -89,7 +90,7 @@ func (c *Client) call(ctx context.Context, m Model, timeout time.Duration, send 
 		if err := c.wait(ctx, m.BaseURL, next, last); err != nil {
 			return gjson.Result{}, unbilled{err}
 		}
-		x := attempt(limited, send, options)
+		x := c.attempt(limited, send, options)
 		err := x.trouble(m, key)
 		if err == nil {
 			return x.body, nil
@@ -159,13 +160,15 @@ func (c *Client) wait(ctx context.Context, endpoint string, next, last time.Time
 	return ctx.Err()
 }
 
-func attempt(ctx context.Context, send sender, options []option.RequestOption) exchange {
+func (c *Client) attempt(ctx context.Context, send sender, options []option.RequestOption) exchange {
 	var connected atomic.Bool
 	var response *http.Response
+	began := time.Now()
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	err := send(httptrace.WithClientTrace(ctx, trace), append(options, option.WithResponseBodyInto(&response))...)
 	if response == nil {
-		return exchange{connected: connected.Load(), err: cmp.Or(context.Cause(ctx), err)}
+		hungUp := ctx.Err() == nil && time.Since(began) < c.instant // as a proxy does whose backend is down
+		return exchange{connected: connected.Load() && !hungUp, err: cmp.Or(context.Cause(ctx), err)}
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))

@@ -118,7 +118,7 @@ func TestOtherServersGetALeanBodyWithoutExtras(t *testing.T) {
 		"@keys":                              `["max_completion_tokens","messages","model","response_format"]`,
 		"messages":                           `[{"content":"rules","role":"system"},{"content":"<a> & b","role":"user"}]`,
 		"response_format.json_schema.strict": "true",
-		"response_format.json_schema.schema": string(r.Schema.JSON()),
+		"response_format.json_schema.schema": string(r.Schema.json),
 	})
 	if request.URL.Path != "/v1/chat/completions" || request.Header.Get("Authorization") != "Bearer "+secret {
 		t.Errorf("got %v with %v", request.URL, request.Header)
@@ -184,7 +184,7 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		calls      int32
 		unbilled   bool
 	}{
-		{500, `{"error":{"message":"oops","code":null}}`, "outage", tries, true},
+		{500, `{"error":{"message":"oops","code":null}}`, "outage", 2 * tries, true},
 		{502, `<html>Bad gateway</html>`, "outage", tries, true},
 		{429, `{"error":{"message":"slow down","code":"rate_limit_exceeded"}}`, "outage", tries, true},
 		{429, `{"error":{"message":"pay","type":"insufficient_quota"}}`, "setup", 1, true},
@@ -196,7 +196,7 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		{404, `{"error":"model 'gpt-6-luna' not found"}`, "setup", 1, true},
 		{404, `{"error":{"message":"No endpoints found that support image input"}}`, "unusable", 1, true},
 		{400, `{"error":{"message":"Invalid schema: 'content' is missing","param":"response_format"}}`, "setup", 1, true},
-		{400, `{"error":{"message":"Unsupported value","param":"reasoning_effort"}}`, "setup", 1, true},
+		{400, `{"error":{"message":"Unsupported value","param":"reasoning_effort"}}`, "setup", 2, true},
 		{400, `{"error":{"message":"too much for gpt-6-luna","code":"context_length_exceeded"}}`, "too long", 1, true},
 		{400, `{"object":"error","message":"This model's maximum context length is 8192"}`, "too long", 1, true},
 		{400, `{"error":{"code":400,"message":"the request exceeds the available context size"}}`, "too long", 1, true},
@@ -219,6 +219,9 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 			continue
 		}
 		message := strings.ReplaceAll(gjson.Get(c.body, "error.message").Str, secret, "[key]")
+		if kind(err) == "too long" {
+			message = strings.ReplaceAll(message, "gpt-6-luna", "the model")
+		}
 		if !strings.Contains(err.Error(), message) || strings.Contains(err.Error(), secret) || c.kind == "setup" && fault.HintOf(err) == "" {
 			t.Errorf("%s is worded as %v", c.body, err)
 		}
@@ -239,10 +242,19 @@ func TestUnknownOutcomeIsNotRepeated(t *testing.T) {
 	} {
 		url, calls := serve(t, handler)
 		c := quick()
-		c.Timeout = 500 * time.Millisecond
+		c.Timeout, c.instant = 500*time.Millisecond, 0
 		if _, err := c.Complete(t.Context(), ask(url)); kind(err) != "outage" || Unbilled(err) || calls.Load() > 1 {
 			t.Errorf("%s: %v after %d calls", name, err, calls.Load())
 		}
+	}
+}
+
+func TestServerThatHangsUpAtOnceHasChargedNothing(t *testing.T) {
+	url, _ := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	c := quick()
+	c.instant = time.Hour
+	if _, err := c.Complete(t.Context(), ask(url)); kind(err) != "outage" || !Unbilled(err) {
+		t.Errorf("got %v, unbilled %v", err, Unbilled(err))
 	}
 }
 

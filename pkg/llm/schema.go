@@ -37,9 +37,6 @@ func NewSchema[T any](name string, omit ...string) *Schema {
 	return &Schema{name, root, data}
 }
 
-// JSON returns the schema as it is sent. The caller must not change it.
-func (s *Schema) JSON() []byte { return s.json }
-
 // tighten makes s, which was inferred from t, strict. It returns the paths of omit that it met.
 func tighten(s *jsonschema.Schema, t reflect.Type, prefix string, omit []string) (met []string) {
 	s.Minimum, s.Maximum = nil, nil

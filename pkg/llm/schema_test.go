@@ -39,7 +39,7 @@ func TestSchemaIsStrictOrderedAndCompact(t *testing.T) {
 		"best":{"type":["object","null"],"properties":{"count":{"type":"integer"}},"required":["count"],"additionalProperties":false},
 		"colour":{"type":["string","null"],"enum":["red","blue",null]}},
 		"required":["note","items","best","colour"],"additionalProperties":false}`)
-	if got := string(NewSchema[answer]("Answer", "done", "items.count", "best.tags").JSON()); got != want {
+	if got := string(NewSchema[answer]("Answer", "done", "items.count", "best.tags").json); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

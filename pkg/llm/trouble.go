@@ -29,6 +29,14 @@ type Unusable struct {
 
 func (u *Unusable) Error() string { return u.Reason }
 
+// doubtful is a fault that might yet be the doing of one prompt.
+type doubtful struct {
+	error
+	said string
+}
+
+func (d doubtful) Unwrap() error { return d.error }
+
 type unbilled struct{ error }
 
 func (u unbilled) Unwrap() error { return u.error }
@@ -102,23 +110,26 @@ func (x exchange) trouble(m Model, key string) error {
 		x.problem = strings.ReplaceAll(x.problem, key, "[key]")
 	}
 	err := fmt.Errorf("call %s: HTTP %d: %s", m.ID, x.status, brief(x.problem))
+	said := brief(strings.ReplaceAll(x.problem, m.ID, "the model"))
 	invalid := x.status == http.StatusBadRequest || x.status == http.StatusUnprocessableEntity
 	switch {
 	case x.status == http.StatusPaymentRequired || says("insufficient_quota", "billing_hard_limit", "credit balance"):
 		return fault.Config(err, "add credit or raise the spending limit at the model's provider")
 	case x.status == http.StatusRequestEntityTooLarge || says("context_length", "context length", "context size", "context window",
 		"maximum model length", "prompt is too long", "request too large", "string_above_max_length", "input token count"):
-		return fmt.Errorf("%w: %w", &Unusable{Reason: "the prompt is too long for the model", TooLong: true}, err)
+		return &Unusable{Reason: "the prompt is too long for the model: " + said, TooLong: true}
 	case invalid && says("response_format", "schema", "unsupported_parameter"):
 		return fault.Config(err, "use a model and server that support structured outputs, and check effort under [models]")
 	case says("image input", "process image", "load image", "was flagged") || invalid && says("image", "content", "invalid_prompt"):
-		return fmt.Errorf("%w: %w", &Unusable{Reason: "the provider rejected an image or some text in the prompt"}, err)
+		return &Unusable{Reason: "the provider rejected an image or some text in the prompt: " + said}
 	case x.status == http.StatusUnauthorized || x.status == http.StatusForbidden || invalid && says("api key"):
 		return fault.Config(err, keyHint)
+	case x.status == http.StatusInternalServerError:
+		return doubtful{fault.Temporary(err), said}
 	case x.status >= 500 || x.status == http.StatusTooManyRequests || x.status == http.StatusRequestTimeout || x.status == http.StatusConflict:
 		return fault.Temporary(err)
 	case invalid && !says("model_not_found"):
-		return fault.Config(err, "check the model's id and effort under [models], and limits.output_tokens")
+		return doubtful{fault.Config(err, "check the model's id and effort under [models], and limits.output_tokens"), said}
 	}
 	return fault.Config(err, modelHint)
 }
