@@ -110,11 +110,20 @@ func BenchmarkResearch(b *testing.B) {
 }
 
 func BenchmarkSixteenLargeAttachments(b *testing.B) {
+	b.Run("Answered", func(b *testing.B) { sixteenFilms(b, world.Say("Got it.")) })
+	b.Run("SentBack", func(b *testing.B) {
+		sixteenFilms(b, `{"send_emails": [{"body": "Here.", "attach": ["m1.1"]}], "status": "complete"}`)
+	})
+}
+
+func sixteenFilms(b *testing.B, response string) {
 	measure(b, func(w *world.World) func() {
-		w.Set("imap.url", "imap://"+w.Server.IMAPAddr) // the proxy, which reads line by line, would be the bottleneck
+		// The proxies, which read line by line, would be the bottleneck.
+		w.Set("imap.url", "imap://"+w.Server.IMAPAddr)
+		w.Set("smtp.url", "smtp://"+w.Server.SMTPAddr)
 		film := []message.File{{Name: "film.mp4", Type: "video/mp4", Data: make([]byte, 20<<20)}}
 		store(w, 16, "INBOX", func(i int) world.Mail { return world.Mail{Subject: fmt.Sprint("Film ", i), Files: film} })
-		answerAfter(w, 500*time.Millisecond, world.Say("Got it."))
+		answerAfter(w, 500*time.Millisecond, response)
 		return func() { wantCount(w, "answers", len(w.Server.Sent()), 16) }
 	}, "run")
 }

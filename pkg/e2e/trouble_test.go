@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/emersion/go-imap/v2"
 
@@ -15,19 +18,22 @@ import (
 	"envoy/pkg/testbed/world"
 )
 
-var promptTooLong = world.Answer{Status: 400, Content: `{"error": {"code": "context_length_exceeded", "message": "Too long."}}`}
+var promptTooLong = world.Answer{Status: 400, Content: `{"error": {"code": "context_length_exceeded", "message": "Too long for test-mini."}}`}
 
 func TestUnusableAnswerEscalatesAfterThreeCallsAndHoldsUpNothing(t *testing.T) {
 	t.Parallel()
 	for name, answer := range map[string]world.Answer{
-		"refusal":   {Status: 200, Content: `{"choices": [{"finish_reason": "stop", "message": {"refusal": "I will not."}}]}`},
-		"cut off":   {Status: 200, Content: `{"choices": [{"finish_reason": "length", "message": {"content": "{\"status\": \"complete\"}"}}]}`},
-		"malformed": {Content: "Certainly!"},
-		"too long":  promptTooLong,
+		"refusal":     {Status: 200, Content: `{"choices": [{"finish_reason": "stop", "message": {"refusal": "I will not."}}]}`},
+		"cut off":     {Status: 200, Content: `{"choices": [{"finish_reason": "length", "message": {"content": "{\"status\": \"complete\"}"}}]}`},
+		"malformed":   {Content: "Certainly!"},
+		"too long":    promptTooLong,
+		"its own 500": {Status: 500, Header: http.Header{"Retry-After-Ms": {"1"}}, Content: "test-mini fell over"},
+		"its own 400": {Status: 400, Content: `{"error": {"message": "test-mini says no"}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := world.New(t)
+			w.Settings["limits.parallel"] = "1"
 			w.Ask("Hard", "A poisoned request.")
 			w.Ask("Easy", "")
 			w.Model.Handle(func(call world.Call) world.Answer {
@@ -38,7 +44,11 @@ func TestUnusableAnswerEscalatesAfterThreeCallsAndHoldsUpNothing(t *testing.T) {
 			})
 			w.Run()
 			w.Run()
-			wantTotals(w, 4, 2)
+			tries := slices.DeleteFunc(w.Model.Calls(), func(call world.Call) bool { return !strings.Contains(call.Prompt, "poisoned") })
+			if want := cmp.Or(map[string]int{"its own 500": 12}[name], 3); len(tries) != want || len(w.SentTo("")) != 2 {
+				t.Fatalf("%d calls for the poisoned mail, want %d; %d mails sent", len(tries), want, len(w.SentTo("")))
+			}
+			w.Lacks(tries[len(tries)-1].Prompt, "test-mini")
 			w.Contains(w.Only(w.Find("Sent", "Hard")).Text, "3 tries")
 			wantRequestFlags(w, "Hard", `\Answered \Flagged \Seen`)
 			wantRequestFlags(w, "Easy", `\Answered \Seen`)
@@ -87,6 +97,20 @@ func TestRefusedRecipientIsReportedAndTheOthersGetTheMailOnce(t *testing.T) {
 	w.Only(w.SentTo("bo@example.org"))
 	w.Contains(w.Model.Calls()[1].Prompt, "recipient refused")
 	w.Contains(w.Only(w.SentTo(world.Owner)).Text, "Cy cannot be reached.", "bo@example.org")
+}
+
+func TestMailThatIsPutOffForHoursFailsAndHoldsUpNoGuest(t *testing.T) {
+	s := newScene(t)
+	s.Settings["trust.recipients"] = `["bob@example.net"]`
+	s.Server.RefuseRecipient(bobAddress, 452)
+	s.Ask("Lunch", "Ask Bob.")
+	s.Deliver(world.Mail{From: world.Stranger, Subject: "Offer"})
+	s.Model.Script(mailBob, `{"status": "complete"}`)
+	runFails(s.World, fault.Outage)
+	wantTotals(s.World, 2, 0)
+	s.Advance(5 * time.Hour)
+	s.play(world.Say("Bob's mailbox is full."))
+	s.Contains(s.prompt(-1), "it went to nobody in 4 hours")
 }
 
 func TestOwnerWhoCannotBeReachedFailsTheRunUntilTheyCan(t *testing.T) {

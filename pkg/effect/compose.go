@@ -43,7 +43,7 @@ func (p *Performer) compose(ctx context.Context, t *task.Task, m task.Mail) (out
 		return p.question(ctx, t, m, out), nil
 	case m.Form == task.Report && m.Closes == task.Completed:
 		out.Markdown, out.Footer = prompt.Finished+"\n\n"+out.Footer, ""
-	case m.Form == task.Report && m.Closes != "":
+	case m.Form == task.Report && m.Body == "":
 		out.Markdown, out.Footer = out.Footer, ""
 	}
 	out.Files, err = p.thaw(ctx, t, m.Attach)
@@ -94,9 +94,10 @@ func (p *Performer) artifacts(ctx context.Context, t *task.Task) (files []messag
 		}
 	}
 	for _, artifact := range slices.Compact(slices.Sorted(slices.Values(paths))) {
-		if file, err := p.attachable(ctx, t, task.Source{Kind: task.FileSource, Name: artifact}); err == nil {
+		_ = p.withAttachable(ctx, t, task.Source{Kind: task.FileSource, Name: artifact}, func(file message.File) error {
 			files = append(files, file)
-		}
+			return nil
+		})
 	}
 	return files
 }
@@ -104,53 +105,57 @@ func (p *Performer) artifacts(ctx context.Context, t *task.Task) (files []messag
 func (p *Performer) freeze(ctx context.Context, t *task.Task, e task.Freeze) (o task.Outcome, err error) {
 	total := 0
 	for _, source := range e.Sources {
-		file, err := p.attachable(ctx, t, source)
-		total += len(file.Data)
-		if total > attachLimit {
-			err = errors.New("the attachments would take the mail past the limit of 64 MB")
-		}
+		err := p.withAttachable(ctx, t, source, func(file message.File) error {
+			total += len(file.Data)
+			if total > attachLimit {
+				return errors.New("the attachments would take the mail past the limit of 64 MB")
+			}
+			a := task.Attachment{Source: source, Filename: file.Name, Type: file.Type, Size: len(file.Data), Digest: task.Digest(file.Data)}
+			o.Frozen = append(o.Frozen, a)
+			return p.Ledger.PutBlob(t.ID, a.Digest, file.Data, true)
+		})
 		if stops(ctx, err) {
 			return o, err
 		} else if err != nil {
 			return o, fmt.Errorf("%s: %s", source, reason(err))
 		}
-		a := task.Attachment{Source: source, Filename: file.Name, Type: file.Type, Size: len(file.Data), Digest: task.Digest(file.Data)}
-		if err := p.Ledger.PutBlob(t.ID, a.Digest, file.Data, true); err != nil {
-			return o, err
-		}
-		o.Frozen = append(o.Frozen, a)
 	}
 	return o, nil
 }
 
-func (p *Performer) attachable(ctx context.Context, t *task.Task, source task.Source) (message.File, error) {
-	file, err := p.file(ctx, t, source)
-	text := isText(file.Data)
-	if text || file.Type == "message/rfc822" {
-		file.Data = []byte(p.Redact(string(file.Data))) // a forwarded mail's To may be the secret address
-	}
-	if text && file.Type == "" {
-		file.Type = cmp.Or(textTypes[path.Ext(file.Name)], "text/plain") + "; charset=utf-8"
-	}
-	file.Type = cmp.Or(file.Type, mime.TypeByExtension(path.Ext(file.Name)), "application/octet-stream")
-	return file, err
+// withAttachable lends use a file as it would be sent.
+func (p *Performer) withAttachable(ctx context.Context, t *task.Task, source task.Source, use func(message.File) error) error {
+	return p.withFile(ctx, t, source, func(file message.File) error {
+		text := isText(file.Data)
+		if text || file.Type == "message/rfc822" {
+			file.Data = []byte(p.Redact(string(file.Data))) // a forwarded mail's To may be the secret address
+		}
+		if text && file.Type == "" {
+			file.Type = cmp.Or(textTypes[path.Ext(file.Name)], "text/plain") + "; charset=utf-8"
+		}
+		file.Type = cmp.Or(file.Type, mime.TypeByExtension(path.Ext(file.Name)), "application/octet-stream")
+		return use(file)
+	})
 }
 
 // thaw returns frozen attachments. One that the ledger lacks is read again,
 // and must be the same bytes.
 func (p *Performer) thaw(ctx context.Context, t *task.Task, frozen []task.Attachment) (files []message.File, err error) {
 	for _, a := range frozen {
-		file := message.File{Name: a.Filename, Type: a.Type}
-		if file.Data, err = p.Ledger.Blob(t.ID, a.Digest); errors.Is(err, ledger.ErrNotFound) {
-			file, err = p.attachable(ctx, t, a.Source)
-			if err == nil && task.Digest(file.Data) != a.Digest {
-				err = fmt.Errorf("%s has changed since it was attached", a.Source)
-			}
+		data, err := p.Ledger.Blob(t.ID, a.Digest)
+		if errors.Is(err, ledger.ErrNotFound) {
+			err = p.withAttachable(ctx, t, a.Source, func(file message.File) error {
+				if task.Digest(file.Data) != a.Digest {
+					return fmt.Errorf("%s has changed since it was attached", a.Source)
+				}
+				data = file.Data
+				return nil
+			})
 		}
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file)
+		files = append(files, message.File{Name: a.Filename, Type: a.Type, Data: data})
 	}
 	return files, nil
 }

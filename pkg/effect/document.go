@@ -2,6 +2,7 @@ package effect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -16,50 +17,63 @@ import (
 	"envoy/pkg/task"
 )
 
-// document is an attachment, a file or a web page, extracted.
-type document struct {
-	extract.Document
-	// title is a file's name, or the URL at which a page's redirects ended.
-	title string
+// leaf is one page of a document, or the reason why there is none.
+type leaf struct {
+	shown
+	err error
 }
 
+// document shows a page of an attachment, a file or a web page. All the pages
+// that a Read asks for are cut at once, so that the whole text is not kept.
 func (r *reading) document(ctx context.Context) (shown, error) {
 	whole := task.Source{Kind: r.source.Kind, Name: r.source.Name}
-	once, _ := r.documents.LoadOrStore(whole, sync.OnceValues(func() (document, error) { return r.extract(ctx) }))
-	doc, err := once.(func() (document, error))()
-	if err != nil || doc.Text == "" && doc.Images == nil && r.source.Name == task.AllFiles {
-		return shown{}, err
-	}
-	title := doc.title
-	if title == r.source.Name {
-		title = ""
-	}
-	s, _, err := r.page(ctx, title, doc.Document)
-	asked := policy.CanonicalURL(r.source.Name)
+	once, _ := r.documents.LoadOrStore(whole, sync.OnceValues(func() (map[int]leaf, error) { return r.leaves(ctx) }))
+	leaves, err := once.(func() (map[int]leaf, error))()
+	page, asked := leaves[r.source.Page], policy.CanonicalURL(r.source.Name)
 	if r.source.Kind == task.URLSource && r.t.SightOf(asked) == task.InRequest {
-		s.sight = func(url string) task.Sight {
+		page.sight = func(url string) task.Sight {
 			if policy.Host(url) == policy.Host(asked) {
 				return task.Linked
 			}
 			return task.InMaterial
 		}
 	}
-	return s, err
+	return page.shown, cmp.Or(err, page.err)
 }
 
-func (r *reading) extract(ctx context.Context) (doc document, err error) {
+func (r *reading) leaves(ctx context.Context) (map[int]leaf, error) {
+	leaves := map[int]leaf{}
+	cut := func(title string, doc extract.Document) {
+		if title == r.source.Name {
+			title = ""
+		}
+		for _, source := range r.t.Todo[0].(task.Read).Sources {
+			if source.Kind == r.source.Kind && source.Name == r.source.Name {
+				s, err := r.page(ctx, source, title, doc)
+				leaves[source.Page] = leaf{s, err}
+			}
+		}
+	}
 	switch {
 	case r.source.Kind == task.URLSource:
-		return r.webPage(ctx)
+		url, doc, err := r.webPage(ctx)
+		cut(url, doc)
+		return leaves, err
 	case r.source.Name == task.AllFiles:
-		doc.Text, err = r.workspaceText(ctx)
-		return doc, err
+		text, err := r.workspaceText(ctx)
+		if text != "" {
+			cut("", extract.Document{Text: text})
+		}
+		return leaves, err
 	}
-	file, err := r.file(ctx, r.t, r.source)
-	if err != nil {
-		return doc, err
-	}
-	doc.title = file.Name
+	return leaves, r.withFile(ctx, r.t, r.source, func(file message.File) error {
+		doc, err := r.extract(ctx, file)
+		cut(file.Name, doc)
+		return err
+	})
+}
+
+func (r *reading) extract(ctx context.Context, file message.File) (doc extract.Document, err error) {
 	switch {
 	case r.source.Kind == task.FileSource && isText(file.Data):
 		doc.Text = string(file.Data) // as it is, HTML too, since the model may edit it
@@ -70,23 +84,25 @@ func (r *reading) extract(ctx context.Context) (doc document, err error) {
 		}
 		doc.Text = prompt.Exhibit(r.LetterOf(m, r.Describe(m.Header, task.Place{}), false), r.Config.Zone)
 	default:
-		doc.Document, err = r.extractFile(ctx, file)
+		return r.extractFile(ctx, file)
 	}
-	return doc, err
+	return doc, nil
 }
 
-func (r *reading) webPage(ctx context.Context) (doc document, err error) {
+// webPage also returns the URL at which the redirects ended.
+func (r *reading) webPage(ctx context.Context) (url string, doc extract.Document, err error) {
 	page, err := r.web.Get(ctx, r.source.Name)
-	if err != nil {
-		return doc, err
+	switch {
+	case err != nil:
+	case strings.Contains(page.Type, "html"):
+		err = r.guard(task.Digest(page.Data), func() (err error) {
+			doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
+			return err
+		})
+	default:
+		doc, err = r.extractFile(ctx, message.File{Name: path.Base(page.URL), Type: page.Type, Data: page.Data})
 	}
-	doc.title = page.URL
-	if strings.Contains(page.Type, "html") {
-		doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
-	} else {
-		doc.Document, err = r.extractFile(ctx, message.File{Name: path.Base(page.URL), Type: page.Type, Data: page.Data})
-	}
-	return doc, err
+	return page.URL, doc, err
 }
 
 func (p *Performer) extractFile(ctx context.Context, file message.File) (doc extract.Document, err error) {

@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"envoy/pkg/config"
 	"envoy/pkg/engine"
 	"envoy/pkg/extract"
@@ -58,9 +56,9 @@ type Performer struct {
 	extractor *extract.Extractor
 	web       *web.Client
 	tag       *regexp.Regexp
-	// memory bounds the bytes of mail in hand, and parsing lets one be read at a time.
-	memory  *semaphore.Weighted
-	parsing sync.Mutex
+	// The rooms bound the bytes in hand, and parsing lets one thing be read at a time.
+	incoming, outgoing room
+	parsing            sync.Mutex
 	// down holds the error of each model that the run has given up on.
 	down sync.Map
 }
@@ -73,7 +71,7 @@ func New(cfg *config.Config, now func() time.Time) *Performer {
 		Env:     engine.Env{Rules: cfg.Rules(), Zone: cfg.Zone, TotalIterations: cfg.Limits.TotalIterations},
 		Mailbox: mailbox.New(cfg.IMAPAccount()), Notes: cfg.Notes(),
 		outbox: outbox.New(cfg.SMTPAccount()), model: llm.New(), extractor: extract.New(cfg.StatePath("cache")),
-		web: &web.Client{AllowPrivate: cfg.Web.AllowPrivate}, memory: semaphore.NewWeighted(mailMemory),
+		web: &web.Client{AllowPrivate: cfg.Web.AllowPrivate}, incoming: newRoom(), outgoing: newRoom(),
 	}
 	if cfg.Trust.Tag != "" {
 		p.tag = regexp.MustCompile(`(?i)(\+|%2B)?` + regexp.QuoteMeta(cfg.Trust.Tag))
@@ -147,9 +145,13 @@ func (p *Performer) change(ctx context.Context, t *task.Task, again bool) (o tas
 	case task.Freeze:
 		return p.freeze(ctx, t, e)
 	case task.Send:
-		return p.send(ctx, t, e.Mail, again)
+		err = p.holdingMail(ctx, t, func() (err error) {
+			o, err = p.send(ctx, t, e.Mail, again)
+			return err
+		})
+		return o, err
 	case task.FileCopy:
-		return o, p.fileCopy(ctx, t, e, again)
+		return o, p.holdingMail(ctx, t, func() error { return p.fileCopy(ctx, t, e, again) })
 	case task.Flag:
 		return o, p.flag(ctx, t, e)
 	case task.Checkpoint:

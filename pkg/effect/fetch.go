@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +18,6 @@ import (
 )
 
 const (
-	// mailMemory is how many bytes of raw mail a run holds at once. A larger mail is held alone.
-	mailMemory = 32 << 20
 	// letterSize is how much of a mail's text the ledger keeps.
 	letterSize = 256 << 10
 	// parseTries is how many runs may die on one mail or file before it is given up.
@@ -44,19 +41,13 @@ func (p *Performer) Download(ctx context.Context, place task.Place, size int64, 
 	if size > message.MaxSize {
 		return mailbox.ErrTooLarge
 	}
-	weight := min(size, mailMemory)
-	if err := p.memory.Acquire(ctx, weight); err != nil {
-		return err
-	}
-	defer p.memory.Release(weight)
-	if size > mailMemory/4 {
-		defer runtime.GC() // or the next large mail would be allocated beside this one
-	}
-	raw, err := p.Mailbox.Fetch(ctx, SetAt(place))
-	if err != nil {
-		return err
-	}
-	return use(raw)
+	return p.incoming.hold(ctx, size, func() error {
+		raw, err := p.Mailbox.Fetch(ctx, SetAt(place))
+		if err != nil {
+			return err
+		}
+		return use(raw)
+	})
 }
 
 // Parse reads a mail, unless earlier runs have died on it.
@@ -183,27 +174,36 @@ func (p *Performer) locate(ctx context.Context, ref task.MailRef) (task.Place, m
 	return task.Place{}, mailbox.Head{}, mailbox.ErrGone
 }
 
-// file returns the bytes of something that can be attached.
-func (p *Performer) file(ctx context.Context, t *task.Task, source task.Source) (file message.File, err error) {
+// withFile lends use something that can be attached, within the run's bound on memory.
+func (p *Performer) withFile(ctx context.Context, t *task.Task, source task.Source, use func(message.File) error) error {
+	name := filepath.Base(source.Name)
 	switch source.Kind {
 	case task.FileSource:
-		file.Name = filepath.Base(source.Name)
-		file.Data, err = p.workspace(t).Read(source.Name)
-		return file, err
+		size, _ := p.workspace(t).Size(source.Name) // Read fails likewise
+		return p.incoming.hold(ctx, size, func() error {
+			data, err := p.workspace(t).Read(source.Name)
+			if err != nil {
+				return err
+			}
+			return use(message.File{Name: name, Data: data})
+		})
 	case task.NoteSource:
 		note, err := p.Notes.Read(source.Name)
-		return message.File{Name: filepath.Base(source.Name) + ".md", Type: "text/markdown; charset=utf-8", Data: []byte(note.Markdown() + "\n")}, err
+		if err != nil {
+			return err
+		}
+		return use(message.File{Name: name + ".md", Type: "text/markdown; charset=utf-8", Data: []byte(note.Markdown() + "\n")})
 	default:
-		return p.mailPart(ctx, t, source.Name)
+		return p.withPart(ctx, t, source.Name, use)
 	}
 }
 
-// mailPart returns a mail such as m2 whole, or an attachment such as m2.1.3.
-func (p *Performer) mailPart(ctx context.Context, t *task.Task, name string) (file message.File, err error) {
+// withPart lends use a mail such as m2 whole, or an attachment such as m2.1.3.
+func (p *Performer) withPart(ctx context.Context, t *task.Task, name string, use func(message.File) error) error {
 	ref, path, _ := strings.Cut(name, ".")
 	i, _ := t.MailIndex(ref)
-	err = p.open(ctx, t.Mails[i], func(raw []byte, m *message.Message) error {
-		file = message.File{Name: "forwarded.eml", Type: "message/rfc822", Data: raw}
+	return p.open(ctx, t.Mails[i], func(raw []byte, m *message.Message) error {
+		file := message.File{Name: "forwarded.eml", Type: "message/rfc822", Data: raw}
 		for number := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' }) {
 			n, _ := strconv.Atoi(number)
 			if m == nil || n < 1 || n > len(m.Attachments) {
@@ -212,7 +212,6 @@ func (p *Performer) mailPart(ctx context.Context, t *task.Task, name string) (fi
 			a := m.Attachments[n-1]
 			file, m = message.File{Name: a.Name, Type: a.Type, Data: a.Data}, a.Mail
 		}
-		return nil
+		return use(file)
 	})
-	return file, err
 }

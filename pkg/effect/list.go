@@ -21,8 +21,6 @@ const (
 	// searchPage is the length of one page of mails, and listPage of notes or tasks.
 	searchPage = 50
 	listPage   = 10
-	// A note of up to shortNote bytes is listed whole, which saves reading it.
-	shortNote = 400
 )
 
 // overview saves the calls that would otherwise go on looking around.
@@ -149,11 +147,6 @@ func (r *reading) list(ctx context.Context, set mailbox.Set, page int) (lines []
 func (r *reading) matchingNotes(ctx context.Context, words string, offset, limit int) (lines []string, more bool, err error) {
 	hits, more, err := r.Notes.Search(ctx, notes.Query{Words: words, Prefix: r.Env.Actor(r.t).Searchable(), Offset: offset, Limit: limit})
 	for _, hit := range hits {
-		if note, err := r.Notes.Read(hit.Key); err == nil {
-			if text := note.Markdown(); len(text) <= shortNote {
-				hit.Snippet = strings.Join(strings.Fields(text), " ")
-			}
-		}
 		lines = append(lines, fmt.Sprintf("%s | %s | %s", hit.Key, hit.Title, hit.Snippet))
 	}
 	return lines, more, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 	"sync"
 
@@ -34,6 +33,9 @@ type shown struct {
 	text   string
 	images []llm.Image
 	sight  func(url string) task.Sight
+	// It is one of so many pages, and if they are a note's, of that version.
+	pages   int
+	version string
 }
 
 func (p *Performer) read(ctx context.Context, t *task.Task, e task.Read) (task.Outcome, error) {
@@ -74,6 +76,9 @@ func (r *reading) find(ctx context.Context) (found task.Found, err error) {
 	}
 	s.text = r.Redact(s.text)
 	found.Digest, found.Tokens = task.Digest(s.text), tokens(s.text)+imageTokens*len(s.images)
+	if s.version != "" {
+		found.Version, found.Pages = s.version, s.pages
+	}
 	err = r.Ledger.PutBlob(r.t.ID, found.Digest, []byte(s.text), false)
 	for _, image := range s.images {
 		digest := task.Digest(image.Data)
@@ -136,29 +141,32 @@ func (r *reading) show(ctx context.Context) (shown, error) {
 // pageSize is the bytes of one page: a twelfth of the prompt or so, within reason.
 func (p *Performer) pageSize() int { return min(24_000, max(2_000, p.Config.Limits.PromptTokens/2)) }
 
-// page shows the source's page of a document, with that page's pictures.
-func (r *reading) page(ctx context.Context, title string, doc extract.Document) (s shown, page prompt.Page, err error) {
+// page shows one page of a document, with that page's pictures.
+func (p *Performer) page(ctx context.Context, source task.Source, title string, doc extract.Document) (s shown, err error) {
 	var offsets []int
 	for _, picture := range doc.Images {
 		offsets = append(offsets, picture.Offset)
 	}
-	if page, err = prompt.Paginate(doc.Text, offsets, r.pageSize(), r.source.Page); err != nil {
-		return s, page, err
+	page, err := prompt.Paginate(doc.Text, offsets, p.pageSize(), source.Page)
+	if err != nil {
+		return s, err
 	}
 	for _, picture := range doc.Images {
 		if picture.Offset >= page.Start && (picture.Offset < page.End || page.End == len(doc.Text)) {
 			image, err := picture.Load(ctx)
 			if err != nil {
-				return s, page, err
+				return s, err
 			}
 			s.images = append(s.images, llm.Image(image))
 		}
 	}
-	s.text = prompt.Data(page.Label(r.source, title), doc.Text[page.Start:page.End])
-	return s, page, nil
+	s.text, s.pages = prompt.Data(page.Label(source, title), doc.Text[page.Start:page.End]), page.Of
+	return s, nil
 }
 
 func (r *reading) note(ctx context.Context) (shown, error) {
+	r.parsing.Lock()
+	defer r.parsing.Unlock()
 	note, err := r.Notes.Read(r.source.Name)
 	if err != nil {
 		return shown{}, err
@@ -167,22 +175,7 @@ func (r *reading) note(ctx context.Context) (shown, error) {
 	if note.Title != "" && note.Title != note.Key {
 		title = "(" + note.Title + ")"
 	}
-	s, page, err := r.page(ctx, title, extract.Document{Text: note.Markdown()})
-	if err == nil && r.holdsOtherPages(page.Of) {
-		r.context().SawVersion(note.Key, note.Version)
-	}
+	s, err := r.page(ctx, r.source, title, extract.Document{Text: note.Markdown()})
+	s.version = note.Version
 	return s, err
-}
-
-// holdsOtherPages reports whether the task has, or is now getting, every page
-// of the source. Only then may it replace a note.
-func (r *reading) holdsOtherPages(pages int) bool {
-	asked := r.t.Todo[0].(task.Read).Sources
-	for page := range pages {
-		source := task.Source{Kind: r.source.Kind, Name: r.source.Name, Page: page}
-		if !slices.Contains(asked, source) && !slices.ContainsFunc(r.t.Material, func(m task.Material) bool { return m.Source == source }) {
-			return false
-		}
-	}
-	return true
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"envoy/pkg/engine"
 	"envoy/pkg/fault"
@@ -18,10 +19,22 @@ import (
 	"envoy/pkg/task"
 )
 
+// deferral is how long a server may put off mail to others before the model is told.
+const deferral = 4 * time.Hour
+
 // MessageID returns the Message-ID of the mail with the given ID.
 func (p *Performer) MessageID(id string) string {
 	_, domain, _ := strings.Cut(p.Config.Address, "@")
 	return id + ".envoy@" + domain
+}
+
+// holdingMail runs use once there is room for the task's attachments and stored mail.
+func (p *Performer) holdingMail(ctx context.Context, t *task.Task, use func() error) error {
+	size, err := p.Ledger.TransientSize(t.ID)
+	if err != nil {
+		return err
+	}
+	return p.outgoing.hold(ctx, size, use)
 }
 
 // stored returns a mail's bytes, which are durable before any server sees them.
@@ -54,6 +67,9 @@ func (p *Performer) send(ctx context.Context, t *task.Task, m task.Mail, again b
 	var refusals []outbox.Refusal
 	if err == nil {
 		refusals, err = p.outbox.Send(ctx, p.Config.Address, m.Recipients(), raw)
+	}
+	if errors.Is(err, outbox.ErrDeferred) && !p.Env.Rules.ToOwners(m) && p.Now().Sub(message.ParseHeader(raw).Date) > deferral {
+		return o, fmt.Errorf("it went to nobody in %.0f hours: %s", deferral.Hours(), err.Error())
 	}
 	if cause := unreachable(t, m, refusals, err); cause != nil && !stops(ctx, err) {
 		err = fmt.Errorf("send mail to the owner %s: %w", t.Request.From, cause)

@@ -86,6 +86,7 @@ func (p *Performer) assemble(t *task.Task, current phase.Phase) ([]llm.Message, 
 		}
 		messages = append(messages, message)
 	}
+	t.SawNotes()
 	if t.BundleKey != "" {
 		messages = append(messages, llm.Message{Text: p.Redact(p.bundle(t))})
 	}

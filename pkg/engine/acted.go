@@ -44,7 +44,7 @@ func (s *step) wroteNote(e task.WriteNote, o task.Outcome) {
 		}
 		s.changed(noteAt(e.Key), e.Delete)
 	case o.Conflict:
-		s.then(task.Read{Sources: []task.Source{noteAt(e.Key)}})
+		s.then(task.Read{Sources: s.pagesOf(e.Key)})
 	}
 }
 

@@ -49,6 +49,9 @@ func (s *step) park(wait task.Await) {
 	if s.t.Pipeline == nil && s.t.Phase != phase.Waiting {
 		s.enter(phase.Waiting)
 	}
+	if s.owesQuote() {
+		s.report("")
+	}
 	s.then(task.Checkpoint{ID: s.newID(), Parked: true}, wait)
 }
 

@@ -32,7 +32,8 @@ func (p *proposal) note(w task.WriteNote) {
 		delete(p.t.Versions, key)
 	} else if !w.Append && !w.Delete && now != p.t.Versions[key] {
 		p.valid(act, key, errors.New("you had not read all of it as it is now; it is loaded, so write it again or append"))
-		p.reads = append(slices.DeleteFunc(p.reads, func(s task.Source) bool { return s == noteAt(key) }), noteAt(key))
+		pages := p.pagesOf(key)
+		p.reads = append(slices.DeleteFunc(p.reads, func(s task.Source) bool { return slices.Contains(pages, s) }), pages...)
 		return
 	}
 	w.Key, w.ID = key, p.newID()
@@ -41,6 +42,17 @@ func (p *proposal) note(w task.WriteNote) {
 	} else {
 		p.writes = append(p.writes, w)
 	}
+}
+
+// pagesOf returns a note's first page, and the others that the task holds.
+func (s *step) pagesOf(key string) []task.Source {
+	pages := []task.Source{noteAt(key)}
+	for _, m := range s.t.Material {
+		if m.Kind == task.NoteSource && m.Name == key && m.Page > 0 {
+			pages = append(pages, m.Source)
+		}
+	}
+	return pages
 }
 
 func noteAct(w task.WriteNote) task.Act {

@@ -130,6 +130,7 @@ func (s *step) end(ending task.Ending, reason string) {
 	s.discard()
 }
 
+// report queues code's own mail. With no ending it is only a receipt.
 func (s *step) report(ending task.Ending) {
 	s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: s.askers(), Closes: ending}})
 }
@@ -148,7 +149,7 @@ func (s *step) owesReport() bool {
 	}
 	switch {
 	case s.t.Role == task.Guest || s.t.Ending == task.Cancelled:
-		return false
+		return s.owesQuote()
 	case s.t.Role != task.Owner:
 		return s.t.Ending == task.Escalated
 	case slices.ContainsFunc(s.askers(), unanswered):
@@ -159,6 +160,11 @@ func (s *step) owesReport() bool {
 		return true
 	}
 	return slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return !f.SentTo(s.t.Request.From) })
+}
+
+// owesQuote reports whether memory/start has changed without the owner's knowledge.
+func (s *step) owesQuote() bool {
+	return slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return f.Quote != "" })
 }
 
 // askers returns the requester, and any other owner whose mail the task took up.

@@ -61,6 +61,11 @@ func (l *Ledger) PutBlob(id task.ID, name string, data []byte, transient bool) e
 	return l.write("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, coalesce(?, x''))", id, name, transient, data)
 }
 
+// TransientSize adds up a task's transient bytes.
+func (l *Ledger) TransientSize(id task.ID) (int64, error) {
+	return one(l, plain[int64], "SELECT coalesce(sum(length(data)), 0) FROM blobs WHERE task = ? AND transient", id)
+}
+
 // Requests returns where the mails lie that open tasks, but for one, answer.
 func (l *Ledger) Requests(except task.ID) ([]task.Place, error) {
 	return all(l, decoded[task.Place], `SELECT mail.value -> 'place' FROM tasks, json_each(body, '$.mails') AS mail

@@ -17,8 +17,10 @@ import (
 
 const (
 	maxTerms    = 16
-	maxQuery    = 4000 // characters
-	snippetSize = 120  // characters
+	maxQuery    = 4000      // characters
+	snippetSize = 120       // characters
+	shortNote   = 400       // bytes of text; such a note is its own snippet, which saves reading it
+	longNote    = 256 << 10 // bytes of file; such a note is not parsed for a snippet
 	commonWords = ` a about all also am an and any are as at be been but by can could d dear did do does for from fw fwd get
 		had has have he hello her hi him his how i if in into is it its just let ll m me my no not of on or our out please re
 		regards s she should so some t than thank thanks that the their them then there these they this to up us ve was we
@@ -48,7 +50,9 @@ func (s *Store) Search(ctx context.Context, q Query) (hits []Hit, more bool, err
 		keys, err := s.index.find(ctx, root, q, words)
 		more = len(keys) > q.Limit
 		for _, key := range keys[:min(len(keys), q.Limit)] {
-			if n, err := readNote(root, key); err == nil {
+			if info, err := root.Stat(fileOf(root, key)); err == nil && info.Size() > longNote {
+				hits = append(hits, Hit{Key: key, Snippet: "… (a long note)"})
+			} else if n, err := readNote(root, key); err == nil {
 				hits = append(hits, Hit{key, n.Title, snippet(n.Markdown(), words())})
 			}
 		}
@@ -109,6 +113,9 @@ func terms(text string) []string {
 // stand in for a word's stem.
 func snippet(text string, words []string) string {
 	text = strings.Join(strings.Fields(norm.NFC.String(text)), " ")
+	if len(text) <= shortNote {
+		return text
+	}
 	plain, start := strings.Map(baseLetter, text), 0
 	for _, word := range words {
 		if before, _, ok := strings.Cut(plain, fmt.Sprintf("%.5s", strings.Map(baseLetter, strings.ReplaceAll(word, " ", "")))); ok {

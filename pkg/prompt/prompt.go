@@ -166,13 +166,15 @@ func progress(t *task.Task) string {
 	)
 }
 
+// result fences a detail that may hold a file's name, a subject or a server's words.
 func result(f task.Fact) string {
-	if f.Act == task.ActGate {
-		evidence := f.Detail
-		f.Detail = ""
-		return "- " + f.String() + ":\n" + Data("evidence", evidence)
+	outward := []task.Act{task.ActGate, task.ActRead, task.ActAttach, task.ActSend, task.ActMove, task.ActDeleteMail}
+	if f.Detail == "" || f.Result == task.Refused || f.Result == task.Skipped || !slices.Contains(outward, f.Act) {
+		return "- " + inert(line(f.String(), 1000))
 	}
-	return "- " + inert(line(f.String(), 1000))
+	detail := f.Detail
+	f.Detail = ""
+	return "- " + inert(line(f.String(), 1000)) + ":\n" + Data("detail", detail)
 }
 
 func advise(t *task.Task, results []task.Fact) (advice string) {

@@ -94,6 +94,9 @@ type Material struct {
 	Digest string   `json:"digest"`
 	Images []string `json:"images,omitempty"`
 	Tokens int      `json:"tokens"`
+	// Version and Pages are a note's: the one that this is a page of, and its length.
+	Version string `json:"version,omitempty"`
+	Pages   int    `json:"pages,omitempty"`
 	// Stale is set once the task has slept, so that it may look again.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -219,6 +222,18 @@ func (c *Context) SawVersion(key, version string) {
 		c.Versions = map[string]string{}
 	}
 	c.Versions[key] = version
+}
+
+// SawNotes records each note of which the material holds every page of one version.
+func (c *Context) SawNotes() {
+	held := map[[2]string]int{}
+	for _, m := range c.Material {
+		note := [2]string{m.Name, m.Version}
+		held[note]++
+		if held[note] == m.Pages {
+			c.SawVersion(m.Name, m.Version)
+		}
+	}
 }
 
 // See records an address or a URL, given in its canonical form.
