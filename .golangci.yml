@@ -40,7 +40,7 @@ linters:
             - { pkg: envoy/pkg/effect, desc: imports point downward }
             - { pkg: envoy/pkg/engine, desc: imports point downward }
         below-task:
-          files: ["**/pkg/{phase,plan,mailbox,outbox,llm,notes,workspace,web,sender,extract,oauth,message,jsonhtl,fault}/*.go"]
+          files: ["**/pkg/{phase,plan,mailbox,outbox,llm,notes,workspace,web,sender,extract,oauth,message,jsonhtl,fault,typo}/*.go"]
           deny:
             - { pkg: envoy/pkg/runner, desc: knows nothing of tasks }
             - { pkg: envoy/pkg/effect, desc: knows nothing of tasks }
@@ -51,6 +51,6 @@ linters:
             - { pkg: envoy/pkg/task, desc: knows nothing of tasks }
             - { pkg: envoy/pkg/config, desc: takes its settings as arguments }
         formats:
-          files: ["**/pkg/{message,jsonhtl,fault}/*.go"]
+          files: ["**/pkg/{message,jsonhtl,fault,typo}/*.go"]
           deny:
             - { pkg: envoy/pkg, desc: a format imports nothing of Envoy's }

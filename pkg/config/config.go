@@ -114,13 +114,13 @@ type Limits struct {
 	DailyUSD        float64  `toml:"daily_usd"`
 }
 
-// Duration is a time written with its unit.
+// Duration is limits.run_time, written with its unit.
 type Duration struct{ time.Duration }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(tidy(string(text))); err != nil {
-		return errors.New(`a time needs its unit, as in "4m" or "90s"`)
+		return errors.New(`limits.run_time needs its unit, as in "4m" or "90s"`)
 	}
 	return nil
 }

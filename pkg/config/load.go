@@ -63,25 +63,6 @@ func Parse(data []byte, path string, getenv func(string) string) (*Config, error
 	return &c, nil
 }
 
-func explain(err error) error {
-	if missing, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := missing.Errors[0].Position()
-		return fmt.Errorf("line %d: unknown key %s", line, strings.Join(missing.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := bad.Position()
-		cause := strings.TrimPrefix(bad.Error(), "toml: ")
-		if _, wanted, mismatch := strings.Cut(cause, " of type "); mismatch {
-			cause = "this value must be " + cmp.Or(map[string]string{
-				"[]string": `a list, such as ["a", "b"]`, "int": "a whole number", "float64": "a number", "bool": "true or false",
-				"config.Model": `a table, such as { id = "name" }`,
-			}[wanted], "text in quotes")
-		}
-		return fmt.Errorf("line %d, column %d: %s", line, column, cause)
-	}
-	return err
-}
-
 func tidy[T ~string](typed T) T { return T(strings.ToLower(strings.TrimSpace(string(typed)))) }
 
 // resolve makes a path from the file absolute.

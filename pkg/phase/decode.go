@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"envoy/pkg/typo"
 )
 
 // field reads one key of a note. want says what its value should look like.
@@ -72,7 +74,7 @@ func (s *Set) fill(key string, fields map[string]field) (problems []Problem) {
 	for _, typed := range slices.Sorted(maps.Keys(extra)) {
 		raw := extra[typed]
 		if f, known := fields[name(typed)]; !known {
-			if meant := nearest(typed, append(slices.Sorted(maps.Keys(fields)), "content")); meant != "" {
+			if meant := typo.Nearest(name(typed), append(slices.Sorted(maps.Keys(fields)), "content")); meant != "" {
 				problems = append(problems, s.problem(key, fmt.Sprintf("unknown field %q", typed), fmt.Sprintf("did you mean %q?", meant)))
 			}
 		} else if string(raw) != "null" && f.read(raw) != nil {
@@ -171,35 +173,3 @@ func (w *Writes) UnmarshalJSON(raw []byte) error {
 
 // name is the one spelling of a name that a person or a model typed.
 func name(typed string) string { return norm.NFC.String(strings.ToLower(strings.TrimSpace(typed))) }
-
-// nearest returns the known word that typed is most likely a slip for, or "".
-func nearest(typed string, known []string) (best string) {
-	least := min(2, len(typed)/4) + 1
-	for _, word := range known {
-		if d := distance(name(typed), word); d < least {
-			best, least = word, d
-		}
-	}
-	return best
-}
-
-// distance counts the insertions, deletions, changes and swaps from a to b.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-2][j-2])
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-			}
-		}
-	}
-	return d[len(a)][len(b)]
-}

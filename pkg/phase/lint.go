@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"envoy/pkg/jsonhtl"
+	"envoy/pkg/typo"
 )
 
 // Problem is one fault in a note, and the way to mend it.
@@ -72,7 +73,7 @@ func (l *linter) known(key, what, word string, allowed []string) bool {
 		return true
 	}
 	fix := "use one of: " + strings.Join(allowed, ", ")
-	if meant := nearest(word, allowed); meant != "" {
+	if meant := typo.Nearest(name(word), allowed); meant != "" {
 		fix = fmt.Sprintf("did you mean %q?", meant)
 	} else if len(allowed) == 0 {
 		fix = "there is none yet, so add one first"

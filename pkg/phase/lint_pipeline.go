@@ -72,6 +72,8 @@ func (l *linter) command(key string, c Command) {
 		l.report(key, "a command needs exactly one of ref, argv and builtin", `for example {"argv": ["make", "test"]}`)
 	case c.Builtin != "":
 		l.known(key, "unknown builtin", c.Builtin, []string{Noop, GitStatus, GitCommit})
+	case c.Ref != "" && l.commands != nil && len(l.commands) == 0:
+		l.report(key, fmt.Sprintf("the config's [commands] has no %q", c.Ref), fmt.Sprintf(`add a line such as %s = ["make", "test"] under [commands]`, c.Ref))
 	case c.Ref != "" && l.commands != nil:
 		l.known(key, "the config's [commands] has no", c.Ref, l.commands)
 	}
