@@ -165,3 +165,10 @@ func TestDemoUsesTheModelOfTheEnvironment(t *testing.T) {
 		t.Errorf("model %s was asked:\n%s", last.Model, last.Prompt)
 	}
 }
+
+func TestBrokenPhaseNoteFailsARunThatHasNoMail(t *testing.T) {
+	c := newCLI(t)
+	c.Phase("working", `"next_phase": ["composing"]`)
+	_, errs := c.exits(78, "run")
+	c.Contains(errs, "working.json", "envoy phases lint")
+}

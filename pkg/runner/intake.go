@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -50,7 +52,8 @@ func (r *Runner) takeIn(ctx context.Context) (*intake, error) {
 	if errors.Is(err, mailbox.ErrNoFolder) {
 		err = fault.Config(err, "name a folder that exists with --folder; `envoy doctor` lists them")
 	}
-	if err == nil && unknown.Len() > 0 {
+	// A fault in the operator's own phase notes shows at once, and not with the next request.
+	if _, missing := os.Stat(filepath.Join(r.Config.NotesDir, "envoy")); err == nil && (unknown.Len() > 0 || missing == nil) {
 		err = r.loadPhases()
 	}
 	if err != nil {

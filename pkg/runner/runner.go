@@ -198,7 +198,7 @@ func (r *Runner) Resume(ctx context.Context) (Summary, error) {
 	return r.result(ctx)
 }
 
-// loadPhases reads the phase notes, once and only if there is work.
+// loadPhases reads the phase notes, once.
 func (r *Runner) loadPhases() (err error) {
 	if r.Env.Phases == nil {
 		r.Env.Phases, err = r.Config.Phases()
