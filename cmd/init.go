@@ -30,6 +30,9 @@ OPENAI_API_KEY and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
 			if _, err := os.Stat(path); err == nil && !force {
 				return fault.Hinted(fmt.Errorf("%s exists already", path), "edit it, or start again with --force")
 			}
+			if old, err := a.config(); err == nil {
+				s.Tag = old.Trust.Tag
+			}
 			s.Password, s.APIKey, s.ClientSecret = a.Getenv("ENVOY_IMAP_PASSWORD"), a.Getenv("OPENAI_API_KEY"), a.Getenv("ENVOY_CLIENT_SECRET")
 			if in, ok := a.In.(*os.File); ok && isTerminal(in) && isTerminal(a.Out) {
 				if err := a.interview(in, &s); err != nil {
@@ -52,7 +55,7 @@ OPENAI_API_KEY and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
 	flags.StringVar(&s.LocalModel, "local-model", "", "use the local model of this `name`, and not OpenAI")
 	flags.StringVar(&s.LocalURL, "local-url", "http://127.0.0.1:11434/v1", "the local model's base `url`")
 	flags.StringVar(&s.Timezone, "timezone", "", "the owner's time `zone` (default: this machine's)")
-	flags.BoolVar(&force, "force", false, "replace a config that exists")
+	flags.BoolVar(&force, "force", false, "replace a config that exists, but keep its trust.tag")
 	return c
 }
 

@@ -35,6 +35,8 @@ type Setup struct {
 	Password, ClientID, ClientSecret string
 	APIKey, LocalModel, LocalURL     string
 	Timezone                         string
+	// Tag keeps a secret address that is in use. The default is a new one.
+	Tag string
 }
 
 // Install writes the config and, beside it, its secrets, for their user alone.
@@ -115,7 +117,7 @@ func (s Setup) render(getenv func(string) string) (string, map[string]string) {
 	}
 	text.WriteString("\n[trust]\n")
 	if preset, _ := findProvider(tidy(s.Provider), s.IMAP, address); !preset.NoPlus { // Parse reports a wrong name
-		set("tag", strings.ToLower(rand.Text()[:12]))
+		set("tag", cmp.Or(s.Tag, strings.ToLower(rand.Text()[:12])))
 	}
 	set("guests", string(guests))
 	text.WriteString("\n[models]\n")
