@@ -34,7 +34,7 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		status doctor.Status
 		fix    string
 	}{
-		"wrong password": {func(c *cli) { c.WriteFile("password", "wrong") }, "imap", doctor.Fail, "password"},
+		"wrong password": {func(c *cli) { c.WriteFile("password", "wrong") }, "imap", doctor.Fail, "/password"},
 		"unknown model":  {func(c *cli) { c.Set("models.full.id", "gone") }, "model", doctor.Fail, "model"},
 		"missing key":    {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
 		"bad phase":      {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
@@ -44,6 +44,10 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		"open secret":    {func(c *cli) { c.Must(os.Chmod(c.Path("key"), 0o644)) }, "secrets", doctor.Warn, "chmod 600"},
 		"no mail yet":    {func(c *cli) { c.Set("trust.tag", tag) }, "owner", doctor.Warn, "envoy+TAG@example.org"},
 		"no proof":       {func(c *cli) { c.Deliver(world.Mail{Unproven: true}) }, "owner", doctor.Fail, "set trust.tag"},
+		"tag not used": {
+			func(c *cli) { delete(c.Settings, "trust.authserv_id"); c.Set("trust.tag", tag); c.Ask("Hello", "") },
+			"owner", doctor.Fail, "or write to envoy+TAG@example.org",
+		},
 		"unpinned server": {
 			func(c *cli) { delete(c.Settings, "trust.authserv_id"); c.Ask("Hello", "") },
 			"owner", doctor.Fail, `trust.authserv_id = "` + world.Receiver + `"`,

@@ -110,7 +110,12 @@ func (c *Config) SMTPAccount() login.Account {
 }
 
 func (c *Config) account(s Server, variable string) login.Account {
-	a := login.Account{Username: cmp.Or(s.Username, c.Rules().Mailbox()), CAFile: s.CAFile, Hint: c.preset.Hint}
+	a := login.Account{Username: cmp.Or(s.Username, c.Rules().Mailbox()), CAFile: s.CAFile}
+	source := variable
+	if len(s.PasswordCommand) > 0 {
+		source = "password_command"
+	}
+	a.Hint = cmp.Or(c.preset.Hint, "check the username and password") + "; the password comes from " + cmp.Or(s.PasswordFile, source)
 	a.URL, _ = url.Parse(s.URL) // Parse has checked it
 	password := sync.OnceValues(func() (string, error) { return c.password(s, variable) })
 	a.Password = func(context.Context) (string, error) { return password() }

@@ -165,7 +165,7 @@ func proof(ctx context.Context, cfg *config.Config, box *mailbox.Mailbox, folder
 	case origin == policy.Claimed:
 		verdict, err = sender.Verifier{AuthservID: cfg.Trust.AuthservID}.Verify(ctx, h, raw)
 	default:
-		return Check{"owner", Warn, "the latest mail from " + owner + " is automatic, or not plainly addressed to Envoy", "send one by hand, with " + cfg.Address + " in To"}
+		return Check{"owner", Warn, "the latest mail from " + owner + " is automatic, or not plainly addressed to Envoy (an old tag is not)", "send one by hand, to " + to}
 	}
 	if err != nil || verdict.Proven {
 		return outcome("owner", "the latest mail from "+owner+" is proven: "+verdict.Reason, err, "run this again later")
@@ -176,10 +176,10 @@ func proof(ctx context.Context, cfg *config.Config, box *mailbox.Mailbox, folder
 	}
 	if id := sender.TopAuthservID(h); id != "" {
 		if would, _ := (sender.Verifier{AuthservID: id}).Verify(ctx, h, nil); would.Proven {
-			fix = fmt.Sprintf("if %s is your own receiving server, set trust.authserv_id = %q", id, id)
+			fix = fmt.Sprintf("if %s is your own receiving server, set trust.authserv_id = %q; or %s", id, id, fix)
 		}
 	}
-	return Check{"owner", Fail, "the latest mail from " + owner + " is not proven, so each would need confirming: " + verdict.Reason, fix}
+	return Check{"owner", Fail, "the latest mail from " + owner + " is not proven, so mail like it needs confirming: " + verdict.Reason, fix}
 }
 
 func smtp(ctx context.Context, cfg *config.Config) Check {

@@ -103,6 +103,8 @@ func (m *Mailbox) do(ctx context.Context, what string, op func(call) error) erro
 		return nil
 	case ctx.Err() != nil:
 		err = fault.Temporary(ctx.Err())
+	case fault.ClassOf(err) == fault.Setup: // the login failed, so op never began
+		return err
 	case code(err) == imap.ResponseCodeOverQuota:
 		err = fault.Config(err, "the mailbox is full: delete some mail")
 	case passing(err):
