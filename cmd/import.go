@@ -17,34 +17,43 @@ import (
 	"envoy/pkg/prompt"
 )
 
+var errSame = errors.New("the note is there already")
+
 // importNotes takes every file that it can, and names those that it cannot.
 func (a *App) importNotes(store *notes.Store, dir, prefix string, force bool) error {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return usagef("%s is not a folder", dir)
 	}
-	source, imported, failed := os.DirFS(dir), 0, 0
+	source, imported, same, other, failed := os.DirFS(dir), 0, 0, 0, 0
 	err := fs.WalkDir(source, ".", func(file string, entry fs.DirEntry, err error) error {
 		extension := strings.ToLower(path.Ext(file))
 		switch {
 		case err != nil:
 		case file != "." && strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
 			return fs.SkipDir
-		case entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || !slices.Contains([]string{".md", ".markdown", ".txt", ".json"}, extension):
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
+			return nil
+		case !slices.Contains([]string{".md", ".markdown", ".txt", ".json"}, extension):
+			other++
 			return nil
 		default:
 			err = importNote(store, source, file, path.Join(prefix, file[:len(file)-len(extension)]), force)
 		}
-		if fault.ClassOf(err) != fault.Unclassed {
+		switch {
+		case err == nil:
+			imported++
+		case errors.Is(err, errSame):
+			same++
+		case fault.ClassOf(err) != fault.Unclassed:
 			return err
-		} else if err != nil {
+		default:
 			fmt.Fprintln(a.Err, safe(file+": "+err.Error()))
 			failed++
-		} else {
-			imported++
 		}
 		return nil
 	})
-	a.printf("Imported %s.\n", prompt.Count(imported, "note"))
+	a.printf("Imported %s%s%s.\n", prompt.Count(imported, "note"), either(same > 0, fmt.Sprintf("; %d unchanged", same), ""),
+		either(other > 0, "; skipped "+prompt.Count(other, "file")+" not named .md, .markdown, .txt or .json", ""))
 	if failed > 0 && err == nil {
 		return errCheck
 	}
@@ -60,6 +69,8 @@ func importNote(store *notes.Store, source fs.FS, file, key string, force bool) 
 	if strings.EqualFold(path.Ext(file), ".json") {
 		if note, err = jsonhtl.Parse(data); err != nil {
 			return err
+		} else if note.Title == "" && len(note.Content) == 0 && note.Extra["description"] == nil { // a pipeline has only the last
+			return errors.New(`it is JSON, but no note: it has no "content"`)
 		}
 	} else {
 		text := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(message.DecodeText(data, "")))
@@ -71,7 +82,7 @@ func importNote(store *notes.Store, source fs.FS, file, key string, force bool) 
 	}
 	switch old, err := store.Read(key); {
 	case err == nil && bytes.Equal(old.Marshal(), note.Marshal()):
-		return nil
+		return errSame
 	case errors.Is(err, fs.ErrNotExist) || force:
 		return store.Put(key, note)
 	case err != nil:

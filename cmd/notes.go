@@ -25,7 +25,7 @@ type notesFunc func(ctx context.Context, store *notes.Store, args []string) erro
 func (a *App) notesCommand() *cobra.Command {
 	var change notes.Change
 	var force bool
-	write := a.noteCommand("write KEY", "Write a note from Markdown on standard input", `echo "No nuts." | envoy notes write people/bo --append`, cobra.ExactArgs(1),
+	write := a.noteCommand("write KEY < MARKDOWN", "Write a note from Markdown on standard input", `echo "No nuts." | envoy notes write people/bo --append`, cobra.ExactArgs(1),
 		func(_ context.Context, store *notes.Store, args []string) error {
 			return a.writeNote(store, args[0], change)
 		})
@@ -110,6 +110,9 @@ func (a *App) searchNotes(ctx context.Context, store *notes.Store, words []strin
 
 func (a *App) noteHistory(_ context.Context, store *notes.Store, args []string) error {
 	revisions, err := store.History(args[0])
+	if err == nil && len(revisions) == 0 {
+		_, err = store.Read(args[0]) // a mistyped key is no note without a past
+	}
 	if err != nil {
 		return err
 	}
@@ -147,11 +150,16 @@ func (a *App) editNote(ctx context.Context, store *notes.Store, args []string) e
 	// The editor's value is a shell command, as it is for git. The path stays an argument.
 	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(a.Getenv("VISUAL"), a.Getenv("EDITOR"), "vi")+` "$1"`, "sh", file.Name())
 	editor.Stdin, editor.Stdout, editor.Stderr = a.In, a.Out, a.Err
-	var data []byte
-	if err = editor.Run(); err == nil {
-		data, err = os.ReadFile(file.Name())
+	failure := editor.Run()
+	data, err := os.ReadFile(file.Name())
+	text := strings.TrimSpace(message.DecodeText(data, ""))
+	if err == nil && text == strings.TrimSpace(note.Markdown()) {
+		if failure != nil {
+			failure = fault.Hinted(fmt.Errorf("run the editor: %w", failure), "nothing was changed; check $VISUAL and $EDITOR")
+		}
+		return cmp.Or(failure, os.Remove(file.Name()))
 	}
-	if text := strings.TrimSpace(message.DecodeText(data, "")); err == nil && text != strings.TrimSpace(note.Markdown()) {
+	if err = cmp.Or(failure, err); err == nil {
 		_, err = store.Write(notes.Change{Key: args[0], Markdown: text, Base: note.Version})
 	}
 	if err != nil {

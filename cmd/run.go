@@ -157,7 +157,7 @@ func (a *App) describe(cfg *config.Config, step runner.Step, withMail bool) (lin
 			lines = append(lines, strings.Split(indent(text, "| "), "\n")...)
 		}
 	case task.Checkpoint:
-		lines = append(lines, a.paint(yellow, either(e.Parked, "parked", "mailed itself a continuation")))
+		lines = append(lines, a.paint(yellow, either(e.Parked, "parked, and waiting", "mailed itself a continuation")))
 	}
 	if step.Next.Finished() {
 		lines = append(lines, a.paint(either(step.Next.Ending == task.Completed, green, yellow), brief(ending(step.Next), 200)))
