@@ -99,10 +99,22 @@ func (s *Server) newIMAP(o Options) service {
 	store.AddUser(s.user)
 	return imapserver.New(&imapserver.Options{
 		NewSession: func(*imapserver.Conn) (imapserver.Session, *imapserver.GreetingData, error) {
-			return store.NewSession(), nil, nil
+			return wholeUploads{store.NewSession().(imapserver.SessionIMAP4rev2)}, nil, nil
 		},
 		Caps: caps, TLSConfig: o.TLS, InsecureAuth: o.TLS == nil, Logger: log.New(io.Discard, "", 0),
 	})
+}
+
+// wholeUploads drops an APPEND whose connection ends midway, as RFC 3501
+// section 6.3.11 requires. The memory store would keep the part that came.
+type wholeUploads struct{ imapserver.SessionIMAP4rev2 }
+
+func (s wholeUploads) Append(folder string, r imap.LiteralReader, options *imap.AppendOptions) (*imap.AppendData, error) {
+	raw := make([]byte, r.Size())
+	if _, err := io.ReadFull(r, raw); err != nil {
+		return nil, err
+	}
+	return s.SessionIMAP4rev2.Append(folder, bytes.NewReader(raw), options)
 }
 
 // Close stops both servers and drops their connections.

@@ -109,6 +109,9 @@ func TestAppendNeverStoresTwice(t *testing.T) {
 			later, err := w.Append(t.Context(), d)
 			ok(t, err)
 			equal(t, later, first)
+			raw, err := w.Fetch(t.Context(), first)
+			ok(t, err)
+			equal(t, string(raw), string(d.Raw))
 		}
 		equal(t, w.holds("Sent"), "Mail 1, Mail 2")
 		equal(t, w.proxy.Connections(), 3)
