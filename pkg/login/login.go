@@ -22,7 +22,7 @@ type Account struct {
 	Password func(context.Context) (string, error)
 	Token    func(context.Context) (string, error) // if set, XOAUTH2 is used
 	CAFile   string                                // if set, replaces the system's roots
-	Hint     string                                // the provider's advice for a refused login
+	Hint     string                                // the next step after a refused password
 	Timeout  time.Duration                         // silence allowed; 0 is 12 s
 }
 
@@ -59,7 +59,7 @@ func (a Account) Authenticate(secret string, offers func(string) bool, auth func
 
 // Refused is the fault for a login that the server turned down.
 func (a Account) Refused(reason, secret string, offers func(string) bool) error {
-	hint := cmp.Or(a.Hint, "check the username and password in the config")
+	hint := a.Hint
 	if a.Token != nil || offers("XOAUTH2") && !offers(sasl.Plain) && !offers(sasl.Login) {
 		hint = "run `envoy login` to sign in with OAuth"
 	}
