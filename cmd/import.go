@@ -69,8 +69,10 @@ func importNote(store *notes.Store, source fs.FS, file, key string, force bool) 
 	if strings.EqualFold(path.Ext(file), ".json") {
 		if note, err = jsonhtl.Parse(data); err != nil {
 			return err
-		} else if note.Title == "" && len(note.Content) == 0 && note.Extra["description"] == nil { // a pipeline has only the last
-			return errors.New(`it is JSON, but no note: it has no "content"`)
+		}
+		// Under envoy/, fields alone make a note, such as a pipeline.
+		if note.Title == "" && len(note.Content) == 0 && len(note.Extra) > 0 && !strings.HasPrefix(strings.ToLower(key), "envoy/") {
+			return errors.New(`it is JSON, but no note: it has other keys, and no text under "title" or "content"`)
 		}
 	} else {
 		text := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(message.DecodeText(data, "")))
