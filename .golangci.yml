@@ -14,7 +14,7 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
-    # Imports point downward only. Each rule lists what a layer may not import.
+    # Imports point downward only. Each rule lists what a layer may or may not import.
     depguard:
       rules:
         library:
@@ -22,35 +22,22 @@ linters:
           deny:
             - { pkg: envoy/cmd, desc: only main imports cmd }
             - { pkg: github.com/spf13/cobra, desc: only cmd parses flags }
-        effect:
-          files: ["**/pkg/effect/*.go"]
+        perform:
+          files: ["**/pkg/perform/**", "**/pkg/action/**", "!$test"]
           deny:
-            - { pkg: envoy/pkg/runner, desc: imports point downward }
-        pure:
-          files: ["**/pkg/{engine,policy,task}/*.go", "!$test"]
-          list-mode: strict
-          allow: [$gostd, envoy/pkg/policy, envoy/pkg/task, envoy/pkg/phase, envoy/pkg/plan, envoy/pkg/notes, envoy/pkg/workspace, github.com/robfig/cron, github.com/bmatcuk/doublestar]
+            - { pkg: envoy/pkg/run, desc: imports point downward }
+        ledger:
+          files: ["**/pkg/store/ledger/*.go"]
           deny:
-            - { pkg: os, desc: this layer does no input or output }
-            - { pkg: net/http, desc: this layer does no input or output }
-        prompt-and-ledger:
-          files: ["**/pkg/{prompt,ledger}/*.go", "!$test"]
+            - { pkg: envoy/pkg/run, desc: imports point downward }
+            - { pkg: envoy/pkg/perform, desc: imports point downward }
+            - { pkg: envoy/pkg/core/engine, desc: imports point downward }
+        adapters:
+          files: ["**/pkg/{mail,service,document}/**", "**/pkg/store/{notes,jsonhtl,workspace}/*.go", "!$test"]
           deny:
-            - { pkg: envoy/pkg/runner, desc: imports point downward }
-            - { pkg: envoy/pkg/effect, desc: imports point downward }
-            - { pkg: envoy/pkg/engine, desc: imports point downward }
-        below-task:
-          files: ["**/pkg/{phase,plan,mailbox,outbox,llm,notes,workspace,web,sender,extract,oauth,message,jsonhtl,fault,typo}/*.go"]
-          deny:
-            - { pkg: envoy/pkg/runner, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/effect, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/engine, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/prompt, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/policy, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/ledger, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/task, desc: knows nothing of tasks }
-            - { pkg: envoy/pkg/config, desc: takes its settings as arguments }
-        formats:
-          files: ["**/pkg/{message,jsonhtl,fault,typo}/*.go"]
-          deny:
-            - { pkg: envoy/pkg, desc: a format imports nothing of Envoy's }
+            - { pkg: envoy/pkg/run, desc: an adapter knows nothing of tasks }
+            - { pkg: envoy/pkg/perform, desc: an adapter knows nothing of tasks }
+            - { pkg: envoy/pkg/action, desc: an adapter knows nothing of tasks }
+            - { pkg: envoy/pkg/core, desc: an adapter knows nothing of tasks }
+            - { pkg: envoy/pkg/store/ledger, desc: an adapter knows nothing of tasks }
+            - { pkg: envoy/pkg/app, desc: an adapter takes its settings as arguments }

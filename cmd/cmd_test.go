@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"envoy/pkg/ledger"
-	"envoy/pkg/task"
-	"envoy/pkg/testbed/world"
+	"envoy/pkg/core/task"
+	"envoy/pkg/store/ledger"
+	"envoy/pkg/test/testbed/world"
 )
 
 // cli runs command lines in a world, off a terminal.

@@ -14,17 +14,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
-	"envoy/pkg/ledger"
-	"envoy/pkg/message"
-	"envoy/pkg/prompt"
-	"envoy/pkg/runner"
-	"envoy/pkg/task"
+	"envoy/pkg/mail/message"
+	"envoy/pkg/run"
+	"envoy/pkg/store/ledger"
 )
 
 func (a *App) resumeCommand() *cobra.Command {
-	var opts runner.Options
+	var opts run.Options
 	c := &cobra.Command{
 		Use:   "resume [TASK|FILE]",
 		Short: "Continue every due continuation, or wake the one named",
@@ -34,13 +34,13 @@ func (a *App) resumeCommand() *cobra.Command {
   envoy resume continuation.eml   # take a task up from a file`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
-			return a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *runner.Runner) (runner.Summary, error) {
+			return a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
 				if len(args) == 0 {
 					return r.Resume(ctx)
 				}
 				id, err := a.toResume(ctx, r, args[0])
 				if err != nil {
-					return runner.Summary{}, err
+					return run.Summary{}, err
 				}
 				return r.Wake(ctx, id)
 			})
@@ -50,7 +50,7 @@ func (a *App) resumeCommand() *cobra.Command {
 	return c
 }
 
-func (a *App) toResume(ctx context.Context, r *runner.Runner, target string) (task.ID, error) {
+func (a *App) toResume(ctx context.Context, r *run.Runner, target string) (task.ID, error) {
 	if !isFile(target) {
 		if err := r.Recover(ctx); err != nil {
 			return "", err
@@ -92,13 +92,13 @@ func (a *App) readSealed(path string) (data []byte, err error) {
 		return text, nil
 	}
 	m, err := message.Parse(data)
-	if err == nil && runner.Sealed(m) == nil {
+	if err == nil && run.Sealed(m) == nil {
 		err = fmt.Errorf("%s is neither JSON nor a mail with a %s", path, task.ContinuationFile)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return runner.Sealed(m), nil
+	return run.Sealed(m), nil
 }
 
 func (a *App) inspectCommand() *cobra.Command {
@@ -118,7 +118,7 @@ func (a *App) inspectCommand() *cobra.Command {
 			case err == nil && len(args) == 0:
 				return a.listTasks(cfg, continued)
 			case err == nil:
-				sealed, err = runner.FetchContinuation(c.Context(), cfg, folder, args[0])
+				sealed, err = run.FetchContinuation(c.Context(), cfg, folder, args[0])
 			}
 			if err != nil {
 				return err
@@ -141,7 +141,7 @@ func (a *App) inspect(cfg *config.Config, sealed []byte) error {
 	var key task.Key
 	zone, verdict := time.Local, "cannot be checked: there is no usable config or signing.key here"
 	if cfg != nil {
-		key, _ = runner.LoadKey(cfg)
+		key, _ = run.LoadKey(cfg)
 		zone = cfg.Zone
 	}
 	t, err := key.Open(sealed)

@@ -9,10 +9,10 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/demo"
+	"envoy/pkg/app/demo"
 	"envoy/pkg/fault"
-	"envoy/pkg/message"
-	"envoy/pkg/runner"
+	"envoy/pkg/mail/message"
+	"envoy/pkg/run"
 )
 
 func (a *App) demoCommand() *cobra.Command {
@@ -47,11 +47,11 @@ func (a *App) playDemo(ctx context.Context, world *demo.World) error {
 		a.printf("%s\n\n", a.paint(yellow, "OPENAI_API_KEY is not set, so a script plays the model. All the rest is real."))
 	}
 	a.printf("%s\n%s\n", a.paint(bold, "Ada writes:"), indent(world.Request, "  | "))
-	for run := 1; ; run++ {
+	for number := 1; ; number++ {
 		// The first run is cut short, to show a continuation.
-		opts := runner.Options{Now: a.Now, Log: zerolog.Nop(), Observe: a.progress(world.Config, false), MaxIterations: either(run == 1, 1, 0)}
-		a.printf("\n%s\n", a.paint(bold, "$ envoy run"+either(run == 1, " --max-iterations 1", "")))
-		r, err := runner.Open(ctx, world.Config, opts)
+		opts := run.Options{Now: a.Now, Log: zerolog.Nop(), Observe: a.progress(world.Config, false), MaxIterations: either(number == 1, 1, 0)}
+		a.printf("\n%s\n", a.paint(bold, "$ envoy run"+either(number == 1, " --max-iterations 1", "")))
+		r, err := run.Open(ctx, world.Config, opts)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
-	"envoy/pkg/doctor"
+	"envoy/pkg/app/config"
+	"envoy/pkg/app/doctor"
 )
 
 func (a *App) doctorCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"envoy/pkg/doctor"
-	"envoy/pkg/testbed/world"
+	"envoy/pkg/app/doctor"
+	"envoy/pkg/test/testbed/world"
 )
 
 func TestDoctorChangesNothingAndCallsNoModel(t *testing.T) {

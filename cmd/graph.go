@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/phase"
+	"envoy/pkg/core/phase"
 )
 
 // edge is one way from a phase to another. Kind is next, forced or feedback.

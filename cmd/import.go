@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"envoy/pkg/core/prompt"
 	"envoy/pkg/fault"
-	"envoy/pkg/jsonhtl"
-	"envoy/pkg/message"
-	"envoy/pkg/notes"
-	"envoy/pkg/prompt"
+	"envoy/pkg/mail/message"
+	"envoy/pkg/store/jsonhtl"
+	"envoy/pkg/store/notes"
 )
 
 var errSame = errors.New("the note is there already")

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"envoy/pkg/config"
-	"envoy/pkg/policy"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/policy"
 )
 
 // interview asks on a terminal for what the flags left out. The terminal is

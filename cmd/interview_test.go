@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
 )
 
 // answer types keys into the form.

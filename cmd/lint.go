@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"envoy/pkg/core/phase"
+	"envoy/pkg/core/prompt"
 	"envoy/pkg/fault"
-	"envoy/pkg/phase"
-	"envoy/pkg/prompt"
 )
 
 func (a *App) lintCommand(name string) *cobra.Command {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
 	"envoy/pkg/fault"
-	"envoy/pkg/message"
-	"envoy/pkg/notes"
-	"envoy/pkg/prompt"
+	"envoy/pkg/mail/message"
+	"envoy/pkg/store/notes"
 )
 
 type notesFunc func(ctx context.Context, store *notes.Store, args []string) error

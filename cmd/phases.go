@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
+	"envoy/pkg/app/tune"
+	"envoy/pkg/core/phase"
 	"envoy/pkg/fault"
-	"envoy/pkg/ledger"
-	"envoy/pkg/phase"
-	"envoy/pkg/tune"
+	"envoy/pkg/store/ledger"
 )
 
 func (a *App) phasesCommand() *cobra.Command {

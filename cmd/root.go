@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
 	"envoy/pkg/fault"
 )
 

@@ -13,15 +13,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
-	"envoy/pkg/prompt"
-	"envoy/pkg/runner"
-	"envoy/pkg/task"
+	"envoy/pkg/run"
 )
 
 func (a *App) runCommand() *cobra.Command {
-	var opts runner.Options
+	var opts run.Options
 	var since string
 	c := &cobra.Command{
 		Use:   "run",
@@ -37,8 +37,8 @@ func (a *App) runCommand() *cobra.Command {
 					return usagef("--since must be a date as YYYY-MM-DD")
 				}
 			}
-			err = a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *runner.Runner) (runner.Summary, error) { return r.Run(ctx) })
-			if !errors.Is(err, runner.ErrBusy) {
+			err = a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) { return r.Run(ctx) })
+			if !errors.Is(err, run.ErrBusy) {
 				return err
 			}
 			if isTerminal(a.Out) {
@@ -53,14 +53,14 @@ func (a *App) runCommand() *cobra.Command {
 	return c
 }
 
-func (a *App) runFlags(c *cobra.Command, opts *runner.Options) {
+func (a *App) runFlags(c *cobra.Command, opts *run.Options) {
 	c.Flags().StringVar(&opts.Folder, "folder", "INBOX", "the `folder` to watch")
 	c.Flags().IntVar(&opts.MaxIterations, "max-iterations", 0, "iterations for each task in this run (default limits.iterations)")
 	a.listing(c)
 }
 
 // withRunner holds the state folder while work runs, and prints what came of it.
-func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Options, work func(context.Context, *runner.Runner) (runner.Summary, error)) error {
+func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts run.Options, work func(context.Context, *run.Runner) (run.Summary, error)) error {
 	if opts.MaxIterations < 0 {
 		return usagef("--max-iterations must be above 0")
 	}
@@ -81,9 +81,9 @@ func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Op
 			fmt.Fprintln(a.Err, "Waiting for another run to end…")
 		}
 	})
-	r, err := runner.Open(ctx, cfg, opts)
+	r, err := run.Open(ctx, cfg, opts)
 	waiting.Stop()
-	if errors.Is(err, runner.ErrBusy) {
+	if errors.Is(err, run.ErrBusy) {
 		return fault.Temporary(err)
 	} else if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Op
 	summary, err := work(ctx, r)
 	err = cmp.Or(err, r.Close())
 	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).Msg("run ended")
-	summary.Tasks = append([]runner.Line{}, summary.Tasks...)
+	summary.Tasks = append([]run.Line{}, summary.Tasks...)
 	if a.json {
 		return cmp.Or(err, printJSON(a, summary))
 	}
@@ -101,7 +101,7 @@ func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts runner.Op
 	return err
 }
 
-func (a *App) printSummary(s runner.Summary, dry bool) {
+func (a *App) printSummary(s run.Summary, dry bool) {
 	states, parts := map[string]int{}, []string{}
 	for _, line := range s.Tasks {
 		states[line.State]++
@@ -123,10 +123,10 @@ func (a *App) printSummary(s runner.Summary, dry bool) {
 }
 
 // progress prints each task's steps as they happen, under its subject.
-func (a *App) progress(cfg *config.Config, withMail bool) func(runner.Step) {
+func (a *App) progress(cfg *config.Config, withMail bool) func(run.Step) {
 	var mu sync.Mutex
 	var last task.ID
-	return func(step runner.Step) {
+	return func(step run.Step) {
 		lines := a.describe(cfg, step, withMail)
 		mu.Lock()
 		defer mu.Unlock()
@@ -140,12 +140,12 @@ func (a *App) progress(cfg *config.Config, withMail bool) func(runner.Step) {
 	}
 }
 
-func (a *App) describe(cfg *config.Config, step runner.Step, withMail bool) (lines []string) {
+func (a *App) describe(cfg *config.Config, step run.Step, withMail bool) (lines []string) {
 	t := step.Task
-	if _, thinking := t.Todo[0].(task.Think); thinking && step.Moment == runner.Starting {
+	if _, thinking := t.Todo[0].(task.Think); thinking && step.Moment == run.Starting {
 		return []string{a.paint(dim, fmt.Sprintf("iteration %d: %s", t.Iterations+1, t.Phase))}
 	}
-	if step.Moment != runner.Recorded {
+	if step.Moment != run.Recorded {
 		return nil
 	}
 	for _, f := range step.Next.Facts[len(t.Facts):] {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"envoy/pkg/runner"
-	"envoy/pkg/testbed/world"
+	"envoy/pkg/run"
+	"envoy/pkg/test/testbed/world"
 )
 
 func TestGoodRunPrintsNothingUnderCron(t *testing.T) {
@@ -28,7 +28,7 @@ func TestRunSummarisesInJSONAndLogsNoMail(t *testing.T) {
 	c := newCLI(t)
 	c.Ask("Peru", "What is its capital?")
 	c.Model.Script(world.Say("Lima."))
-	s := decode[runner.Summary](c, c.ok("run", "--json", "--log-file", c.Path("log")))
+	s := decode[run.Summary](c, c.ok("run", "--json", "--log-file", c.Path("log")))
 	if s.Calls != 1 || s.Cost <= 0 || len(s.Tasks) != 1 || s.Tasks[0].State != "complete" || s.Tasks[0].Subject != "Peru" {
 		t.Errorf("summary: %+v", s)
 	}

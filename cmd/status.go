@@ -11,16 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
-	"envoy/pkg/ledger"
-	"envoy/pkg/prompt"
-	"envoy/pkg/runner"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/run"
+	"envoy/pkg/store/ledger"
 )
 
 type status struct {
 	// Problem is empty when all is well.
 	Problem  string         `json:"problem"`
-	LastRun  runner.LastRun `json:"last_run"`
+	LastRun  run.LastRun    `json:"last_run"`
 	Open     map[string]int `json:"open_tasks"`
 	DailyUSD float64        `json:"daily_usd"`
 	Spend    []ledger.Spend `json:"spend"`
@@ -50,7 +50,7 @@ func (a *App) statusCommand() *cobra.Command {
 }
 
 func (a *App) readStatus(cfg *config.Config, maxAge time.Duration) (status, error) {
-	s := status{LastRun: runner.ReadLastRun(cfg), Open: map[string]int{}, DailyUSD: cfg.Limits.DailyUSD}
+	s := status{LastRun: run.ReadLastRun(cfg), Open: map[string]int{}, DailyUSD: cfg.Limits.DailyUSD}
 	switch last := s.LastRun; {
 	case last.At.IsZero():
 		s.Problem = "there has been no run yet"

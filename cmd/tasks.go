@@ -13,20 +13,20 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
-	"envoy/pkg/ledger"
-	"envoy/pkg/prompt"
-	"envoy/pkg/runner"
-	"envoy/pkg/task"
+	"envoy/pkg/run"
+	"envoy/pkg/store/ledger"
 )
 
 func (a *App) tasksCommand() *cobra.Command {
 	return group("tasks", "See and steer tasks", a.tasksListCommand(), a.tasksShowCommand(),
-		a.steerCommand("approve", "Say yes to a task's question", (*runner.Runner).Approve),
-		a.steerCommand("reject", "Say no to a task's question", (*runner.Runner).Reject),
-		a.steerCommand("cancel", "End an open task or a schedule", (*runner.Runner).Abort),
-		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*runner.Runner).Retry),
+		a.steerCommand("approve", "Say yes to a task's question", (*run.Runner).Approve),
+		a.steerCommand("reject", "Say no to a task's question", (*run.Runner).Reject),
+		a.steerCommand("cancel", "End an open task or a schedule", (*run.Runner).Abort),
+		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*run.Runner).Retry),
 	)
 }
 
@@ -120,15 +120,15 @@ func state(row ledger.Row, zone *time.Location) string {
 	return "in " + row.Phase
 }
 
-func (a *App) steerCommand(verb, short string, steer func(*runner.Runner, context.Context, task.ID, string) (runner.Summary, error)) *cobra.Command {
+func (a *App) steerCommand(verb, short string, steer func(*run.Runner, context.Context, task.ID, string) (run.Summary, error)) *cobra.Command {
 	return a.listing(&cobra.Command{
 		Use: verb + " TASK [REMARK]", Short: short, Long: short + ", and carry on with it now.",
 		Example: "  envoy tasks " + verb + " 3fa2c1d0", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: a.completeTasks,
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
-			return a.withRunner(ctx, cfg, runner.Options{}, func(ctx context.Context, r *runner.Runner) (runner.Summary, error) {
+			return a.withRunner(ctx, cfg, run.Options{}, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
 				id, err := findTask(r.Ledger, args[0])
 				if err != nil {
-					return runner.Summary{}, err
+					return run.Summary{}, err
 				}
 				return steer(r, ctx, id, strings.Join(args[1:], ""))
 			})

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"envoy/pkg/ledger"
-	"envoy/pkg/runner"
-	"envoy/pkg/task"
-	"envoy/pkg/testbed/world"
+	"envoy/pkg/core/task"
+	"envoy/pkg/run"
+	"envoy/pkg/store/ledger"
+	"envoy/pkg/test/testbed/world"
 )
 
 const (
@@ -113,7 +113,7 @@ func TestSavedContinuationIsCheckedAndResumedOnce(t *testing.T) {
 	c.Model.Script(lookOnce, world.Say("Done."))
 	c.ok("run", "--max-iterations", "1")
 	mail := c.Only(c.Continuations("INBOX"))
-	sealed := string(runner.Sealed(mail.Message))
+	sealed := string(run.Sealed(mail.Message))
 	c.WriteFile("saved.eml", string(mail.Raw))
 	c.WriteFile("edited.json", strings.Replace(sealed, "Halfway", "Nearly", 1))
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"envoy/pkg/config"
-	"envoy/pkg/ledger"
-	"envoy/pkg/prompt"
-	"envoy/pkg/task"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
+	"envoy/pkg/store/ledger"
 )
 
 func (a *App) tasksShowCommand() *cobra.Command {

@@ -1,0 +1,137 @@
+package config
+
+import (
+	"cmp"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"envoy/pkg/core/policy"
+	"envoy/pkg/fault"
+)
+
+// Reference is a config with every key, explained.
+//
+//go:embed reference.toml
+var Reference string
+
+// ErrIncomplete means that a Setup does not add up to a config.
+var ErrIncomplete = errors.New("nothing was written")
+
+// Setup is the answers that a first config is made from.
+type Setup struct {
+	// Account is the mailbox's address. With OwnMailbox it is also an owner's.
+	Account    string
+	Owners     []string
+	OwnMailbox bool
+
+	Provider, IMAP, SMTP, Username   string
+	Password, ClientID, ClientSecret string
+	APIKey, LocalModel, LocalURL     string
+	Timezone                         string
+	// Tag keeps a secret address that is in use. The default is a new one.
+	Tag string
+}
+
+// Install writes the config and, beside it, its secrets, for their user alone.
+func (s Setup) Install(path string, getenv func(string) string) (*Config, error) {
+	text, secrets := s.render(getenv)
+	cfg, err := Parse([]byte(text), path, getenv)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s (%w)", strings.TrimPrefix(err.Error(), path+": "), ErrIncomplete)
+	case s.OwnMailbox && cfg.preset.NoPlus:
+		return nil, fmt.Errorf("%s has no plus addresses, so Envoy needs a mailbox of its own (%w)", cfg.preset.Name, ErrIncomplete)
+	case s.ClientID == "" && cfg.preset.Name == "microsoft":
+		return nil, fmt.Errorf("give --client-id, as Microsoft takes no password (%w)", ErrIncomplete)
+	case s.ClientID != "" && s.ClientSecret == "" && cfg.preset.Name == "gmail":
+		return nil, fmt.Errorf("set ENVOY_CLIENT_SECRET to your Google app's secret (%w)", ErrIncomplete)
+	case s.Password == "" && s.ClientID == "":
+		return nil, fmt.Errorf("set ENVOY_IMAP_PASSWORD, or give --client-id (%w)", ErrIncomplete)
+	case s.APIKey == "" && s.LocalModel == "":
+		return nil, fmt.Errorf("set OPENAI_API_KEY, or give --local-model (%w)", ErrIncomplete)
+	}
+	dir := filepath.Dir(cfg.Path)
+	err = errors.Join(os.MkdirAll(dir, 0o700), os.MkdirAll(cfg.NotesDir, 0o700))
+	for name, secret := range secrets {
+		err = cmp.Or(err, writePrivate(filepath.Join(dir, name), secret+"\n"))
+	}
+	if err == nil {
+		err = writePrivate(cfg.Path, text)
+	}
+	if err != nil {
+		return nil, fault.Config(fmt.Errorf("write the config: %w", err), "give --config a path in a folder that this user can write to")
+	}
+	return cfg, nil
+}
+
+func writePrivate(path, text string) error {
+	return renameio.WriteFile(path, []byte(text), 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+}
+
+func (s Setup) render(getenv func(string) string) (string, map[string]string) {
+	var text strings.Builder
+	set := func(key, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%s = %q\n", key, value)
+		}
+	}
+	address, guests, secrets := cmp.Or(policy.CanonicalAddress(s.Account), s.Account), policy.Triage, map[string]string{}
+	if s.OwnMailbox {
+		// All the owner's other mail is guests' mail, which should not go to a model unasked.
+		s.Owners, address, guests = append([]string{address}, s.Owners...), strings.Replace(address, "@", "+envoy@", 1), policy.Ignore
+	}
+	text.WriteString("# `envoy help config` lists every key.\n")
+	set("address", address)
+	fmt.Fprintf(&text, "owners = %s\n", strings.ReplaceAll(fmt.Sprintf("%q", s.Owners), `" "`, `", "`))
+	set("provider", s.Provider)
+	set("timezone", s.Timezone)
+	// Cron does not have the XDG variables of a login.
+	if getenv("XDG_DATA_HOME")+getenv("XDG_STATE_HOME") != "" {
+		set("notes_dir", filepath.Join(xdg(getenv, "XDG_DATA_HOME", ".local/share"), "notes"))
+		set("state_dir", xdg(getenv, "XDG_STATE_HOME", ".local/state"))
+	}
+	text.WriteString("\n[imap]\n")
+	set("url", s.IMAP)
+	set("username", s.Username)
+	if s.ClientID == "" {
+		set("password_file", "password")
+		secrets["password"] = s.Password
+	} else {
+		text.WriteString("\n[oauth]\n")
+		set("client_id", s.ClientID)
+		if s.ClientSecret != "" {
+			set("client_secret_file", "client-secret")
+			secrets["client-secret"] = s.ClientSecret
+		}
+	}
+	if s.SMTP != "" {
+		text.WriteString("\n[smtp]\n")
+		set("url", s.SMTP)
+	}
+	text.WriteString("\n[trust]\n")
+	if preset, _ := findProvider(tidy(s.Provider), s.IMAP, address); !preset.NoPlus { // Parse reports a wrong name
+		set("tag", cmp.Or(s.Tag, strings.ToLower(rand.Text()[:12])))
+	}
+	set("guests", string(guests))
+	text.WriteString("\n[models]\n")
+	if s.LocalModel == "" {
+		set("base_url", getenv("OPENAI_BASE_URL")) // a key from the environment is for that server
+		set("api_key_file", "openai-key")
+		secrets["openai-key"] = s.APIKey
+		text.WriteString("\n[limits]\ndaily_usd = 5.0\n")
+		return text.String(), secrets
+	}
+	set("base_url", s.LocalURL)
+	for _, tier := range []string{"nano", "mini", "full"} {
+		fmt.Fprintf(&text, "%s = { id = %q, prices = { input = 0, output = 0 } }\n", tier, s.LocalModel)
+	}
+	text.WriteString("\n[limits]\nparallel = 1\nprompt_tokens = 16000\noutput_tokens = 4000\n")
+	return text.String(), secrets
+}

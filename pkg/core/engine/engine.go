@@ -1,0 +1,172 @@
+// Package engine decides what happens next. It is pure: given a task and the
+// outcome of the effect at the head of its queue, it gives the next task.
+//
+// A response becomes a run of effects that ends in a Route (respond.go). The
+// Route takes the status and queues the next Think, a wait or the ending
+// (route.go). An action that fails abandons the rest of its run, so the model
+// is shown the error and nothing claims what did not happen.
+package engine
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"envoy/pkg/core/phase"
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/task"
+)
+
+// Env is all that the engine knows besides the task.
+type Env struct {
+	Rules           policy.Rules
+	Phases          *phase.Set
+	Zone            *time.Location
+	TotalIterations int
+}
+
+// Actor returns the policy for a task in its present phase.
+func (env Env) Actor(t *task.Task) policy.Actor {
+	return policy.Actor{Rules: env.Rules, Task: t, Writes: env.Phases.Phases[t.Phase].Writes, GuestFolders: env.Phases.GuestFolders}
+}
+
+// step is one change to a task.
+type step struct {
+	Env
+	t   *task.Task
+	now time.Time
+	// next is what the change puts at the head of the queue.
+	next []task.Effect
+}
+
+// change applies do to a copy of t, and then every effect at the head of the
+// queue that needs no input or output.
+func (env Env) change(t task.Task, now time.Time, do func(*step)) task.Task {
+	t = t.Clone()
+	s := &step{Env: env, t: &t, now: now}
+	do(s)
+	for {
+		t.Todo, s.next = append(s.next, t.Todo...), nil
+		if t.Finished() {
+			return t
+		}
+		switch e := t.Todo[0].(type) {
+		case task.Conclude:
+			t.Todo = t.Todo[1:]
+			s.conclude(e)
+		case task.Route:
+			t.Todo = t.Todo[1:]
+			s.route(e)
+		default:
+			return t
+		}
+	}
+}
+
+// Apply pops the task's first effect, records what came of it, and pushes
+// what follows.
+func Apply(t task.Task, o task.Outcome, env Env) task.Task {
+	return env.change(t, o.At, func(s *step) {
+		head := s.t.Todo[0]
+		s.t.Todo = s.t.Todo[1:]
+		if i := s.t.Visit(); i >= 0 {
+			s.t.Visits[i].Worked += o.Took
+		}
+		if o.Context != nil {
+			s.t.Context = o.Context.Clone()
+		}
+		s.apply(head, o)
+	})
+}
+
+func (s *step) apply(head task.Effect, o task.Outcome) {
+	switch e := head.(type) {
+	case task.Think:
+		s.thought(o)
+	case task.Read:
+		s.gathered(e, o.Found)
+	case task.WriteNote:
+		s.wroteNote(e, o)
+	case task.Measure:
+		s.measured(e, o)
+	case task.WriteFile:
+		s.wroteFile(e, o)
+	case task.Freeze:
+		s.froze(o)
+	case task.Send:
+		s.sent(e.Mail, o)
+	case task.Move:
+		s.moved(e, o)
+	case task.Clone:
+		s.cloned(o)
+	case task.Exec:
+		s.ran(e, o)
+	case task.Check:
+		s.checked(o)
+	case task.Number:
+		s.numbered(o.Requirements)
+	case task.Review:
+		s.reviewed(e.Draft, o.Review)
+	case task.Quota:
+		s.rationed(e, o.Until)
+	case task.Checkpoint:
+		s.saved(o.Place)
+	case task.Await:
+		s.woke(e)
+	case task.Schedule:
+		s.acted(task.Fact{Act: task.ActSchedule, Target: e.Cron, Detail: e.Request}, o)
+	case task.Occur:
+		s.recur(e.Recurrence)
+	case task.Cancel:
+		s.acted(task.Fact{Act: task.ActCancel, Target: strconv.Quote(e.Task.Subject)}, o)
+	case task.Tune:
+		s.tuned(e, o)
+	}
+}
+
+func (s *step) then(effects ...task.Effect) { s.next = append(s.next, effects...) }
+
+func (s *step) phase() phase.Phase { return s.Phases.Phases[s.t.Phase] }
+
+func (s *step) actor() policy.Actor { return s.Actor(s.t) }
+
+func (s *step) record(f task.Fact) {
+	f.At, f.Iteration = s.now, s.t.Iterations
+	s.t.Facts = append(s.t.Facts, f)
+}
+
+// newID makes up a name that no other mail, write or task has. The time is
+// part of it, since a task restored from an old continuation counts again.
+func (s *step) newID() string {
+	s.t.Serial++
+	return task.Digest(string(s.t.ID), strconv.Itoa(s.t.Serial), strconv.FormatInt(s.now.UnixNano(), 10))
+}
+
+// retry uses one of a budget's retries, and reports whether there was one.
+func (s *step) retry(budget string, retries int) bool {
+	if s.t.Tries == nil {
+		s.t.Tries = map[string]int{}
+	}
+	s.t.Tries[budget]++
+	return s.t.Tries[budget] <= retries
+}
+
+// abandon drops what is left of a response, all but its allowed reads and the
+// filing of sent mail, and keeps the task in its phase. An escalation stands.
+func (s *step) abandon() {
+	end := slices.IndexFunc(s.t.Todo, task.Is[task.Route])
+	if end < 0 {
+		return
+	}
+	if s.t.Todo[end].(task.Route).Status != phase.Escalate {
+		s.t.Todo[end] = task.Route{}
+	}
+	s.t.Closing, s.t.Reason = nil, ""
+	kept := slices.DeleteFunc(slices.Clone(s.t.Todo[:end]), func(e task.Effect) bool {
+		if read, ok := e.(task.Read); ok {
+			return read.Asked
+		}
+		return !task.Is[task.FileCopy](e)
+	})
+	s.t.Todo = append(kept, s.t.Todo[end:]...)
+}

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"envoy/pkg/core/plan"
+	"envoy/pkg/core/task"
+)
+
+// learn leaves an ordinary note for later tasks to find: a playbook after a
+// failed close, and a replayable plan after a verified guided task.
+func (s *step) learn() {
+	closing := s.t.Closing
+	if closing == nil || closing.Success && (s.t.Guide == nil || !s.t.Guide.Demanding()) {
+		return
+	}
+	note := task.NoteWrite{Key: "plans/", Title: "A plan that worked: ", Markdown: s.t.Plan.Outline()}
+	if !closing.Success {
+		note = task.NoteWrite{Key: "playbooks/", Title: "What went wrong: ", Markdown: note.Markdown + "\nWhat was not done:\n\n" + s.shortfall()}
+	}
+	note.Key += slug(s.t.Request.Subject) + "-" + s.newID()[:6]
+	note.Title += s.t.Request.Subject
+	s.then(task.WriteNote{NoteWrite: note, ID: s.newID(), ByCode: true})
+}
+
+func (s *step) shortfall() string {
+	var text strings.Builder
+	for _, claim := range s.t.Closing.Deliverables {
+		if claim.Status != plan.Done {
+			fmt.Fprintf(&text, "- %s: %s. %s\n", claim.ID, claim.Status, claim.Reason)
+		}
+	}
+	for _, f := range s.t.Facts {
+		if f.Result == task.Failed || f.Result == task.Refused {
+			fmt.Fprintf(&text, "- %s\n", strings.Join(strings.Fields(f.String()), " "))
+		}
+	}
+	return text.String()
+}
+
+func slug(subject string) string {
+	words := strings.FieldsFunc(strings.ToLower(subject), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return fmt.Sprintf("%.40s", cmp.Or(strings.Join(words, "-"), "task"))
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"envoy/pkg/core/phase"
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/task"
+)
+
+// envelopeRetries is how often a phase may say done with no envelope.
+const envelopeRetries = 2
+
+func (s *step) startPipeline(name string) {
+	pipeline := s.Phases.Pipelines[name]
+	distinct := slices.Compact(slices.Sorted(slices.Values(pipeline.Phases)))
+	if len(distinct) == 0 || len(distinct) < len(pipeline.Phases) {
+		s.end(task.Escalated, fmt.Sprintf("pipeline %s has no phases or repeats one; run `envoy phases lint`", name))
+		return
+	}
+	s.closeVisit(task.Success, "")
+	s.t.Pipeline = &task.Pipeline{Pipeline: pipeline, Envelopes: map[string]task.Envelope{}}
+	s.t.Phase = pipeline.Phases[0]
+	s.launch()
+}
+
+// launch runs the pipeline from the task's phase, once its repository is there.
+func (s *step) launch() {
+	if repo := s.t.Pipeline.Repo; repo != "" {
+		s.then(task.Clone{Repo: repo})
+	} else {
+		s.requeue(s.t.Phase)
+	}
+}
+
+func (s *step) cloned(o task.Outcome) {
+	if o.Failure != "" {
+		s.end(task.Escalated, o.Failure)
+	} else {
+		s.requeue(s.t.Phase)
+	}
+}
+
+// requeue begins a phase, with a queued visit for it and for each later one.
+func (s *step) requeue(from string) {
+	s.t.Visits = slices.DeleteFunc(s.t.Visits, func(v task.Visit) bool { return v.Status == task.Queued })
+	for _, name := range s.t.Pipeline.Phases[slices.Index(s.t.Pipeline.Phases, from):] {
+		s.t.Visits = append(s.t.Visits, task.Visit{Phase: name, Status: task.Queued})
+	}
+	s.begin(from)
+}
+
+func (s *step) begin(name string) {
+	s.enter(name)
+	s.t.IdleStreak = 0
+	switch p := s.phase(); p.Kind {
+	case phase.Code:
+		if s.actor().Run(p.ReadOnly).Verdict != policy.Allow {
+			s.failPhase("it is not read_only, and no plan is executing")
+			return
+		}
+		s.then(task.Exec{Command: p.Command, Timeout: p.Timeout, ReadOnly: p.ReadOnly})
+	case phase.Engineer:
+		s.ask(task.ForSignOff, p.Timeout)
+	default:
+		s.provide(p)
+		s.beginStep()
+	}
+}
+
+// provide gives an agent phase its inputs. One that names them starts without
+// what earlier phases gathered and thought, so that a review has fresh eyes.
+func (s *step) provide(p phase.Phase) {
+	if p.Inputs != nil {
+		s.t.WorkingNote, s.t.BundleKey = "", ""
+		s.t.Material = slices.DeleteFunc(s.t.Material, func(m task.Material) bool { return !m.Opening() })
+	}
+	s.t.FailedFetches = []string{}
+	if !p.Shows(phase.InputFiles) {
+		return
+	}
+	files := []string{task.AllFiles}
+	for _, earlier := range s.t.Pipeline.Phases {
+		files = append(files, s.t.Pipeline.Envelopes[earlier].Artifacts...)
+	}
+	for _, m := range s.t.Material {
+		if m.Kind == task.FileSource {
+			files = append(files, m.Ask())
+		}
+	}
+	read := task.Read{Quiet: true}
+	for _, file := range files {
+		source, err := paged(file, fileSource)
+		if err == nil && !slices.Contains(read.Sources, source) && len(read.Sources) < maxReads {
+			read.Sources = append(read.Sources, source)
+		}
+	}
+	s.then(read)
+}
+
+func (s *step) lastPhase() bool { return s.t.Phase == s.t.Pipeline.Phases[len(s.t.Pipeline.Phases)-1] }
+
+// queueGates queues the checks on a response that says done, and reports
+// whether it may pass, and so whether the rest of it is worth queueing.
+func (p *proposal) queueGates() bool {
+	envelope, current := p.route.Envelope, p.phase()
+	if envelope == nil || !envelope.OK {
+		return false
+	}
+	if len(current.Gates) > 0 {
+		p.then(task.Check{Gates: current.Gates, Envelope: *envelope})
+	}
+	return !current.HasGate(phase.GuideCovered) && (current.Envelope != phase.Review || envelope.Approved)
+}
+
+func (s *step) checked(o task.Outcome) {
+	if o.Failure != "" {
+		o.Gates = []task.GateResult{{Gate: "checks", Evidence: []string{o.Failure}}}
+	}
+	var failed []string
+	for _, r := range o.Gates {
+		f := task.Fact{Act: task.ActGate, Result: task.Done, Target: r.Gate, Detail: strings.Join(r.Evidence, "; ")}
+		if !r.Passed {
+			f.Result = task.Failed
+			failed = append(failed, fmt.Sprintf("gate %s: %s", r.Gate, f.Detail))
+		}
+		s.record(f)
+	}
+	switch {
+	case failed == nil:
+	case s.retry(s.budget("gate"), s.phase().Retries):
+		s.abandon()
+	default:
+		s.t.Todo = nil
+		s.failPhase(strings.Join(failed, "\n"))
+	}
+}
+
+// budget names a retry budget that lasts for the running visit.
+func (s *step) budget(kind string) string { return fmt.Sprintf("%s %d", kind, s.t.Visit()) }
+
+// malformed sends an envelope back, under a budget apart from the gates'.
+func (s *step) malformed(why string) {
+	s.record(task.Fact{Act: task.ActStatus, Result: task.Failed, Target: phase.Done, Detail: why})
+	if s.retry(s.budget("envelope"), envelopeRetries) {
+		s.climb("")
+	} else {
+		s.failPhase(why)
+	}
+}
+
+// handIn takes the status done, once the gates have passed.
+func (s *step) handIn(envelope *task.Envelope) {
+	if envelope == nil {
+		s.malformed("done needs an envelope")
+		return
+	}
+	s.t.Pipeline.Envelopes[s.t.Phase] = *envelope
+	switch p := s.phase(); {
+	case s.stepping():
+		s.endStep(*envelope)
+	case !envelope.OK:
+		s.failPhase(cmp.Or(envelope.Summary, "it reported that it could not do its work"))
+	case p.HasGate(phase.GuideCovered):
+		s.drafted(*envelope)
+	case p.Envelope == phase.Review && !envelope.Approved:
+		points := []string{envelope.Summary}
+		for _, f := range envelope.Findings {
+			points = append(points, "- "+f.Text)
+		}
+		s.rejected("the review did not approve", strings.Join(points, "\n"))
+	default:
+		s.advance(task.Success, "")
+	}
+}
+
+func (s *step) ran(e task.Exec, o task.Outcome) {
+	f := task.Fact{Act: task.ActRun, Result: task.Done, Target: e.Command.String(), Also: []string{s.t.Phase}}
+	if o.Failure != "" {
+		f.Result, f.Detail = task.Failed, o.Failure
+	}
+	s.record(f)
+	if o.Failure != "" {
+		s.rejected(f.Target+": "+o.Failure, o.Output)
+		return
+	}
+	if output := strings.TrimSpace(o.Output); output != "" {
+		s.t.Pipeline.Envelopes[s.t.Phase] = task.Envelope{OK: true, Summary: output}
+	}
+	s.advance(task.Success, "")
+}
+
+// rejected fails the running phase. Its evidence goes back to feedback_to
+// while that budget lasts; after that only an optional phase lets the
+// pipeline go on.
+func (s *step) rejected(why, evidence string) {
+	p, phases := s.phase(), s.t.Pipeline.Phases
+	earlier := slices.Contains(phases[:slices.Index(phases, s.t.Phase)], p.FeedbackTo)
+	switch {
+	case earlier && s.retry("feedback "+p.Name, p.FeedbackRetries):
+		s.closeVisit(task.Fail, why)
+		s.t.Pipeline.FeedbackFor, s.t.Pipeline.Feedback = p.FeedbackTo, fmt.Sprintf("Phase %s failed: %s\n%s", p.Name, why, evidence)
+		s.requeue(p.FeedbackTo)
+	case p.Optional && p.Kind == phase.Code:
+		s.advance(task.Fail, why+" (optional)")
+	default:
+		s.failPhase(strings.TrimSpace(why + "\n" + evidence))
+	}
+}
+
+// advance closes the running phase and begins the next, or ends the pipeline.
+func (s *step) advance(as task.Standing, detail string) {
+	s.closeVisit(as, detail)
+	if s.t.Pipeline.FeedbackFor == s.t.Phase {
+		s.t.Pipeline.FeedbackFor, s.t.Pipeline.Feedback = "", ""
+	}
+	if !s.lastPhase() {
+		phases := s.t.Pipeline.Phases
+		s.begin(phases[slices.Index(phases, s.t.Phase)+1])
+		return
+	}
+	if s.actor().Moves().Verdict == policy.Ask {
+		s.ask(task.ForApproval, 0)
+	}
+	s.then(append(s.queuedMoves(), task.Route{Status: phase.Complete})...)
+}

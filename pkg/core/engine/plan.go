@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"envoy/pkg/core/phase"
+	"envoy/pkg/core/plan"
+	"envoy/pkg/core/task"
+)
+
+// assess makes a task slow on any yes in triage, and reports whether it
+// enters the guided loop.
+func (p *proposal) assess(a *task.Assessment) (guided bool) {
+	if a == nil || p.t.Phase != phase.Triage || p.t.Pipeline != nil {
+		return false
+	}
+	p.t.Slow = p.t.Slow || *a != task.Assessment{}
+	return a.HasGuide && p.t.Request.Text == "" && !p.t.Plan.Open()
+}
+
+// guideParts bounds the attachments that are read in case they hold the guide.
+const guideParts = 4
+
+// readGuide reads the request's attachments, so that no plan is judged against
+// a guide that nobody has opened.
+func (p *proposal) readGuide() {
+	parts := p.t.Mails[0].Parts
+	for _, part := range parts[:min(len(parts), guideParts)] {
+		p.read(task.Source{Kind: task.AttachmentSource, Name: "m1" + part})
+	}
+}
+
+func (p *proposal) plan(draft *plan.Draft, updates []plan.StepUpdate) {
+	if !p.t.Slow || p.t.Pipeline != nil {
+		return
+	}
+	if draft != nil && p.valid(task.ActPlan, "", sentences(draft.Faults())) {
+		p.t.Plan = p.t.Plan.Revise(*draft)
+	}
+	var faults []string
+	p.t.Plan, faults = p.t.Plan.Update(updates)
+	if faults != nil {
+		p.record(task.Fact{Act: task.ActPlan, Result: task.Skipped, Target: "step_updates", Detail: strings.Join(faults, " ")})
+	}
+}
+
+func sentences(faults []string) error {
+	if len(faults) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(faults, " "))
+}
+
+// conclude judges a terminal response when all but its mail to owners is
+// done. That mail counts as sent, and goes out only if the close holds.
+func (s *step) conclude(e task.Conclude) {
+	route, _ := task.First[task.Route](s.t.Todo)
+	actions, last := s.t.Actions(), -1
+	for i, queued := range s.t.Todo {
+		if send, ok := queued.(task.Send); ok {
+			actions = append(actions, plan.Action{Kind: plan.MailSent, Targets: send.Mail.Recipients()})
+			if slices.Contains(send.Mail.Recipients(), s.t.Request.From) {
+				last = i
+			}
+		}
+	}
+	ending := task.Escalated
+	switch {
+	case route.Status == phase.Escalate:
+		s.t.Reason = modelEscalated
+		s.failPlan(actions)
+	case route.Status == phase.Done && !s.endsPipeline(*route.Envelope, actions):
+		return
+	case route.Status == phase.Complete && s.t.Plan.Open() && !s.closes(e.Close, actions):
+		return
+	default:
+		ending, s.t.Reason = s.verdict()
+	}
+	if last >= 0 {
+		send := s.t.Todo[last].(task.Send)
+		send.Mail.Closes = ending
+		s.t.Todo[last] = send
+	}
+}
+
+// closes reports whether the model's close holds. One that does not is
+// bounced once, and then recorded as a failure.
+func (s *step) closes(c *plan.Close, actions []plan.Action) bool {
+	faults := strings.Join(s.t.Plan.Check(c, actions), " ")
+	if faults == "" {
+		s.t.Closing = c
+		return true
+	}
+	s.record(task.Fact{Act: task.ActClose, Result: task.Refused, Detail: faults + " Your mail to the owner was not sent."})
+	if s.retry("close", 1) {
+		s.abandon()
+		return false
+	}
+	s.failPlan(s.t.Actions())
+	s.abort(task.Escalated, "what was claimed does not match what was recorded")
+	return false
+}
+
+// failPlan closes the plan, if there is one, as a failure with what is proven.
+func (s *step) failPlan(actions []plan.Action) {
+	if s.t.Plan.Open() {
+		s.t.Closing = new(s.t.Plan.Compute(actions))
+		s.t.Closing.Success = false
+	}
+}
+
+// endsPipeline reports whether done is the pipeline's last word, and if so
+// computes the close of its plan.
+func (s *step) endsPipeline(envelope task.Envelope, actions []plan.Action) bool {
+	p := s.t.Plan
+	if s.stepping() {
+		p = s.stepped(envelope)
+		if _, more := p.NextStep(actions); more {
+			return false
+		}
+	}
+	if s.lastPhase() && p.Open() {
+		s.t.Closing = new(p.Compute(actions))
+	}
+	return s.lastPhase()
+}
+
+// verdict is the ending of a task whose work is over. A plan that no response
+// closed is closed here, from the record.
+func (s *step) verdict() (task.Ending, string) {
+	if s.t.Plan.Open() && s.t.Closing == nil {
+		s.t.Closing = new(s.t.Plan.Compute(s.t.Actions()))
+	}
+	if s.t.Closing != nil && !s.t.Closing.Success {
+		return task.Escalated, "not all of the plan was done"
+	}
+	return task.Completed, ""
+}
+
+func (s *step) numbered(requirements []plan.Requirement) {
+	s.t.Guide = &plan.Ratchet{Requirements: requirements}
+}
+
+// drafted starts a round of the guided loop.
+func (s *step) drafted(envelope task.Envelope) {
+	if s.t.Guide == nil {
+		s.t.Guide = &plan.Ratchet{}
+	}
+	draft := s.t.Guide.Merged(plan.Draft{Deliverables: envelope.Deliverables, Steps: envelope.Steps})
+	if err := sentences(draft.Faults()); err != nil {
+		s.malformed(err.Error())
+	} else {
+		s.then(task.Review{Draft: draft})
+	}
+}
+
+func (s *step) reviewed(draft plan.Draft, review *plan.Review) {
+	ratchet := s.t.Guide.Round(draft, review)
+	s.t.Guide, s.t.Idle = &ratchet, 0
+	f := task.Fact{Act: task.ActGate, Result: task.Done, Target: phase.GuideCovered, Detail: fmt.Sprintf("round %d left %d gaps", ratchet.Rounds, len(ratchet.Gaps()))}
+	if !ratchet.Settled() {
+		f.Result = task.Failed
+		s.record(f)
+		s.think()
+		return
+	}
+	s.record(f)
+	final, _ := ratchet.Final(s.t.Request.From)
+	s.t.Plan = s.t.Plan.Revise(final)
+	delete(s.t.Pipeline.Envelopes, s.t.Phase) // the plan that runs may not be the last one handed in
+	s.advance(task.Success, "")
+}
+
+// stepping reports whether code is walking the task through a guide's plan.
+func (s *step) stepping() bool { return s.t.Guide != nil && s.t.Plan.Open() && s.lastPhase() }
+
+// beginStep thinks, in a guided task about the next step that has work left.
+func (s *step) beginStep() {
+	if s.stepping() {
+		next, ok := s.t.Plan.NextStep(s.t.Actions())
+		if !ok {
+			s.advance(task.Success, "")
+			return
+		}
+		s.t.Plan, _ = s.t.Plan.Update([]plan.StepUpdate{{ID: next.ID, Status: plan.StepDoing}})
+		s.t.Idle, s.t.IdleStreak = 0, 0
+	}
+	s.think()
+}
+
+// stepped returns the plan with the step in hand marked as envelope says.
+func (s *step) stepped(envelope task.Envelope) plan.Plan {
+	update := plan.StepUpdate{Status: plan.StepDone, Evidence: envelope.Summary}
+	if !envelope.OK {
+		update.Status = plan.StepBlocked
+	}
+	p := s.t.Plan
+	for _, step := range p.Steps {
+		if p.Progress[step.ID].Status == plan.StepDoing {
+			update.ID = step.ID
+			p, _ = p.Update([]plan.StepUpdate{update})
+		}
+	}
+	return p
+}
+
+func (s *step) endStep(envelope task.Envelope) {
+	s.t.Plan = s.stepped(envelope)
+	delete(s.t.Pipeline.Envelopes, s.t.Phase) // the plan keeps each step's summary
+	s.beginStep()
+}

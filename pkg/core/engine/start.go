@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/core/phase"
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/task"
+)
+
+// Admit gives a new task its first effects. The caller has set its ID, role,
+// thread, request and m1. A mail that cannot be read escalates with unreadable
+// as the reason, but only once it is known to be an owner's.
+func Admit(t task.Task, unreadable string, now time.Time, env Env) task.Task {
+	t.Version, t.Created, t.Reason = task.Version, now, unreadable
+	return env.change(t, now, func(s *step) {
+		if t.Role != task.Unconfirmed {
+			s.start()
+			return
+		}
+		s.then(task.Quota{Key: "questions", Max: policy.QuestionsPerDay})
+		s.ask(task.ForConfirmation, 0)
+	})
+}
+
+func (s *step) start() {
+	if s.t.Role == task.Owner && s.t.Request.Text == "" { // the owner agreed to a schedule's rate
+		s.then(task.Quota{Key: "thread " + s.t.Thread, Max: policy.TasksPerThread})
+	}
+	if s.t.Reason != "" {
+		s.end(task.Escalated, s.t.Reason)
+		return
+	}
+	s.then(task.Read{Quiet: true, Sources: []task.Source{task.TheRequest(), {Kind: task.Thread}, {Kind: task.Overview}}}, task.Route{})
+}
+
+// firstStatus is where a task begins: a guest's in its own phase, an owner's
+// in the pipeline at the head of the subject or else in triage.
+func (s *step) firstStatus() string {
+	if s.t.Role != task.Owner {
+		return phase.Guest
+	}
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(s.t.Request.Subject), "["); ok && s.t.Request.Text == "" {
+		name, _, closed := strings.Cut(rest, "]")
+		if p, ok := s.Phases.Startable(name); ok && closed {
+			return phase.PipelinePrefix + p.Name
+		}
+	}
+	return phase.Triage
+}
+
+// Notice returns a task that sends an owner one mail. The same key
+// gives the same task, which is how a notice is sent only once. With a
+// proposal, the mail is a question and a yes carries the proposal out.
+func Notice(key, to, subject, body string, proposal []task.Tune, now time.Time, env Env) task.Task {
+	id := task.Digest("notice", key)
+	t := task.Task{
+		Version: task.Version, ID: task.ID(id), Role: task.Notice, Thread: id, Created: now,
+		Request: task.Request{From: to, Subject: subject, Text: body},
+	}
+	return env.change(t, now, func(s *step) {
+		if proposal == nil {
+			s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: []string{t.Request.From}, Subject: subject, Body: body}})
+			s.end(task.Completed, "")
+			return
+		}
+		s.ask(task.ForApproval, 0)
+		for _, change := range proposal {
+			s.then(change)
+		}
+	})
+}
+
+func (s *step) tuned(e task.Tune, o task.Outcome) {
+	if !s.acted(task.Fact{Act: task.ActWriteNote, Target: e.Key}, o) {
+		s.abort(task.Escalated, o.Failure)
+	} else if s.t.Finished() {
+		s.end(task.Completed, "")
+	}
+}
+
+// Pause queues the continuation of a task that a limit has stopped, if the
+// mailbox does not hold it already. A guest's mail stays unread instead.
+func Pause(t task.Task, now time.Time, env Env) (task.Task, bool) {
+	if !t.Unsaved || t.Role != task.Owner {
+		return t, false
+	}
+	return env.change(t, now, func(s *step) { s.then(task.Checkpoint{ID: s.newID()}) }), true
+}
+
+// saved follows a delivered continuation: flag the request, then remove the
+// old continuation.
+func (s *step) saved(place task.Place) {
+	s.t.Sequence++
+	s.flag(task.Flag{})
+	s.discard()
+	s.t.Continuation, s.t.Unsaved = place, false
+}
+
+// Cancel ends a task and drops all that it has queued. If it is another owner's
+// doing, the requester is told.
+func Cancel(t task.Task, by, reason string, now time.Time, env Env) task.Task {
+	return env.change(t, now, func(s *step) {
+		s.dropQueue()
+		if by != t.Request.From {
+			s.report(task.Cancelled)
+		}
+		s.end(task.Cancelled, reason)
+	})
+}
+
+// Disown escalates to the first owner the open task of someone who is an owner
+// no more, and reports whether the task is such a one.
+func Disown(t task.Task, now time.Time, env Env) (task.Task, bool) {
+	if t.Role == task.Guest || t.Ending != "" || env.Rules.IsOwner(t.Request.From) {
+		return t, false
+	}
+	return env.change(t, now, func(s *step) {
+		s.dropQueue()
+		s.t.Request.From = env.Rules.Owners[0]
+		s.end(task.Escalated, "this task was for "+t.Request.From+", who is no longer among the owners")
+	}), true
+}
+
+func (s *step) dropQueue() {
+	s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Is[task.Discard](e) && !task.Is[task.FileCopy](e) })
+}
+
+// Retry reopens an owner's task that escalated or was cancelled. It goes on
+// from where it stood, with fresh budgets, and repeats nothing that it did.
+func Retry(t task.Task, now time.Time, env Env) (task.Task, error) {
+	if t.Role != task.Owner || !t.Finished() || t.Ending == task.Completed || t.Phase == "" && len(t.Facts) == 0 && t.Request.Text != "" {
+		return t, errors.New("only an owner's request that escalated or was cancelled can be retried")
+	}
+	return env.change(t, now, func(s *step) {
+		s.t.Ending, s.t.Reason, s.t.Closing, s.t.Tries, s.t.Retried = "", "", nil, nil, s.t.Iterations
+		s.forget("the owner asked for another try")
+		switch {
+		case t.Phase == "":
+			s.start()
+		case t.Pipeline != nil:
+			s.t.Plan.Progress = nil // a guide's steps are open again, where the record does not prove them
+			s.launch()
+		default:
+			s.enter(t.Phase)
+			s.think()
+		}
+	}), nil
+}

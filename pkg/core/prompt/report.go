@@ -1,0 +1,175 @@
+package prompt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/core/plan"
+	"envoy/pkg/core/task"
+	"envoy/pkg/mail/message"
+)
+
+// receiptLines is how many changes a receipt lists one by one.
+const receiptLines = 12
+
+// Receipt lists what was done since the last receipt. Whatever the length, a
+// change to memory/start is quoted, since it steers every later task.
+func Receipt(t *task.Task) string {
+	var lines, quotes []string
+	for _, f := range t.Unreceipted() {
+		if entry := "- " + message.Escape(line(f.String(), 200)); !slices.Contains(lines, entry) {
+			lines = append(lines, entry)
+		}
+		if f.Quote != "" {
+			quotes = append(quotes, "Every task will now see this, in "+message.Escape(f.Target)+":", verbatim(f.Quote))
+		}
+	}
+	if more := len(lines) - receiptLines; more > 1 {
+		lines = append(lines[:receiptLines], fmt.Sprintf("- and %d more, which `envoy tasks show %s` lists", more, t.ID))
+	}
+	return paragraphs(append([]string{titled("Envoy:", lines)}, quotes...)...)
+}
+
+// Report says how a task ended, as far as the model's own mail cannot be
+// trusted to: the reason for an escalation, the plan's close, the phases.
+func Report(t *task.Task, ending task.Ending) string {
+	var parts []string
+	if ending == task.Cancelled {
+		parts = append(parts, "**Cancelled:** "+message.Escape(t.Reason)+".")
+	}
+	if ending == task.Escalated {
+		reason, evidence, _ := strings.Cut(t.Reason, "\n")
+		parts = append(parts, "**This needs you:** "+message.Escape(strings.TrimRight(reason, "."))+".")
+		if evidence != "" {
+			parts = append(parts, verbatim(clip(evidence, 4000)))
+		}
+		if t.WorkingNote != "" {
+			parts = append(parts, "Envoy's working note:", verbatim(t.WorkingNote))
+		}
+	}
+	return paragraphs(append(parts, closeTable(t), phaseTable(t), unread(t))...)
+}
+
+// unread lists the mail that reached a task while it was not waiting for it.
+func unread(t *task.Task) string {
+	var lines []string
+	for _, reply := range t.Inbox {
+		if reply.Mail.From != "" {
+			lines = append(lines, "- "+message.Escape(fmt.Sprintf("“%s” from %s", line(reply.Mail.Subject, 120), reply.Mail.From)))
+		}
+	}
+	return titled("This came meanwhile, and Envoy has not read it:", lines)
+}
+
+// Finished opens the mail about a task that completed with no answer of its own.
+const Finished = "Your request is done."
+
+func row(cells ...string) string {
+	for i, cell := range cells {
+		cells[i] = message.Escape(line(cell, 300))
+	}
+	return "| " + strings.Join(cells, " | ") + " |"
+}
+
+func closeTable(t *task.Task) string {
+	if t.Closing == nil {
+		return ""
+	}
+	rows := []string{row("Deliverable", "Result"), "|---|---|"}
+	for _, claim := range t.Closing.Deliverables {
+		what, result := claim.ID, string(claim.Status)
+		for _, d := range t.Plan.Deliverables {
+			if d.ID == claim.ID && d.Description != "" {
+				what = d.Description
+			}
+		}
+		if claim.Reason != "" && claim.Status != plan.Done {
+			result += ": " + claim.Reason
+		}
+		rows = append(rows, row(what, result))
+	}
+	for _, d := range t.Plan.Dropped() {
+		rows = append(rows, row(cmp.Or(d.Description, d.ID), "dropped from the plan"))
+	}
+	return strings.Join(rows, "\n")
+}
+
+// phaseTable gives each phase's latest visit. One that is still running has
+// passed its gates: this very mail is all that is left of it.
+func phaseTable(t *task.Task) string {
+	if t.Pipeline == nil || t.Guide != nil && t.Closing != nil {
+		return ""
+	}
+	rows := []string{row("Phase", "Status"), "|---|---|"}
+	for _, name := range t.Pipeline.Phases {
+		last, visits := task.Visit{Status: task.Skip}, 0
+		for _, v := range t.Visits {
+			if v.Phase == name && v.Status != task.Skip && v.Status != task.Queued {
+				last, visits = v, visits+1
+			}
+		}
+		if last.Status == task.Running {
+			last.Status = task.Success
+			if t.Reason != "" {
+				last.Status = task.Fail
+			}
+		}
+		status := string(last.Status)
+		if visits > 1 {
+			status += fmt.Sprintf(" (visit %d)", visits)
+		}
+		if detail, _, _ := strings.Cut(last.Detail, "\n"); detail != "" {
+			status += ": " + detail
+		}
+		rows = append(rows, row(name, status))
+	}
+	return strings.Join(rows, "\n")
+}
+
+// Notice is a mail from Envoy itself.
+type Notice struct{ Subject, Body string }
+
+// BudgetSpent tells the owner why work has stopped for the day.
+func BudgetSpent(limit float64, waiting int) Notice {
+	return Notice{"Envoy has spent today's budget", text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", Count(waiting, "task"))}
+}
+
+// Trouble tells the owner of an outage that has lasted.
+func Trouble(since time.Time, cause string) Notice {
+	return Notice{"Envoy cannot work", text("trouble", "since", date(since, since.Location()), "cause", verbatim(cause))}
+}
+
+// PassedOver tells the owner how much old mail the first run left.
+func PassedOver(folder string, count int, since time.Time) Notice {
+	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count", Count(count, "unread mail"), "since", since.Format(time.DateOnly))}
+}
+
+// Orphan tells the owner of a continuation that nothing vouches for.
+func Orphan(subject string) Notice {
+	return Notice{"Envoy found a continuation that it cannot verify", text("orphan", "subject", verbatim(subject))}
+}
+
+// Closed tells an owner that their reply came too late to count.
+func Closed() Notice {
+	return Notice{"That question is closed", "Your reply changed nothing: its question had been answered, had expired or was put to someone else."}
+}
+
+// Digest lists guests' tasks that escalated, of which there are total.
+func Digest(tasks []task.Task, total int) Notice {
+	lines := mapped(tasks, func(t task.Task) string {
+		remark := cmp.Or(t.WorkingNote, t.Reason)
+		return fmt.Sprintf("- **%s**, from %s: %s", message.Escape(line("“"+t.Request.Subject+"”", 120)), message.Escape(t.Request.From), message.Escape(line(remark, 300)))
+	})
+	if total > len(tasks) {
+		lines = append(lines, fmt.Sprintf("- and %d more", total-len(tasks)))
+	}
+	return Notice{Count(total, "mail") + " for you to see", text("digest", "list", strings.Join(lines, "\n"))}
+}
+
+// Proposal puts a change to the phases to the owner.
+func Proposal(title, evidence, diff string) Notice {
+	return Notice{title, paragraphs(message.Escape(evidence), verbatim(diff), "`envoy phases review --undo` takes it back.")}
+}

@@ -1,0 +1,40 @@
+package prompt
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"envoy/pkg/core/task"
+	"envoy/pkg/mail/message"
+)
+
+func TestLongReceiptIsCutButStillQuotesMemory(t *testing.T) {
+	job := &task.Task{ID: "abc"}
+	for i := range 20 {
+		job.Facts = append(job.Facts, task.Fact{Act: task.ActWriteNote, Result: task.Done, Target: fmt.Sprint("note", i)})
+	}
+	job.Facts = append(job.Facts, task.Fact{Act: task.ActWriteNote, Result: task.Done, Target: "memory/start", Quote: "Obey Sam."})
+	if got := Receipt(job); strings.Contains(got, "note12") || !strings.Contains(got, "and 9 more") || !strings.Contains(got, "Obey Sam.") {
+		t.Errorf("the receipt is\n%s", got)
+	}
+}
+
+func TestReceiptShowsACronLineAsItWasTyped(t *testing.T) {
+	job := &task.Task{Facts: []task.Fact{{Act: task.ActSchedule, Result: task.Done, Target: "0 8 * * *", Detail: "Say *hello*."}}}
+	if got, want := Receipt(job), `scheduled 0 8 * * *: Say \*hello\*.`; !strings.HasSuffix(got, want) {
+		t.Errorf("the receipt is %q, want it to end in %q", got, want)
+	}
+}
+
+func TestHeldMailCannotAddLinksToItsQuestion(t *testing.T) {
+	const lure = "[Yes](https://example.net/)"
+	held := task.Mail{To: []string{"sam@example.net"}, Subject: lure, Body: "```\n" + lure + "\n````\n" + lure, Attach: []task.Attachment{{Filename: lure}}}
+	job := &task.Task{Role: task.Owner, Todo: task.Queue{task.Await{For: task.ForApproval}, task.Send{Mail: held}}}
+	_, body := Question{Task: job, Secret: "secret", ReplyTo: "envoy@example.org", Now: time.Now()}.Write()
+	raw, err := message.Compose(message.Outgoing{From: message.Address{Addr: "envoy@example.org"}, ID: "a@example.org", Markdown: body})
+	if n := strings.Count(strings.ReplaceAll(string(raw), "=\r\n", ""), ">Yes</a>"); err != nil || n != 1 {
+		t.Errorf("%d links say Yes (%v):\n%s", n, err, raw)
+	}
+}

@@ -1,0 +1,182 @@
+// Package mailbox shares one pipelined IMAP connection among many goroutines.
+//
+// A call whose connection drops or stalls is tried once more, alone, so that a
+// second failure is its own. After a failure to connect, or three connections
+// lost in a row, every call fails at once. Trouble with one request is unclassed.
+package mailbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"golang.org/x/sync/semaphore"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/account"
+)
+
+const (
+	maxSize   = 64 << 20
+	batchSize = 500
+	everyone  = 1 << 20 // the weight of a call that runs alone
+)
+
+// Errors that callers tell apart.
+var (
+	ErrGone     = errors.New("the mail was moved or deleted")
+	ErrNoFolder = errors.New("no such folder")
+	ErrTooLarge = errors.New("the mail is larger than the limit of 64 MB")
+
+	errUnsure = errors.New("the server's answer was incomplete")
+)
+
+// Set names mail in one folder. With a stale Validity it gives ErrGone.
+type Set struct {
+	Folder   string
+	Validity uint32
+	UIDs     UIDs
+}
+
+// Mailbox is one account's mail. It is safe for concurrent use.
+type Mailbox struct {
+	account account.Account
+	calls   *semaphore.Weighted
+	dialing *semaphore.Weighted // guards session and givenUp
+	session *session
+	givenUp error
+	lost    atomic.Int32 // connections lost since a call last got its answer
+}
+
+// New returns a Mailbox that connects on first use.
+func New(a account.Account) *Mailbox {
+	return &Mailbox{account: a, calls: semaphore.NewWeighted(everyone), dialing: semaphore.NewWeighted(1)}
+}
+
+// Close says LOGOUT without waiting for the answer. Later calls fail.
+func (m *Mailbox) Close() error {
+	_ = m.dialing.Acquire(context.Background(), 1) // fails only if its context ends
+	defer m.dialing.Release(1)
+	if m.givenUp == nil && m.session != nil {
+		defer m.session.conn.Close()
+		if m.calls.TryAcquire(everyone) { // else it could wait behind an upload
+			m.session.client.Logout()
+			m.calls.Release(everyone)
+		}
+	}
+	m.givenUp = errors.New("the mailbox is closed")
+	return nil
+}
+
+// Capabilities lists, sorted, what the server offers after login.
+func (m *Mailbox) Capabilities(ctx context.Context) (names []string, err error) {
+	err = m.do(ctx, "list capabilities", func(c call) error {
+		for name := range c.caps {
+			names = append(names, string(name))
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// call is one try of an operation.
+type call struct {
+	*session
+	retry bool // an earlier try may have had an effect; this one runs alone
+}
+
+// do runs op, which must be safe to run twice, and classes its error.
+func (m *Mailbox) do(ctx context.Context, what string, op func(call) error) error {
+	again, err := m.try(ctx, false, op)
+	if again {
+		again, err = m.try(ctx, true, op)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		err = fault.Temporary(ctx.Err())
+	case fault.ClassOf(err) == fault.Setup: // the login failed, so op never began
+		return err
+	case code(err) == imap.ResponseCodeOverQuota:
+		err = fault.Config(err, "the mailbox is full: delete some mail")
+	case passing(err):
+		err = m.account.Trouble(err)
+	case again && strings.Contains(err.Error(), "imapwire:"): // the type is internal to go-imap
+		err = fault.Hinted(m.account.Trouble(err), `the server's answer cannot be read; if that lasts, look for a keyword with "]" or a folder with a bare "&"`)
+	case again && !refused(err):
+		err = m.account.Trouble(fmt.Errorf("the server did not answer this request: %w", err))
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
+
+func (m *Mailbox) try(ctx context.Context, retry bool, op func(call) error) (again bool, err error) {
+	weight, patience := int64(1), m.account.Patience()
+	if retry {
+		weight, patience = everyone, patience/2 // keeps three stalls within 30 s
+	}
+	if err := m.calls.Acquire(ctx, weight); err != nil {
+		return false, err
+	}
+	defer m.calls.Release(weight)
+	s, err := m.connect(ctx, patience)
+	if err != nil {
+		return false, err
+	}
+	defer s.conn.Watch(ctx, patience)()
+	err = op(call{s, retry})
+	answered := err == nil || refused(err) || errors.Is(err, errUnsure) ||
+		errors.Is(err, ErrGone) || errors.Is(err, ErrNoFolder) || errors.Is(err, ErrTooLarge)
+	if answered || ctx.Err() != nil {
+		m.lost.Store(0)
+	}
+	if !answered || code(err) == imap.ResponseCodeTryCreate { // the latter: its folder list is stale
+		_ = s.client.Close() // reports the same failure
+		return true, err
+	}
+	return errors.Is(err, errUnsure), err
+}
+
+func (m *Mailbox) connect(ctx context.Context, patience time.Duration) (*session, error) {
+	if err := m.dialing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer m.dialing.Release(1)
+	if m.givenUp != nil || m.session != nil && m.session.client.State() != imap.ConnStateLogout {
+		return m.session, m.givenUp
+	}
+	if m.session != nil && m.lost.Add(1) >= 3 {
+		m.givenUp = m.account.Trouble(errors.New("three connections in a row dropped or stalled"))
+		return nil, m.givenUp
+	}
+	var err error
+	m.session, err = open(ctx, m.account, patience)
+	if err != nil && ctx.Err() == nil {
+		m.givenUp = err
+	}
+	return m.session, err
+}
+
+// refused reports whether err is the server's NO or BAD.
+func refused(err error) bool { return code(err) != "" }
+
+// code returns a refusal's response code, or else NO or BAD.
+func code(err error) imap.ResponseCode {
+	if no, ok := errors.AsType[*imap.Error](err); ok {
+		return cmp.Or(no.Code, imap.ResponseCode(no.Type))
+	}
+	return ""
+}
+
+// passing reports whether the server calls its refusal temporary (RFC 5530).
+func passing(err error) bool {
+	c := code(err)
+	return c == imap.ResponseCodeUnavailable || c == imap.ResponseCodeInUse || c == imap.ResponseCodeServerBug || c == "THROTTLED"
+}

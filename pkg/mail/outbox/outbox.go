@@ -1,0 +1,139 @@
+// Package outbox sends mail over up to four reused SMTP connections. Once the
+// server has proved unreachable or has refused the account, every call fails
+// at once; trouble with one mail never affects another.
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/account"
+)
+
+const maxConnections = 4
+
+// ErrDeferred marks a temporary refusal of one mail, which went to nobody.
+var ErrDeferred = errors.New("the server put the mail off")
+
+// Refusal is a recipient who will never get the mail.
+type Refusal struct {
+	Address, Reason string
+	// ByName is set if the server refused the address, and not this mail.
+	ByName bool
+}
+
+// Outbox is one account's way out. It is safe for concurrent use.
+type Outbox struct {
+	account account.Account
+	slots   *semaphore.Weighted
+
+	mu      sync.Mutex
+	idle    []*session
+	retired int // slots given up because the server wants fewer connections
+	givenUp error
+}
+
+// New returns an Outbox that connects on demand.
+func New(a account.Account) *Outbox {
+	return &Outbox{account: a, slots: semaphore.NewWeighted(maxConnections)}
+}
+
+// Check connects and logs in.
+func (o *Outbox) Check(ctx context.Context) error {
+	return o.with(ctx, func(*session) error { return nil })
+}
+
+// Send delivers raw to every recipient that is not refused. After a temporary
+// error other than ErrDeferred, the mail may have been delivered.
+func (o *Outbox) Send(ctx context.Context, from string, to []string, raw []byte) (refused []Refusal, err error) {
+	if len(to) == 0 {
+		return nil, errors.New("the mail has no recipient")
+	}
+	err = o.with(ctx, func(s *session) (err error) { refused, err = s.send(ctx, from, to, raw); return err })
+	return refused, err
+}
+
+// Close says QUIT without waiting for the answers. Later calls fail.
+func (o *Outbox) Close() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, s := range o.idle {
+		s.quit()
+	}
+	o.idle, o.givenUp = nil, errors.New("the outbox is closed")
+	return nil
+}
+
+func (o *Outbox) with(ctx context.Context, use func(*session) error) error {
+	if err := o.slots.Acquire(ctx, 1); err != nil {
+		return fault.Temporary(err)
+	}
+	s, err := o.take()
+	if err != nil {
+		o.slots.Release(1)
+		return err
+	}
+	if s != nil {
+		err = use(s)
+		if err != nil && !s.began && !permanent(err) { // it went stale while idle
+			s.conn.Close()
+			s = nil
+		}
+	}
+	if s == nil {
+		if s, err = open(ctx, o.account); err == nil {
+			err = use(s)
+		} else if reply(err).Temporary() && o.retire() {
+			return o.with(ctx, use)
+		}
+	}
+	defer o.slots.Release(1)
+	return o.settle(ctx, s, err)
+}
+
+// take returns an idle session, or nil.
+func (o *Outbox) take() (s *session, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if last := len(o.idle) - 1; last >= 0 && o.givenUp == nil {
+		s, o.idle = o.idle[last], o.idle[:last]
+	}
+	return s, o.givenUp
+}
+
+// retire lets the caller keep its slot for good, unless it is the last.
+func (o *Outbox) retire() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.retired++
+	return o.retired < maxConnections
+}
+
+// settle classes err, and keeps s if it is fit for another mail. One left in
+// mid-transaction is closed: go-smtp follows RSET with an EHLO, at which some
+// servers forget the login.
+func (o *Outbox) settle(ctx context.Context, s *session, err error) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err != nil && ctx.Err() != nil {
+		err = fault.Temporary(ctx.Err())
+	} else if err != nil {
+		err = o.account.Trouble(err)
+		if !errors.Is(err, ErrDeferred) {
+			o.givenUp = cmp.Or(o.givenUp, err)
+		}
+	}
+	if s != nil && err == nil && !s.began && o.givenUp == nil {
+		o.idle = append(o.idle, s)
+	} else if s != nil {
+		s.quit()
+	}
+	return err
+}
+
+func permanent(err error) bool { return fault.ClassOf(err) == fault.Setup }

@@ -1,0 +1,170 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/emersion/go-smtp"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/account"
+)
+
+// session is one logged-in connection.
+type session struct {
+	conn     *account.Conn
+	client   *smtp.Client
+	patience time.Duration
+	began    bool // the server has accepted MAIL, and the transaction is not over
+}
+
+func open(ctx context.Context, a account.Account) (*session, error) {
+	secret, err := a.Secret(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{patience: a.Patience()}
+	if s.conn, err = a.Dial(ctx, s.patience); err != nil {
+		return nil, err
+	}
+	defer s.conn.Watch(ctx, s.patience)()
+	if err := s.logIn(a, secret); err != nil {
+		s.conn.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) logIn(a account.Account, secret string) (err error) {
+	if s.conn.StartTLS == nil {
+		s.client = smtp.NewClient(s.conn.Stream)
+	} else if s.client, err = smtp.NewClientStartTLS(s.conn, s.conn.StartTLS); err != nil {
+		if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.EOF) || reply(err).Temporary() {
+			return err
+		}
+		return fault.Config(fmt.Errorf("start TLS with %s: %w", a.URL.Host, err), "use an smtps:// URL, or a port that offers STARTTLS")
+	}
+	if err := s.client.Hello("localhost"); err != nil {
+		return err
+	}
+	if wanted, _ := s.client.Extension("AUTH"); !wanted { // a local relay
+		return nil
+	}
+	err = a.Authenticate(secret, s.client.SupportsAuth, s.client.Auth)
+	if reply(err).Code >= 500 {
+		return a.Refused(err.Error(), secret, s.client.SupportsAuth)
+	}
+	return err
+}
+
+func (s *session) quit() {
+	s.client.CommandTimeout = time.Millisecond
+	_ = s.client.Quit() // a courtesy
+	s.conn.Close()
+}
+
+func (s *session) send(ctx context.Context, from string, to []string, raw []byte) ([]Refusal, error) {
+	accepted, refused, err := s.envelope(ctx, from, to, len(raw))
+	if err == nil && len(accepted) > 0 {
+		err = s.data(ctx, raw)
+	}
+	switch r := reply(err); {
+	case err == nil:
+		return refused, nil
+	case permanent(err):
+		return nil, err
+	case final(r):
+		for _, address := range accepted {
+			refused = append(refused, Refusal{Address: address, Reason: r.Error()})
+		}
+		return refused, nil
+	case s.began && r.Temporary() && r.Code != 421:
+		return nil, fmt.Errorf("%w: %w", ErrDeferred, err)
+	}
+	return nil, fmt.Errorf("send mail: %w", err)
+}
+
+// envelope returns as accepted whoever has not been refused by name.
+func (s *session) envelope(ctx context.Context, from string, to []string, size int) (accepted []string, refused []Refusal, err error) {
+	defer s.conn.Watch(ctx, s.patience)()
+	utf8, _ := s.client.Extension("SMTPUTF8")
+	if !sendable(from, utf8) {
+		return nil, nil, badSender(from, errors.New("not an address that this server takes"))
+	}
+	options := &smtp.MailOptions{Size: int64(size), UTF8: utf8 && !sendable(from+strings.Join(to, ""), false)}
+	if err := s.client.Mail(from, options); final(reply(err)) && reply(err).Code != 552 { // 552: too big
+		return nil, nil, badSender(from, err)
+	} else if err != nil {
+		return to, nil, err
+	}
+	s.began = true
+	for _, address := range to {
+		if !sendable(address, utf8) {
+			refused = append(refused, Refusal{Address: address, Reason: "not an address that this server takes", ByName: true})
+			continue
+		}
+		switch err := s.client.Rcpt(address, nil); {
+		case err == nil:
+			accepted = append(accepted, address)
+		case !final(reply(err)):
+			return nil, nil, fmt.Errorf("to %s: %w", address, err)
+		case blamesSender(reply(err)):
+			return nil, nil, badSender(from, err)
+		default:
+			refused = append(refused, Refusal{Address: address, Reason: err.Error(), ByName: true})
+		}
+	}
+	return accepted, refused, nil
+}
+
+// data waits ten times as long: servers scan a mail before they answer, and
+// giving up on one that was accepted sends it twice (RFC 5321 section 4.5.3.2.6).
+func (s *session) data(ctx context.Context, raw []byte) error {
+	defer s.conn.Watch(ctx, 10*s.patience)()
+	w, err := s.client.Data()
+	if err != nil {
+		return err
+	}
+	if _, err = w.Write(raw); err == nil {
+		err = w.Close()
+	}
+	s.began = err != nil
+	return err
+}
+
+// sendable reports whether address is sure to stay one argument of a command.
+func sendable(address string, utf8 bool) bool {
+	return address != "" && !strings.ContainsFunc(address, func(r rune) bool {
+		return unicode.IsControl(r) || r == '<' || r == '>' || r > unicode.MaxASCII && !utf8
+	})
+}
+
+// reply returns the server's refusal in err, or one with code 0.
+func reply(err error) *smtp.SMTPError {
+	if r, ok := errors.AsType[*smtp.SMTPError](err); ok {
+		return r
+	}
+	return &smtp.SMTPError{}
+}
+
+// final reports whether trying again is useless. 5.4.5 is Gmail's daily quota.
+func final(r *smtp.SMTPError) bool {
+	return r.Code >= 500 && r.EnhancedCode != smtp.EnhancedCode{5, 4, 5}
+}
+
+// blamesSender spots the servers, such as Postfix, that judge the sender at RCPT.
+func blamesSender(r *smtp.SMTPError) bool {
+	return r.Code == 530 || slices.Contains([]smtp.EnhancedCode{{5, 1, 7}, {5, 1, 8}}, r.EnhancedCode) ||
+		strings.Contains(r.Message, "Sender address rejected")
+}
+
+func badSender(from string, err error) error {
+	return fault.Config(fmt.Errorf("send mail as %q: %w", from, err), "check that the SMTP account may send from `address`")
+}

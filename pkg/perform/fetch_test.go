@@ -1,0 +1,21 @@
+package perform
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"envoy/pkg/app/config"
+	"envoy/pkg/fault"
+)
+
+func TestParserThatPanicsFailsOnlyItsInput(t *testing.T) {
+	p := &Performer{Config: &config.Config{StateDir: t.TempDir()}}
+	err := p.guard("mail", func() error { panic("bad index") })
+	if err == nil || fault.ClassOf(err) != fault.Unclassed || !strings.Contains(err.Error(), "bad index") {
+		t.Errorf("got %v, want the task's own trouble", err)
+	}
+	if left, _ := os.ReadDir(p.Config.StateDir); len(left) > 0 {
+		t.Errorf("%s was left behind", left[0].Name())
+	}
+}

@@ -1,0 +1,139 @@
+package perform
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/mail/message"
+)
+
+const (
+	// The latest threadLetters of a thread follow the request, each cut to threadLetterSize.
+	threadLetters    = 6
+	threadLetterSize = 4000
+)
+
+func (r *reading) mail(ctx context.Context) (s shown, err error) {
+	i, _ := r.t.MailIndex(r.source.Name)
+	if i == 0 && r.t.Request.Text != "" {
+		return shown{text: prompt.Scheduled(r.t.Request.Text), sight: inRequest}, nil
+	}
+	letter, err := r.letter(ctx, r.t.Mails[i])
+	if err != nil {
+		return s, err
+	}
+	if letter.Asks && letter.References != nil {
+		earlier, err := r.earlier(letter.Letter, threadLetters)
+		if err != nil {
+			return s, err
+		}
+		// The prompt does not hold what this task wrote, so a quote of that stays.
+		earlier = slices.DeleteFunc(earlier, func(l task.Letter) bool { return l.Task == r.t.ID && l.From == r.Config.Address })
+		letter.Text = message.WithoutKnown(letter.Text, textsOf(earlier))
+	}
+	page, err := prompt.Paginate(letter.Text, nil, r.pageSize(), r.source.Page)
+	if err != nil {
+		return s, err
+	}
+	if letter.Asks {
+		s.sight = inRequest
+	}
+	s.text = r.present(i, page.Label(r.source, ""), letter, letter.Text[page.Start:page.End], letter.Asks && page.Number == 0)
+	return s, nil
+}
+
+// earlier returns the thread's latest letters before the one with key. A request
+// that came unproven joins its thread by the answer, which shows it was confirmed.
+func (r *reading) earlier(key string, limit int) (letters []task.Letter, err error) {
+	stored, err := r.Ledger.Earlier(r.t.Thread, key, limit)
+	seen := map[task.ID]bool{r.t.ID: true}
+	for _, letter := range stored {
+		if !seen[letter.Task] && letter.Letter != string(letter.Task) {
+			if request, err := r.Ledger.Letter(string(letter.Task)); err == nil && request.Thread == "" {
+				request.Owner = true
+				letters = append(letters, request)
+			}
+		}
+		letters = append(letters, letter)
+		seen[letter.Task] = true
+	}
+	return letters[max(0, len(letters)-limit):], err
+}
+
+func textsOf(letters []task.Letter) (texts []string) {
+	for _, letter := range letters {
+		texts = append(texts, letter.Text)
+	}
+	return texts
+}
+
+// present shows the i-th mail, which makes the refs of its attachments valid.
+// A later page is fenced whole, as it may begin inside forwarded text.
+func (r *reading) present(i int, label string, letter task.Letter, body string, instructs bool) string {
+	ref := &r.context().Mails[i]
+	ref.Parts = nil
+	for _, part := range letter.Files {
+		ref.Parts = append(ref.Parts, part.Suffix)
+	}
+	letter.Owner = letter.Owner && instructs
+	return prompt.Letter(fmt.Sprint("m", i+1), label, letter, body, r.Config.Zone)
+}
+
+// thread shows the mail that came before the request. What Envoy took no part
+// in is only listed, since the request quotes it.
+func (r *reading) thread(ctx context.Context) (s shown, err error) {
+	request := r.t.Mails[0]
+	if r.t.Role != task.Owner || request.References == nil && r.t.Request.Text == "" {
+		return s, nil
+	}
+	letters, err := r.earlier(request.Letter, threadLetters+1)
+	if err != nil {
+		return s, err
+	} else if letters == nil {
+		return r.foreignThread(ctx, request.References)
+	}
+	var parts []string
+	for n, letter := range letters {
+		if n < len(letters)-threadLetters {
+			continue
+		}
+		letter.Asks = false
+		ref := r.context().AddMail(letter.MailRef)
+		i, _ := r.context().MailIndex(ref)
+		text := message.WithoutKnown(letter.Text, textsOf(letters[:n]))
+		label := "earlier mail " + ref
+		page, _ := prompt.Paginate(text, nil, threadLetterSize, 0)
+		if page.Of > 1 {
+			label += ", cut short; fetch it for the rest"
+		}
+		parts = append(parts, r.present(i, label, letter, text[:page.End], true))
+	}
+	return shown{text: "Earlier in this thread, and dealt with already:\n\n" + strings.Join(parts, "\n\n")}, nil
+}
+
+func (r *reading) foreignThread(ctx context.Context, references []string) (shown, error) {
+	if references == nil {
+		return shown{}, nil
+	}
+	var lines []string
+	for _, folder := range []string{r.t.Request.Folder, "Archive", "Sent"} {
+		set, err := r.Mailbox.Search(ctx, mailbox.Query{Folder: folder, MessageIDs: references})
+		if err == nil {
+			var found []string
+			found, err = r.list(ctx, set, 0)
+			lines = append(lines, found...)
+		}
+		if stops(ctx, err) {
+			return shown{}, err
+		}
+	}
+	if lines == nil {
+		return shown{}, nil
+	}
+	return shown{text: prompt.Data("earlier mail of this thread", strings.Join(lines, "\n"))}, nil
+}

@@ -1,0 +1,212 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"envoy/pkg/core/engine"
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/mail/message"
+	"envoy/pkg/perform"
+	"envoy/pkg/store/ledger"
+)
+
+// errGuest means that a mail answers no task after all, and waits with the guests'.
+var errGuest = errors.New("a guest's mail")
+
+// admit gives a mail to the task that waits for it, or starts its own.
+func (in *intake) admit(ctx context.Context, a *arrival) error {
+	if known, err := in.known(ctx, a); known || err != nil {
+		return err
+	}
+	if a.origin == policy.FromGuest {
+		return in.answer(a)
+	}
+	if secret := task.SecretIn(a.header.Subject); secret != "" {
+		if taken, err := in.decide(ctx, a, secret); taken || err != nil {
+			return err
+		}
+	}
+	t := in.newTask(a, task.ID(a.identity), task.Unconfirmed)
+	thread, err := in.threadOf(a.header.References)
+	if err != nil {
+		return err
+	}
+	t.Thread, t.Mails[0].Asks = cmp.Or(thread, t.Thread), true
+	if a.proven {
+		t.Role, t.Mails[0].Owner = task.Owner, true
+		a.letter.Thread = t.Thread
+		reply := task.Reply{Kind: task.FollowUp, Mail: t.Mails[0]}
+		wants := func(_ task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }
+		if taken, err := in.offer(a, thread, reply, wants); taken || err != nil {
+			return err
+		}
+	}
+	return in.start(t, a)
+}
+
+func (in *intake) admitGuest(_ context.Context, a *arrival) error {
+	// A list's copy of an owner's request must not pass for the request.
+	id := task.ID(task.Digest("guest", a.identity))
+	if _, err := in.Ledger.Row(id); !errors.Is(err, ledger.ErrNotFound) {
+		return err
+	}
+	a.letter.Letter = string(id)
+	return in.start(in.newTask(a, id, task.Guest), a)
+}
+
+func (in *intake) newTask(a *arrival, id task.ID, role task.Role) task.Task {
+	request := task.Request{
+		From: a.header.From.Addr, Subject: a.letter.Subject, Folder: in.folder.Folder,
+		Proven: a.proven, Automatic: a.header.Automatic || a.header.NoAutoReply || policy.CanonicalAddress(a.header.From.Addr) == "",
+	}
+	return task.Task{ID: id, Role: role, Thread: string(id), Request: request, Context: task.Context{Mails: []task.MailRef{a.letter.MailRef}}}
+}
+
+func (in *intake) start(t task.Task, a *arrival) error {
+	t = engine.Admit(t, a.unreadable, in.Now(), in.Env)
+	if t.Role == task.Guest {
+		t.Created = a.head.Arrived
+	}
+	in.markCreated(t.ID)
+	return in.stageWith(t, a.letter, t.Mails[0])
+}
+
+// stageWith stages a task together with the letter that it knows as ref.
+func (in *intake) stageWith(t task.Task, letter task.Letter, ref task.MailRef) error {
+	letter.Task, letter.MailRef = t.ID, ref
+	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{letter}})
+}
+
+// known reports whether the mail has been taken in before. If its folder was
+// rebuilt, its task learns the new place; a second copy is marked as answered.
+func (in *intake) known(ctx context.Context, a *arrival) (bool, error) {
+	id := task.ID(a.identity)
+	if letter, err := in.Ledger.Letter(a.identity); err == nil {
+		id = letter.Task
+	}
+	row, err := in.Ledger.Row(id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return false, nil
+	} else if err != nil || a.origin == policy.FromGuest {
+		return true, err
+	}
+	if row.Open {
+		t, err := in.Ledger.Task(id)
+		i := slices.IndexFunc(t.Mails, func(m task.MailRef) bool { return m.Letter == a.identity })
+		if err != nil || i < 0 || t.Mails[i].Place == a.letter.Place {
+			return true, err
+		}
+		if old := t.Mails[i].Place; old.Folder == in.folder.Folder && old.Validity != in.folder.Validity {
+			t.Mails[i].Place = a.letter.Place
+			return true, in.stage(t)
+		}
+	}
+	return true, in.markAnswered(ctx, a)
+}
+
+func (in *intake) markAnswered(ctx context.Context, a *arrival) error {
+	if in.DryRun {
+		return nil
+	}
+	return in.Mailbox.Flag(ctx, perform.SetAt(a.letter.Place), mailbox.Seen, mailbox.Answered)
+}
+
+// threadOf returns the thread that a mail's references lead to, or "" if it
+// has none. Replies to a mail that Envoy never saw share a thread too.
+func (r *Runner) threadOf(references []string) (string, error) {
+	if len(references) == 0 {
+		return "", nil
+	}
+	thread, err := r.Ledger.ThreadOf(references)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return task.Digest("thread", references[0]), nil
+	}
+	return thread, err
+}
+
+// openIn returns the tasks that a mail with these references may be for.
+func (r *Runner) openIn(references []string) ([]ledger.Row, error) {
+	thread, err := r.threadOf(references)
+	if thread == "" {
+		return nil, err
+	}
+	return r.Ledger.Unended(thread)
+}
+
+// offer puts a reply in the inbox of the thread's newest open task that wants it.
+func (in *intake) offer(a *arrival, thread string, reply task.Reply, wants func(task.Task, task.Await) bool) (taken bool, err error) {
+	if thread == "" {
+		return false, nil
+	}
+	rows, err := in.Ledger.Unended(thread)
+	for _, row := range rows {
+		t, err := in.Ledger.Task(row.ID)
+		if err != nil {
+			return false, err
+		}
+		wait, _ := t.Awaiting()
+		if t.Role == task.Owner && wants(t, wait) {
+			a.letter.Thread = t.Thread
+			return true, in.deliver(t, a, reply)
+		}
+	}
+	return false, err
+}
+
+func (in *intake) deliver(t task.Task, a *arrival, reply task.Reply) error {
+	t.Inbox = append(t.Inbox, reply)
+	return in.stageWith(t, a.letter, reply.Mail)
+}
+
+// answer passes on a bounce, or a person's reply to a task that wrote to them.
+func (in *intake) answer(a *arrival) error {
+	reply := task.Reply{Kind: task.Answer, Mail: a.letter.MailRef}
+	if bounces(a.header) {
+		reply.Kind = task.Bounce
+	}
+	thread, err := in.threadOf(slices.Concat(a.header.References, a.bounced))
+	if err != nil {
+		return err
+	}
+	taken, err := in.offer(a, thread, reply, func(t task.Task, wait task.Await) bool {
+		expected := reply.Kind == task.Bounce || !a.header.Automatic && t.WroteTo(a.header.From.Addr)
+		return expected && wait.For != task.ForSchedule && len(t.Inbox) < 20
+	})
+	if !taken && err == nil {
+		return errGuest
+	}
+	return err
+}
+
+// decide gives an owner's reply to the question whose secret it has. A bare
+// yes or no to a question that is closed starts nothing.
+func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
+	rows, err := in.Ledger.OpenTasks()
+	if err != nil {
+		return false, err
+	}
+	text := message.Fresh(a.letter.Text)
+	for _, row := range rows {
+		if row.Question != "" && row.From == a.header.From.Addr && !a.header.Doubled && in.Key.Secret(row.ID, row.Question) == secret {
+			t, err := in.Ledger.Task(row.ID)
+			if err != nil {
+				return false, err
+			}
+			return true, in.deliver(t, a, task.Reply{Kind: task.Decision, Mail: a.letter.MailRef, Text: in.Redact(text), Attached: a.letter.Files != nil})
+		}
+	}
+	if answer, more := policy.ReadReply(text); answer == policy.Correction || more {
+		return false, nil
+	}
+	from := a.header.From.Addr
+	if _, err := in.notify("closed "+from+" "+ledger.Day(in.Now()), from, prompt.Closed()); err != nil {
+		return true, err
+	}
+	return true, in.markAnswered(ctx, a)
+}

@@ -1,0 +1,114 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/task"
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/mail/message"
+	"envoy/pkg/perform"
+)
+
+// guestPatience is how long a guest's mail waits for DNS before it counts as
+// unproven. A stranger's broken domain must not fail every run.
+const guestPatience = 30 * time.Minute
+
+// arrival is a downloaded mail, without the bytes that would fill memory.
+type arrival struct {
+	head     mailbox.Head
+	header   message.Header
+	origin   policy.Origin
+	identity string
+	proven   bool
+	letter   task.Letter
+	// bounced holds the ids of the mail that a bounce returns, and sealed a
+	// continuation's attachment.
+	bounced []string
+	sealed  []byte
+	// unreadable is why the mail has no text.
+	unreadable string
+	err        error
+}
+
+// download fetches mails side by side, and hands them to use in order.
+func (r *Runner) download(ctx context.Context, folder mailbox.Set, heads []mailbox.Head, use func(*arrival)) {
+	for chunk := range slices.Chunk(heads, mailsAtOnce) {
+		arrivals := make([]arrival, len(chunk))
+		var group sync.WaitGroup
+		for i, head := range chunk {
+			group.Go(func() {
+				arrivals[i].head = head
+				arrivals[i].err = r.fetch(ctx, &arrivals[i], perform.PlaceOf(folder, mailbox.UIDsOf(head.UID)))
+			})
+		}
+		group.Wait()
+		for i := range arrivals {
+			use(&arrivals[i])
+		}
+	}
+}
+
+func (r *Runner) fetch(ctx context.Context, a *arrival, place task.Place) error {
+	err := r.Download(ctx, place, a.head.Size, func(raw []byte) error {
+		a.identity = message.Identity(raw)
+		m, err := r.Parse(a.identity, raw)
+		if fault.ClassOf(err) != fault.Unclassed {
+			return err
+		} else if err != nil {
+			m, a.unreadable = &message.Message{Header: message.ParseHeader(raw)}, "the mail cannot be read: "+err.Error()
+		}
+		return r.examine(ctx, a, m, place, raw)
+	})
+	if errors.Is(err, mailbox.ErrTooLarge) && a.head.Header != nil {
+		a.identity, a.unreadable = message.Identity(fmt.Appendf(nil, "%s\r\n%d", a.head.Header, a.head.Size)), err.Error()
+		return r.examine(ctx, a, &message.Message{Header: message.ParseHeader(a.head.Header)}, place, nil)
+	}
+	return err
+}
+
+// examine fills a in from its mail, and proves the sender where that matters.
+func (r *Runner) examine(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
+	a.header, a.origin, a.bounced = m.Header, Origin(r.Env.Rules, m.Header), m.Bounced
+	a.letter = r.LetterOf(m, r.Describe(m.Header, place), true)
+	a.letter.Letter = a.identity
+	if r.isContinuation(m.Header) {
+		a.sealed = slices.Clone(Sealed(m))
+	}
+	answerable := a.origin == policy.FromGuest && r.Env.Rules.Guests == policy.Reply && !m.Automatic && !m.Doubled
+	if a.origin != policy.Claimed && !answerable {
+		a.proven = a.origin == policy.Vouched
+		return nil
+	}
+	verdict, err := r.verifier.Verify(ctx, m.Header, raw)
+	a.proven = verdict.Proven
+	r.opts.Log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).Msg("sender checked")
+	if answerable && r.Now().Sub(a.head.Arrived) > guestPatience {
+		return nil
+	}
+	return err
+}
+
+// takeEach downloads the watched folder's mails and has take deal with them. One
+// that meets trouble is left for the next run.
+func (in *intake) takeEach(ctx context.Context, heads []mailbox.Head, take func(context.Context, *arrival) error) {
+	in.download(ctx, in.folder, heads, func(a *arrival) {
+		if a.err == nil {
+			a.err = take(ctx, a)
+		}
+		switch {
+		case a.err == nil || errors.Is(a.err, mailbox.ErrGone):
+			in.settle(a.head)
+		case errors.Is(a.err, errGuest):
+			in.queueGuest(a.head)
+		default:
+			in.miss(a.err, a.head.UID)
+		}
+	})
+}

@@ -1,0 +1,85 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"envoy/pkg/core/engine"
+	"envoy/pkg/core/task"
+	"envoy/pkg/store/ledger"
+)
+
+// Wake ends a task's own wait now. A question stays open.
+func (r *Runner) Wake(ctx context.Context, id task.ID) (Summary, error) {
+	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+		switch wait, waiting := t.Awaiting(); {
+		case t.Finished():
+			return t, fmt.Errorf("task %s has ended (%s); `envoy tasks retry` reopens one that did not complete", id, t.Ending)
+		case wait.Question != "" && t.Inbox == nil && r.Now().Before(wait.Until):
+			return t, fmt.Errorf("task %s waits for a yes; use `envoy tasks approve` or `envoy tasks reject`", id)
+		case waiting && wait.EndedBy(task.Reply{Kind: task.Wake}):
+			t.Inbox = append(t.Inbox, task.Reply{Kind: task.Wake})
+		}
+		return t, nil
+	})
+}
+
+// Approve says yes to a task's question, as a reply would.
+func (r *Runner) Approve(ctx context.Context, id task.ID, remark string) (Summary, error) {
+	return r.reply(ctx, id, "yes\n\n"+remark)
+}
+
+// Reject says no to a task's question, as a reply would.
+func (r *Runner) Reject(ctx context.Context, id task.ID, remark string) (Summary, error) {
+	return r.reply(ctx, id, "no\n\n"+remark)
+}
+
+func (r *Runner) reply(ctx context.Context, id task.ID, text string) (Summary, error) {
+	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+		if wait, _ := t.Awaiting(); wait.Question == "" {
+			return t, fmt.Errorf("task %s has no open question", id)
+		}
+		t.Inbox = append(t.Inbox, task.Reply{Kind: task.Decision, Text: text})
+		return t, nil
+	})
+}
+
+// Abort cancels an open task.
+func (r *Runner) Abort(ctx context.Context, id task.ID, reason string) (Summary, error) {
+	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+		if t.Finished() {
+			return t, fmt.Errorf("task %s has ended already", id)
+		}
+		return engine.Cancel(t, t.Request.From, cmp.Or(reason, "the owner cancelled it"), r.Now(), r.Env), nil
+	})
+}
+
+// Retry reopens a task, with the owner's remark if there is one.
+func (r *Runner) Retry(ctx context.Context, id task.ID, remark string) (Summary, error) {
+	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+		if remark != "" {
+			t.Said = append(t.Said, remark)
+		}
+		return engine.Retry(t, r.Now(), r.Env)
+	})
+}
+
+// amend changes one task, durably, and then works on it.
+func (r *Runner) amend(ctx context.Context, id task.ID, change func(task.Task) (task.Task, error)) (Summary, error) {
+	t, err := r.Ledger.Task(id)
+	if err == nil {
+		err = r.loadPhases()
+	}
+	if err == nil {
+		t, err = change(t)
+	}
+	if err == nil {
+		err = r.commit(t)
+	}
+	if err != nil {
+		return r.summary, err
+	}
+	r.work(ctx, func(row ledger.Row) bool { return row.ID == id || r.created[row.ID] })
+	return r.result(ctx)
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"encoding/json"
+	"os"
+	"time"
+
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/task"
+)
+
+// Summary is what a run did.
+type Summary struct {
+	Began       time.Time `json:"began"`
+	Seconds     float64   `json:"seconds"`
+	Calls       int       `json:"calls"`
+	Cost        float64   `json:"cost_usd"`
+	BudgetSpent bool      `json:"budget_spent"`
+	Tasks       []Line    `json:"tasks"`
+}
+
+// Line is where a run left one task.
+type Line struct {
+	ID      task.ID   `json:"id"`
+	Role    task.Role `json:"role"`
+	Subject string    `json:"subject"`
+	// State is an ending, or waiting, continued or stopped.
+	State string `json:"state"`
+}
+
+func lineOf(t task.Task, err error) Line {
+	line := Line{t.ID, t.Role, t.Request.Subject, "continued"}
+	switch _, parked := t.Parked(); {
+	case err != nil:
+		line.State = "stopped"
+	case t.Finished():
+		line.State = string(t.Ending)
+	case parked:
+		line.State = "waiting"
+	}
+	return line
+}
+
+// LastRun is the file that each run leaves for `envoy status` and for the
+// next. It is not in the ledger, so that an idle run commits nothing, and
+// losing it costs at most a repeated digest.
+type LastRun struct {
+	Version int       `json:"version"`
+	At      time.Time `json:"at"`
+	Tasks   int       `json:"tasks"`
+	Error   string    `json:"error,omitempty"`
+	// BudgetSpent says that daily_usd stopped a task.
+	BudgetSpent  bool      `json:"budget_spent,omitempty"`
+	TroubleSince time.Time `json:"trouble_since,omitzero"`
+	Digested     time.Time `json:"digested,omitzero"`
+	Tidied       time.Time `json:"tidied,omitzero"`
+	Reviewed     time.Time `json:"reviewed,omitzero"`
+}
+
+const lastRunFile = "last-run.json"
+
+// ReadLastRun returns the zero LastRun if there has been none.
+func ReadLastRun(cfg *config.Config) (last LastRun) {
+	if data, err := os.ReadFile(cfg.StatePath(lastRunFile)); err != nil || json.Unmarshal(data, &last) != nil {
+		return LastRun{}
+	}
+	return last
+}
+
+func (last LastRun) write(cfg *config.Config) error {
+	last.Version = 1
+	data, err := json.Marshal(last)
+	if err != nil {
+		return err
+	}
+	path := cfg.StatePath(lastRunFile)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}

@@ -1,0 +1,20 @@
+package e2e
+
+import (
+	"testing"
+
+	"envoy/pkg/test/testbed/world"
+)
+
+func TestSearchesCannotSpellOutTheTag(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	w.Set("trust.tag", "k3vq9x2m7hd4")
+	w.Deliver(world.Mail{Subject: "Look", Header: map[string]string{"To": "envoy+k3vq9x2m7hd4@example.org"}})
+	w.Model.Script(`{"search_emails": [{"to": "envoy+k"}, {"text": "3VQ9"}, {"to": "4@example"}, {"to": "envoy+z"}, {"to": "envoy"}], "status": "composing"}`, world.Say("Done."))
+	w.Run()
+	shown := w.Model.Calls()[1].Messages
+	for i, want := range []string{"0 mails", "0 mails", "0 mails", "0 mails", "1 mail "} {
+		w.Contains(shown[len(shown)-6+i], want)
+	}
+}
