@@ -175,7 +175,7 @@ func (a *App) printState(t task.Task, zone *time.Location) {
 		material = append(material, m.String())
 	}
 	for _, e := range t.Todo {
-		next = append(next, task.KindOf(e))
+		next = append(next, task.KindOf(e).Name)
 	}
 	wait, waiting := t.Awaiting()
 	for _, f := range [][2]string{

@@ -4,7 +4,11 @@
 // task, and each adapter has its own type for it.
 package fault
 
-import "errors"
+import (
+	"context"
+	"errors"
+	"fmt"
+)
 
 // Class says who can end the trouble.
 type Class int
@@ -52,4 +56,17 @@ func HintOf(err error) string {
 		return c.hint
 	}
 	return ""
+}
+
+// Stops reports whether err is the run's trouble, and not that of one task.
+func Stops(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || ClassOf(err) != Unclassed)
+}
+
+// Recover, when deferred, turns a panic into an error of the work in hand. A
+// mail or file that breaks a reader would otherwise end every later run too.
+func Recover(err *error) {
+	if crash := recover(); crash != nil {
+		*err = fmt.Errorf("it broke Envoy's reader: %v", crash)
+	}
 }

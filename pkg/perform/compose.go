@@ -36,7 +36,7 @@ func (p *Performer) compose(ctx context.Context, t *task.Task, m task.Mail) (out
 		out.ReplyTo, out.Footer = cmp.Or(p.Env.Rules.SecretAddress(), p.Config.Address), footer(t, m)
 	} else if !m.Draft {
 		// A reply then names this mail even if a provider rewrites its Message-ID.
-		out.References = append(out.References, p.MessageID(m.ID))
+		out.References = append(out.References, MessageID(p.Config, m.ID))
 	}
 	switch {
 	case m.Form == task.Question:
@@ -125,10 +125,10 @@ func (p *Performer) freeze(ctx context.Context, t *task.Task, e task.Freeze) (o 
 
 // withAttachable lends use a file as it would be sent.
 func (p *Performer) withAttachable(ctx context.Context, t *task.Task, source task.Source, use func(message.File) error) error {
-	return p.withFile(ctx, t, source, func(file message.File) error {
+	return p.Fetcher.File(ctx, t, source, func(file message.File) error {
 		text := isText(file.Data)
 		if text || file.Type == "message/rfc822" {
-			file.Data = []byte(p.Redact(string(file.Data))) // a forwarded mail's To may be the secret address
+			file.Data = []byte(p.Fetcher.Redact(string(file.Data))) // a forwarded mail's To may be the secret address
 		}
 		if text && file.Type == "" {
 			file.Type = cmp.Or(textTypes[path.Ext(file.Name)], "text/plain") + "; charset=utf-8"

@@ -66,7 +66,7 @@ func (r *reading) leaves(ctx context.Context) (map[int]leaf, error) {
 		}
 		return leaves, err
 	}
-	return leaves, r.withFile(ctx, r.t, r.source, func(file message.File) error {
+	return leaves, r.Fetcher.File(ctx, r.t, r.source, func(file message.File) error {
 		doc, err := r.extract(ctx, file)
 		cut(file.Name, doc)
 		return err
@@ -78,11 +78,11 @@ func (r *reading) extract(ctx context.Context, file message.File) (doc extract.D
 	case r.source.Kind == task.FileSource && isText(file.Data):
 		doc.Text = string(file.Data) // as it is, HTML too, since the model may edit it
 	case file.Type == "message/rfc822" || strings.EqualFold(path.Ext(file.Name), ".eml"):
-		m, err := r.Parse(task.Digest(file.Data), file.Data)
+		m, err := r.Fetcher.Parse(task.Digest(file.Data), file.Data)
 		if err != nil {
 			return doc, err
 		}
-		doc.Text = prompt.Exhibit(r.LetterOf(m, r.Describe(m.Header, task.Place{}), false), r.Config.Zone)
+		doc.Text = prompt.Exhibit(r.Fetcher.LetterOf(m, r.Fetcher.Describe(m.Header, task.Place{}), false), r.Config.Zone)
 	default:
 		return r.extractFile(ctx, file)
 	}
@@ -91,11 +91,11 @@ func (r *reading) extract(ctx context.Context, file message.File) (doc extract.D
 
 // webPage also returns the URL at which the redirects ended.
 func (r *reading) webPage(ctx context.Context) (url string, doc extract.Document, err error) {
-	page, err := r.web.Get(ctx, r.source.Name)
+	page, err := r.Web.Get(ctx, r.source.Name)
 	switch {
 	case err != nil:
 	case strings.Contains(page.Type, "html"):
-		err = r.guard(task.Digest(page.Data), func() (err error) {
+		err = r.Fetcher.Guard(task.Digest(page.Data), func() (err error) {
 			doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
 			return err
 		})
@@ -106,8 +106,8 @@ func (r *reading) webPage(ctx context.Context) (url string, doc extract.Document
 }
 
 func (p *Performer) extractFile(ctx context.Context, file message.File) (doc extract.Document, err error) {
-	err = p.guard(task.Digest(file.Data), func() (err error) {
-		doc, err = p.extractor.Read(ctx, file.Name, file.Type, file.Data)
+	err = p.Fetcher.Guard(task.Digest(file.Data), func() (err error) {
+		doc, err = p.Extractor.Read(ctx, file.Name, file.Type, file.Data)
 		return err
 	})
 	return doc, err
@@ -119,7 +119,7 @@ func isText(data []byte) bool {
 
 // workspaceText lists the files and, in a clone, what has changed.
 func (r *reading) workspaceText(ctx context.Context) (text string, err error) {
-	space := r.workspace(r.t)
+	space := r.Fetcher.Workspace(r.t)
 	if space.HasRepo() {
 		if text, err = space.Diff(ctx); err != nil {
 			return "", err
@@ -133,7 +133,7 @@ func (r *reading) workspaceText(ctx context.Context) (text string, err error) {
 }
 
 func (r *reading) files() (lines []string, err error) {
-	entries, err := r.workspace(r.t).List()
+	entries, err := r.Fetcher.Workspace(r.t).List()
 	for _, entry := range entries {
 		lines = append(lines, fmt.Sprintf("%s (%s)", entry.Path, prompt.Size(entry.Size)))
 	}

@@ -15,14 +15,14 @@ import (
 
 func (p *Performer) exec(ctx context.Context, t *task.Task, e task.Exec) (o task.Outcome, err error) {
 	o.Output, err = p.run(ctx, t, e.Command, e.Timeout, e.ReadOnly)
-	o.Output, o.Context = p.Redact(o.Output), new(t.Context.Clone())
+	o.Output, o.Context = p.Fetcher.Redact(o.Output), new(t.Context.Clone())
 	see(o.Context, o.Output, inMaterial)
 	return o, err
 }
 
 // run returns a command's output, and an error unless it exited 0.
 func (p *Performer) run(ctx context.Context, t *task.Task, c phase.Command, timeout time.Duration, readOnly bool) (string, error) {
-	space := p.workspace(t)
+	space := p.Fetcher.Workspace(t)
 	switch c.Builtin {
 	case "":
 	case phase.Noop:

@@ -10,6 +10,7 @@ import (
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
 )
 
@@ -31,11 +32,11 @@ func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) error {
 		}
 		err := mailbox.ErrGone
 		if m.Place.UIDs != "" {
-			err = p.Mailbox.Flag(ctx, SetAt(m.Place), flags...)
+			err = p.Mailbox.Flag(ctx, fetch.SetAt(m.Place), flags...)
 		}
 		if errors.Is(err, mailbox.ErrGone) {
-			if m.Place, _, err = p.locate(ctx, m); err == nil {
-				err = p.Mailbox.Flag(ctx, SetAt(m.Place), flags...)
+			if m.Place, _, err = p.Fetcher.Locate(ctx, m); err == nil {
+				err = p.Mailbox.Flag(ctx, fetch.SetAt(m.Place), flags...)
 			}
 		}
 		if stops(ctx, err) {
@@ -74,7 +75,7 @@ func (p *Performer) move(ctx context.Context, t *task.Task, e task.Move, again b
 	}
 	next := t.Clone().Context
 	for i, m := range next.Mails {
-		if old := SetAt(m.Place); old.Folder == set.Folder && old.UIDs.Intersect(set.UIDs).Len() > 0 {
+		if old := fetch.SetAt(m.Place); old.Folder == set.Folder && old.UIDs.Intersect(set.UIDs).Len() > 0 {
 			uid := moved.UIDs[old.UIDs.Slice()[0]]
 			next.Mails[i].Place = task.Place{Folder: folder.Name, Validity: moved.Validity, UIDs: mailbox.UIDsOf(uid).String()}
 		}
@@ -85,13 +86,13 @@ func (p *Performer) move(ctx context.Context, t *task.Task, e task.Move, again b
 
 // movable returns what a move names, less the requests of other tasks.
 func (p *Performer) movable(ctx context.Context, t *task.Task, e task.Move) (set mailbox.Set, left int, err error) {
-	set = SetAt(e.Place)
+	set = fetch.SetAt(e.Place)
 	if i, ok := t.MailIndex(e.Ref); ok {
 		m := t.Mails[i]
 		if m.Place.UIDs == "" {
-			m.Place, _, err = p.locate(ctx, m)
+			m.Place, _, err = p.Fetcher.Locate(ctx, m)
 		}
-		set = SetAt(m.Place)
+		set = fetch.SetAt(m.Place)
 		if err != nil || m.Asks || t.Role == task.Guest {
 			return set, 0, err
 		}
@@ -127,7 +128,7 @@ func (p *Performer) pending(ctx context.Context, t *task.Task, set mailbox.Set) 
 	places, err := p.Ledger.Requests(t.ID)
 	for _, place := range places {
 		if place.Folder == set.Folder && place.Validity == set.Validity {
-			uids = uids.Union(SetAt(place).UIDs)
+			uids = uids.Union(fetch.SetAt(place).UIDs)
 		}
 	}
 	return uids.Intersect(set.UIDs), err

@@ -51,7 +51,7 @@ func (p *Performer) gate(ctx context.Context, t *task.Task, gate phase.Gate, env
 	case phase.CommandPasses:
 		output, err := p.run(ctx, t, gate.Config.Command, p.Env.Phases.Phases[t.Phase].Timeout, false)
 		if err != nil {
-			err = fmt.Errorf("%w\n%s", err, p.Redact(output))
+			err = fmt.Errorf("%w\n%s", err, p.Fetcher.Redact(output))
 		}
 		e.add(gate.Config.String(), err)
 	case phase.GuideCovered:
@@ -73,7 +73,7 @@ func (p *Performer) checkFiles(e *evidence, t *task.Task, gate phase.Gate, paths
 		e.add("artifacts", errors.New("the envelope claims none"))
 	}
 	for _, path := range paths {
-		data, err := p.workspace(t).Read(strings.TrimPrefix(path, "file:"))
+		data, err := p.Fetcher.Workspace(t).Read(strings.TrimPrefix(path, "file:"))
 		if err == nil && gate.Gate == phase.NonEmpty && len(bytes.TrimSpace(data)) == 0 {
 			err = errors.New("it is empty")
 		} else if err == nil && gate.Gate == phase.JSONParses {

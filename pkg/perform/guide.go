@@ -21,7 +21,7 @@ func (p *Performer) review(ctx context.Context, t *task.Task, e task.Review) (o 
 		return o, nil
 	}
 	rules, question := prompt.Reviewer(t.Guide.Requirements, e.Draft)
-	request := llm.Request{Model: model, Schema: prompt.ReviewSchema(), Messages: []llm.Message{{System: true, Text: rules}, {Text: p.Redact(question)}}}
+	request := llm.Request{Model: model, Schema: prompt.ReviewSchema(), Messages: []llm.Message{{System: true, Text: rules}, {Text: p.Fetcher.Redact(question)}}}
 	content, err := p.call(ctx, t, &ledger.Call{Tier: "reviewer", Schema: fmt.Sprint("review ", t.Guide.Rounds)}, request)
 	if err != nil {
 		return o, err
@@ -35,13 +35,13 @@ func (p *Performer) review(ctx context.Context, t *task.Task, e task.Review) (o 
 
 // number finds the guide in the request and in the documents that the task has read.
 func (p *Performer) number(ctx context.Context, t *task.Task) (o task.Outcome, err error) {
-	request, err := p.letter(ctx, t.Mails[0])
+	request, err := p.Fetcher.Letter(ctx, t.Mails[0])
 	if stops(ctx, err) {
 		return o, err
 	}
 	documents := []task.SourceKind{task.AttachmentSource, task.NoteSource, task.URLSource, task.FileSource}
 	texts := []string{""} // the owner's own words come first
-	for _, passage := range message.Split(p.Redact(request.Text)) {
+	for _, passage := range message.Split(p.Fetcher.Redact(request.Text)) {
 		if passage.Foreign {
 			texts = append(texts, passage.Text)
 		} else {

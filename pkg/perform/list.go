@@ -14,6 +14,7 @@ import (
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/notes"
 )
 
@@ -87,12 +88,12 @@ func (r *reading) mailSearch(ctx context.Context) (s shown, err error) {
 	var i int
 	_, _ = fmt.Sscanf(r.source.Name, "s%d", &i) // the engine named it
 	search := r.t.Searches[i-1]
-	set := SetAt(search.Place)
+	set := fetch.SetAt(search.Place)
 	if r.source.Page == 0 {
 		if set, err = r.search(ctx, search.Query); err != nil {
 			return s, fmt.Errorf("%s: %w", search.Query, err)
 		}
-		r.context().Searches[i-1] = task.Search{Query: search.Query, Place: PlaceOf(set, set.UIDs), Count: set.UIDs.Len()}
+		r.context().Searches[i-1] = task.Search{Query: search.Query, Place: fetch.PlaceOf(set, set.UIDs), Count: set.UIDs.Len()}
 	}
 	page := prompt.Page{Number: r.source.Page, Of: max(1, (set.UIDs.Len()+searchPage-1)/searchPage)}
 	if page.Number >= page.Of {
@@ -137,7 +138,7 @@ func (r *reading) list(ctx context.Context, set mailbox.Set, page int) (lines []
 	for _, head := range slices.Backward(heads) {
 		if h := message.ParseHeader(head.Header); !task.Internal(h.Subject) {
 			h.References = h.References[:min(1, len(h.References))]
-			ref := r.context().AddMail(r.Describe(h, PlaceOf(set, mailbox.UIDsOf(head.UID))))
+			ref := r.context().AddMail(r.Fetcher.Describe(h, fetch.PlaceOf(set, mailbox.UIDsOf(head.UID))))
 			lines = append(lines, prompt.Listed(ref, h, head.Arrived, !head.Seen, r.Config.Zone))
 		}
 	}

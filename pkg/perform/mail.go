@@ -23,7 +23,7 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	if i == 0 && r.t.Request.Text != "" {
 		return shown{text: prompt.Scheduled(r.t.Request.Text), sight: inRequest}, nil
 	}
-	letter, err := r.letter(ctx, r.t.Mails[i])
+	letter, err := r.Fetcher.Letter(ctx, r.t.Mails[i])
 	if err != nil {
 		return s, err
 	}

@@ -9,88 +9,75 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"sync"
 	"time"
 
-	"envoy/pkg/app/config"
+	"envoy/pkg/action"
 	"envoy/pkg/app/tune"
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/task"
-	"envoy/pkg/document/extract"
 	"envoy/pkg/fault"
-	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/outbox"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/service/llm"
-	"envoy/pkg/service/web"
 	"envoy/pkg/store/ledger"
-	"envoy/pkg/store/notes"
-	"envoy/pkg/store/workspace"
 )
 
 // ErrParked means that the task waits, and its time has not come.
 var ErrParked = errors.New("the task is parked")
 
-// Performer holds one run's adapters. It is safe for concurrent use.
-type Performer struct {
-	Config  *config.Config
-	Env     engine.Env
-	Key     task.Key
-	Ledger  *ledger.Ledger
-	Budget  *ledger.Budget
-	Mailbox *mailbox.Mailbox
-	Notes   *notes.Store
-	// Now gives the time in the owner's zone.
-	Now func() time.Time
+// Step is one effect to perform: the one at the head of Task's queue.
+type Step struct {
+	Env  engine.Env
+	Task *task.Task
+	// Again says that a run which died may have begun the effect.
+	Again bool
+	// Backlog says that tasks are queued behind those that start together, so
+	// that the start of the prompt is worth caching.
+	Backlog bool
+}
+
+// Options is what a Performer needs besides the run's services.
+type Options struct {
+	Key task.Key
 	// Cancel ends another task for an owner, or says why not.
 	Cancel func(id task.ID, by string) error
 	// DryRun has every effect that would change anything only pretend to.
 	DryRun bool
-	// Backlog says that tasks are queued behind those that start together, so
-	// that the start of the prompt is worth caching.
-	Backlog bool
-
-	outbox    *outbox.Outbox
-	model     *llm.Client
-	extractor *extract.Extractor
-	web       *web.Client
-	tag       *regexp.Regexp
-	// The rooms bound the bytes in hand, and parsing lets one thing be read at a time.
-	incoming, outgoing room
-	parsing            sync.Mutex
-	// down holds the error of each model that the run has given up on.
-	down sync.Map
 }
 
-// New returns a Performer whose services are opened on first use. The caller
-// sets Key, Ledger, Budget and Cancel.
-func New(cfg *config.Config, now func() time.Time) *Performer {
-	p := &Performer{
-		Config: cfg, Now: func() time.Time { return now().In(cfg.Zone) },
-		Env:     engine.Env{Rules: cfg.Rules(), Zone: cfg.Zone, TotalIterations: cfg.Limits.TotalIterations},
-		Mailbox: mailbox.New(cfg.IMAPAccount()), Notes: cfg.Notes(),
-		outbox: outbox.New(cfg.SMTPAccount()), model: llm.New(), extractor: extract.New(cfg.StatePath("cache")),
-		web: &web.Client{AllowPrivate: cfg.Web.AllowPrivate}, incoming: newRoom(), outgoing: newRoom(),
+// Performer performs effects. It is safe for concurrent use.
+type Performer struct {
+	*action.Kit
+	Options
+	Env     engine.Env
+	Backlog bool
+
+	outbox   *outbox.Outbox
+	model    *llm.Client
+	outgoing fetch.MemoryLimit
+	// down holds the error of each model that the run has given up on.
+	down *sync.Map
+}
+
+// New returns a Performer whose services are opened on first use.
+func New(kit *action.Kit, opts Options) *Performer {
+	return &Performer{
+		Kit: kit, Options: opts, outbox: outbox.New(kit.Config.SMTPAccount()), model: llm.New(),
+		outgoing: fetch.NewMemoryLimit(), down: &sync.Map{},
 	}
-	if cfg.Trust.Tag != "" {
-		p.tag = regexp.MustCompile(`(?i)(\+|%2B)?` + regexp.QuoteMeta(cfg.Trust.Tag))
-	}
-	return p
 }
 
 // Close closes what was opened. Nothing is lost if that fails.
-func (p *Performer) Close() {
-	_ = errors.Join(p.Mailbox.Close(), p.outbox.Close(), p.extractor.Close(), p.Notes.Close())
-}
+func (p *Performer) Close() { _ = p.outbox.Close() }
 
-// Do performs the effect at the head of t's queue. again says that a run
-// which died may have begun it.
-func (p *Performer) Do(ctx context.Context, t *task.Task, again bool) (task.Outcome, error) {
-	began := time.Now()
-	o, err := p.do(ctx, t, again)
+// Do performs one effect.
+func (p *Performer) Do(ctx context.Context, step Step) (task.Outcome, error) {
+	began, current := time.Now(), *p
+	current.Env, current.Backlog = step.Env, step.Backlog
+	o, err := current.do(ctx, step.Task, step.Again)
 	if err != nil && !stops(ctx, err) {
-		o.Failure, err = p.Redact(err.Error()), nil
+		o.Failure, err = p.Fetcher.Redact(err.Error()), nil
 	}
 	o.At, o.Took = p.Now(), time.Since(began)
 	return o, err
@@ -118,6 +105,9 @@ func (p *Performer) do(ctx context.Context, t *task.Task, again bool) (o task.Ou
 			return o, ErrParked
 		}
 		return o, nil
+	case task.Unknown:
+		return o, fault.Config(fmt.Errorf("task %s has the step %q, which this Envoy does not know", t.ID, e.Name),
+			"install a newer Envoy, or end the task with `envoy tasks cancel`")
 	case task.Cancel:
 		return o, p.Cancel(e.Task.ID, t.Request.From)
 	case task.Schedule, task.Occur:
@@ -157,15 +147,15 @@ func (p *Performer) change(ctx context.Context, t *task.Task, again bool) (o tas
 	case task.Checkpoint:
 		return p.checkpoint(ctx, t, e, again)
 	case task.Discard:
-		return o, p.Mailbox.Remove(ctx, SetAt(e.Place))
+		return o, p.Mailbox.Remove(ctx, fetch.SetAt(e.Place))
 	case task.Clone:
-		return o, p.workspace(t).Clone(ctx, p.Config.Repo(e.Repo))
+		return o, p.Fetcher.Workspace(t).Clone(ctx, p.Config.Repo(e.Repo))
 	case task.Exec:
 		return p.exec(ctx, t, e)
 	case task.Check:
 		return p.check(ctx, t, e)
 	}
-	return o, fmt.Errorf("%s is not an effect to perform", task.KindOf(t.Todo[0]))
+	return o, fmt.Errorf("%s is not an effect to perform", task.KindOf(t.Todo[0]).Name)
 }
 
 // pretend is the outcome of an effect that worked.
@@ -185,16 +175,4 @@ func (p *Performer) quota(t *task.Task, e task.Quota) (o task.Outcome, err error
 		o.Until = time.Date(now.Year(), now.Month(), now.Day()+1, 0, 0, 0, 0, now.Location())
 	}
 	return o, err
-}
-
-func (p *Performer) workspace(t *task.Task) workspace.Workspace {
-	return workspace.At(filepath.Join(p.Config.StatePath(config.WorkspacesDir), t.Thread))
-}
-
-// Redact takes the secret address and the secrets of questions out of text.
-func (p *Performer) Redact(text string) string {
-	if p.tag != nil {
-		text = p.tag.ReplaceAllLiteralString(text, "")
-	}
-	return task.WithoutSecrets(text)
 }

@@ -68,13 +68,13 @@ func (r *reading) find(ctx context.Context) (found task.Found, err error) {
 	s, err := r.show(ctx)
 	next := r.context()
 	if err != nil && !stops(ctx, err) {
-		found.Failure = r.Redact(reason(err))
+		found.Failure = r.Fetcher.Redact(reason(err))
 		return found, nil
 	}
 	if err != nil || s.text == "" {
 		return found, err
 	}
-	s.text = r.Redact(s.text)
+	s.text = r.Fetcher.Redact(s.text)
 	found.Digest, found.Tokens = task.Digest(s.text), tokens(s.text)+imageTokens*len(s.images)
 	if s.version != "" {
 		found.Version, found.Pages = s.version, s.pages
@@ -165,8 +165,6 @@ func (p *Performer) page(ctx context.Context, source task.Source, title string, 
 }
 
 func (r *reading) note(ctx context.Context) (shown, error) {
-	r.parsing.Lock()
-	defer r.parsing.Unlock()
 	note, err := r.Notes.Read(r.source.Name)
 	if err != nil {
 		return shown{}, err

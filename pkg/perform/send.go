@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"envoy/pkg/app/config"
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
@@ -16,6 +17,7 @@ import (
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/mail/outbox"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
 )
 
@@ -23,8 +25,8 @@ import (
 const deferral = 4 * time.Hour
 
 // MessageID returns the Message-ID of the mail with the given ID.
-func (p *Performer) MessageID(id string) string {
-	_, domain, _ := strings.Cut(p.Config.Address, "@")
+func MessageID(cfg *config.Config, id string) string {
+	_, domain, _ := strings.Cut(cfg.Address, "@")
 	return id + ".envoy@" + domain
 }
 
@@ -34,7 +36,7 @@ func (p *Performer) holdingMail(ctx context.Context, t *task.Task, use func() er
 	if err != nil {
 		return err
 	}
-	return p.outgoing.hold(ctx, size, use)
+	return p.outgoing.Hold(ctx, size, use)
 }
 
 // stored returns a mail's bytes, which are durable before any server sees them.
@@ -47,7 +49,7 @@ func (p *Performer) stored(t *task.Task, id string, compose func() (message.Outg
 	if err != nil {
 		return nil, err
 	}
-	out.From, out.ID, out.Date = message.Address{Name: "Envoy", Addr: p.Config.Address}, p.MessageID(id), p.Now()
+	out.From, out.ID, out.Date = message.Address{Name: "Envoy", Addr: p.Config.Address}, MessageID(p.Config, id), p.Now()
 	if raw, err = message.Compose(out); err != nil {
 		return nil, err
 	}
@@ -61,7 +63,7 @@ func (p *Performer) send(ctx context.Context, t *task.Task, m task.Mail, again b
 	raw, err := p.stored(t, m.ID, func() (message.Outgoing, error) { return p.compose(ctx, t, m) })
 	if err == nil && m.Draft {
 		flags := []mailbox.Flag{mailbox.Draft, mailbox.Seen}
-		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Drafts", Raw: raw, MessageID: p.MessageID(m.ID), Flags: flags, Again: again})
+		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Drafts", Raw: raw, MessageID: MessageID(p.Config, m.ID), Flags: flags, Again: again})
 		return o, err
 	}
 	var refusals []outbox.Refusal
@@ -105,7 +107,7 @@ func unreachable(t *task.Task, m task.Mail, refusals []outbox.Refusal, err error
 }
 
 func (p *Performer) sentLetter(t *task.Task, m task.Mail) task.Letter {
-	ref := task.MailRef{Place: task.Place{Folder: "Sent"}, Letter: m.ID, MessageID: p.MessageID(m.ID), From: p.Config.Address, Subject: prompt.Subject(t, m)}
+	ref := task.MailRef{Place: task.Place{Folder: "Sent"}, Letter: m.ID, MessageID: MessageID(p.Config, m.ID), From: p.Config.Address, Subject: prompt.Subject(t, m)}
 	letter := task.Letter{
 		MailRef: ref, Task: t.ID, Thread: t.Thread, Date: p.Now(), Text: m.Body,
 		Sender: "you, Envoy", To: strings.Join(m.To, ", "), Cc: strings.Join(m.Cc, ", "),
@@ -125,7 +127,7 @@ func (p *Performer) fileCopy(ctx context.Context, t *task.Task, e task.FileCopy,
 	}
 	raw, err := p.Ledger.Blob(t.ID, "mail "+e.ID)
 	if err == nil {
-		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Sent", Raw: raw, MessageID: p.MessageID(e.ID), Flags: []mailbox.Flag{mailbox.Seen}, Again: again})
+		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Sent", Raw: raw, MessageID: MessageID(p.Config, e.ID), Flags: []mailbox.Flag{mailbox.Seen}, Again: again})
 	}
 	return err
 }
@@ -142,7 +144,7 @@ func (p *Performer) checkpoint(ctx context.Context, t *task.Task, e task.Checkpo
 	if err != nil {
 		return o, err
 	}
-	delivery := mailbox.Delivery{Folder: t.Request.Folder, Raw: raw, MessageID: p.MessageID(e.ID), Again: again, Locate: true}
+	delivery := mailbox.Delivery{Folder: t.Request.Folder, Raw: raw, MessageID: MessageID(p.Config, e.ID), Again: again, Locate: true}
 	if e.Parked {
 		delivery.Folder, delivery.Flags = policy.WaitingFolder, []mailbox.Flag{mailbox.Seen}
 	} else if p.Config.Continuation.Via == "smtp" {
@@ -154,5 +156,5 @@ func (p *Performer) checkpoint(ctx context.Context, t *task.Task, e task.Checkpo
 	if err != nil && !stops(ctx, err) {
 		err = fault.Config(fmt.Errorf("store the continuation of task %s: %w", t.ID, err), "check that the mailbox has room, and may make the folder "+delivery.Folder)
 	}
-	return task.Outcome{Place: PlaceOf(set, set.UIDs)}, err
+	return task.Outcome{Place: fetch.PlaceOf(set, set.UIDs)}, err
 }

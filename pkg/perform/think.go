@@ -75,7 +75,7 @@ func (p *Performer) assemble(t *task.Task, current phase.Phase) ([]llm.Message, 
 	if t.Role == task.Owner {
 		memory = p.standing(t, phase.MemoryKey, p.Config.Limits.PromptTokens/2)
 	}
-	messages := []llm.Message{{System: true, Text: p.Redact(prompt.Rules(actor, p.Env.Phases, memory))}}
+	messages := []llm.Message{{System: true, Text: p.Fetcher.Redact(prompt.Rules(actor, p.Env.Phases, memory))}}
 	for _, m := range t.Material {
 		if m.Opening() && !current.Shows(phase.InputRequest) {
 			continue
@@ -88,12 +88,12 @@ func (p *Performer) assemble(t *task.Task, current phase.Phase) ([]llm.Message, 
 	}
 	t.SawNotes()
 	if t.BundleKey != "" {
-		messages = append(messages, llm.Message{Text: p.Redact(p.bundle(t))})
+		messages = append(messages, llm.Message{Text: p.Fetcher.Redact(p.bundle(t))})
 	}
 	for _, trusted := range append([]string{messages[0].Text, current.Instructions}, t.Said...) {
 		see(&t.Context, trusted, inMaterial)
 	}
-	return append(messages, llm.Message{Text: p.Redact(prompt.Tail(actor, p.Env.Phases, p.Now()))}), nil
+	return append(messages, llm.Message{Text: p.Fetcher.Redact(prompt.Tail(actor, p.Env.Phases, p.Now()))}), nil
 }
 
 func (p *Performer) load(id task.ID, m task.Material) (message llm.Message, err error) {

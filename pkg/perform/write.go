@@ -17,7 +17,7 @@ func (p *Performer) writeNote(t *task.Task, e task.WriteNote) (task.Outcome, err
 }
 
 func (p *Performer) measure(t *task.Task, e task.Measure) (o task.Outcome, err error) {
-	if o.Size, err = p.workspace(t).Size(e.Path); errors.Is(err, fs.ErrNotExist) {
+	if o.Size, err = p.Fetcher.Workspace(t).Size(e.Path); errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
 	return o, err
@@ -25,8 +25,8 @@ func (p *Performer) measure(t *task.Task, e task.Measure) (o task.Outcome, err e
 
 func (p *Performer) writeFile(t *task.Task, e task.WriteFile, again bool) (o task.Outcome, err error) {
 	if e.Append {
-		return task.Outcome{Same: e.Content == ""}, p.workspace(t).AppendAt(e.Path, e.Offset, []byte(e.Content))
+		return task.Outcome{Same: e.Content == ""}, p.Fetcher.Workspace(t).AppendAt(e.Path, e.Offset, []byte(e.Content))
 	}
-	changed, err := p.workspace(t).Write(e.Path, []byte(e.Content))
+	changed, err := p.Fetcher.Workspace(t).Write(e.Path, []byte(e.Content))
 	return task.Outcome{Same: !changed && !again}, err
 }

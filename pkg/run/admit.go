@@ -8,11 +8,9 @@ import (
 
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/policy"
-	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/mailbox"
-	"envoy/pkg/mail/message"
-	"envoy/pkg/perform"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
 )
 
@@ -114,7 +112,7 @@ func (in *intake) markAnswered(ctx context.Context, a *arrival) error {
 	if in.DryRun {
 		return nil
 	}
-	return in.Mailbox.Flag(ctx, perform.SetAt(a.letter.Place), mailbox.Seen, mailbox.Answered)
+	return in.Mailbox.Flag(ctx, fetch.SetAt(a.letter.Place), mailbox.Seen, mailbox.Answered)
 }
 
 // threadOf returns the thread that a mail's references lead to, or "" if it
@@ -182,31 +180,4 @@ func (in *intake) answer(a *arrival) error {
 		return errGuest
 	}
 	return err
-}
-
-// decide gives an owner's reply to the question whose secret it has. A bare
-// yes or no to a question that is closed starts nothing.
-func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
-	rows, err := in.Ledger.OpenTasks()
-	if err != nil {
-		return false, err
-	}
-	text := message.Fresh(a.letter.Text)
-	for _, row := range rows {
-		if row.Question != "" && row.From == a.header.From.Addr && !a.header.Doubled && in.Key.Secret(row.ID, row.Question) == secret {
-			t, err := in.Ledger.Task(row.ID)
-			if err != nil {
-				return false, err
-			}
-			return true, in.deliver(t, a, task.Reply{Kind: task.Decision, Mail: a.letter.MailRef, Text: in.Redact(text), Attached: a.letter.Files != nil})
-		}
-	}
-	if answer, more := policy.ReadReply(text); answer == policy.Correction || more {
-		return false, nil
-	}
-	from := a.header.From.Addr
-	if _, err := in.notify("closed "+from+" "+ledger.Day(in.Now()), from, prompt.Closed()); err != nil {
-		return true, err
-	}
-	return true, in.markAnswered(ctx, a)
 }

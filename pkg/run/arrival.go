@@ -13,7 +13,7 @@ import (
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
-	"envoy/pkg/perform"
+	"envoy/pkg/perform/fetch"
 )
 
 // guestPatience is how long a guest's mail waits for DNS before it counts as
@@ -45,7 +45,7 @@ func (r *Runner) download(ctx context.Context, folder mailbox.Set, heads []mailb
 		for i, head := range chunk {
 			group.Go(func() {
 				arrivals[i].head = head
-				arrivals[i].err = r.fetch(ctx, &arrivals[i], perform.PlaceOf(folder, mailbox.UIDsOf(head.UID)))
+				arrivals[i].err = r.fetchOne(ctx, &arrivals[i], fetch.PlaceOf(folder, mailbox.UIDsOf(head.UID)))
 			})
 		}
 		group.Wait()
@@ -55,10 +55,10 @@ func (r *Runner) download(ctx context.Context, folder mailbox.Set, heads []mailb
 	}
 }
 
-func (r *Runner) fetch(ctx context.Context, a *arrival, place task.Place) error {
-	err := r.Download(ctx, place, a.head.Size, func(raw []byte) error {
+func (r *Runner) fetchOne(ctx context.Context, a *arrival, place task.Place) error {
+	err := r.fetcher.Download(ctx, place, a.head.Size, func(raw []byte) error {
 		a.identity = message.Identity(raw)
-		m, err := r.Parse(a.identity, raw)
+		m, err := r.fetcher.Parse(a.identity, raw)
 		if fault.ClassOf(err) != fault.Unclassed {
 			return err
 		} else if err != nil {
@@ -76,7 +76,7 @@ func (r *Runner) fetch(ctx context.Context, a *arrival, place task.Place) error 
 // examine fills a in from its mail, and proves the sender where that matters.
 func (r *Runner) examine(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
 	a.header, a.origin, a.bounced = m.Header, Origin(r.Env.Rules, m.Header), m.Bounced
-	a.letter = r.LetterOf(m, r.Describe(m.Header, place), true)
+	a.letter = r.fetcher.LetterOf(m, r.fetcher.Describe(m.Header, place), true)
 	a.letter.Letter = a.identity
 	if r.isContinuation(m.Header) {
 		a.sealed = slices.Clone(Sealed(m))

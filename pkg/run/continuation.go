@@ -15,6 +15,7 @@ import (
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/perform"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
 )
 
@@ -84,7 +85,7 @@ func (r *Runner) takeContinuation(ctx context.Context, a *arrival) error {
 	if live || err != nil || r.DryRun {
 		return err
 	}
-	return r.Mailbox.Remove(ctx, perform.SetAt(a.letter.Place))
+	return r.Mailbox.Remove(ctx, fetch.SetAt(a.letter.Place))
 }
 
 // Adopt sets an authentic continuation against the ledger: the highest
@@ -133,7 +134,7 @@ func (r *Runner) answered(ctx context.Context, t task.Task) (bool, error) {
 	if len(t.Mails) == 0 || !t.Mails[0].Asks || t.Retried > 0 {
 		return false, nil
 	}
-	heads, err := r.Mailbox.Heads(ctx, perform.SetAt(t.Mails[0].Place))
+	heads, err := r.Mailbox.Heads(ctx, fetch.SetAt(t.Mails[0].Place))
 	if fault.ClassOf(err) != fault.Unclassed {
 		return false, fmt.Errorf("look for the request of task %s: %w", t.ID, err)
 	}
@@ -152,7 +153,7 @@ func (r *Runner) restore(t task.Task) error {
 		add(m.Letter, m.MessageID)
 	}
 	for _, f := range t.Facts {
-		add(f.Mail, r.MessageID(f.Mail))
+		add(f.Mail, perform.MessageID(r.Config, f.Mail))
 	}
 	return r.Ledger.Stage(batch)
 }

@@ -46,7 +46,7 @@ func (d *driver) drive(ctx context.Context, t task.Task) (reached task.Task, err
 		}
 	}()
 	for !t.Finished() && ctx.Err() == nil {
-		outcome, err := d.perform(lenient, &t)
+		outcome, err := d.do(lenient, &t)
 		if limited(err) {
 			var paused bool
 			t, paused = engine.Pause(t, d.Now(), d.Env)
@@ -70,13 +70,13 @@ func (d *driver) drive(ctx context.Context, t task.Task) (reached task.Task, err
 
 func limited(err error) bool { return errors.Is(err, errLimit) || errors.Is(err, ledger.ErrSpent) }
 
-func (d *driver) perform(ctx context.Context, t *task.Task) (task.Outcome, error) {
-	d.slot.hold(works(t.Todo[0]))
+func (d *driver) do(ctx context.Context, t *task.Task) (task.Outcome, error) {
+	d.slot.hold(!task.Has(t.Todo[0], task.Light))
 	if task.Is[task.Think](t.Todo[0]) && (t.Iterations >= d.allowed || !d.claimIteration()) {
 		return task.Outcome{}, errLimit
 	}
 	d.observe(Step{Moment: Starting, Task: t})
-	outcome, err := d.Do(ctx, t, d.again)
+	outcome, err := d.performer.Do(ctx, perform.Step{Env: d.Env, Task: t, Again: d.again, Backlog: d.backlog})
 	switch {
 	case errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest:
 		d.guestsSpent.Store(true)
@@ -91,7 +91,8 @@ func (d *driver) perform(ctx context.Context, t *task.Task) (task.Outcome, error
 // record commits next, and with it any task that t's effect starts. A free
 // effect rides on a later commit, unless what follows changes something.
 func (d *driver) record(t, next task.Task) error {
-	d.unrecorded = free(t.Todo[0]) && (next.Finished() || free(next.Todo[0]) || task.Is[task.Think](next.Todo[0]))
+	d.unrecorded = task.Has(t.Todo[0], task.Free) &&
+		(next.Finished() || task.Has(next.Todo[0], task.Free) || task.Is[task.Think](next.Todo[0]))
 	if !d.unrecorded {
 		tasks := []task.Task{next}
 		switch t.Todo[0].(type) {
@@ -141,32 +142,11 @@ func (r *Runner) observe(step Step) {
 
 // log leaves out subjects, keys and details, which are mail.
 func (r *Runner) log(t, next *task.Task) {
-	r.opts.Log.Debug().Str("task", string(t.ID)).Str("effect", task.KindOf(t.Todo[0])).Str("phase", t.Phase).Msg("effect done")
+	r.opts.Log.Debug().Str("task", string(t.ID)).Str("effect", task.KindOf(t.Todo[0]).Name).Str("phase", t.Phase).Msg("effect done")
 	for _, f := range next.Facts[len(t.Facts):] {
 		r.opts.Log.Info().Str("task", string(t.ID)).Int("iteration", f.Iteration).Str("act", string(f.Act)).Str("result", string(f.Result)).Msg("task acted")
 	}
 	if next.Finished() {
 		r.opts.Log.Info().Str("task", string(t.ID)).Str("role", string(t.Role)).Str("ending", string(next.Ending)).Int("iterations", next.Iterations).Msg("task ended")
 	}
-}
-
-// works reports whether an effect needs a slot. Delivery does not.
-func works(e task.Effect) bool {
-	switch e.(type) {
-	case task.Send, task.Move, task.Await:
-		return false
-	}
-	return !task.Housekeeping(e)
-}
-
-// free reports whether an effect costs nothing and changes nothing when it is
-// done twice.
-func free(e task.Effect) bool {
-	switch e := e.(type) {
-	case task.Quota, task.Number, task.Flag, task.Discard, task.FileCopy:
-		return true
-	case task.Read:
-		return e.Quiet
-	}
-	return false
 }

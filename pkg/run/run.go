@@ -20,12 +20,17 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
+	"envoy/pkg/action"
 	"envoy/pkg/app/config"
+	"envoy/pkg/core/engine"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/verify"
 	"envoy/pkg/perform"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
+	"envoy/pkg/store/notes"
 )
 
 // ErrBusy means that another run held the state folder for all of run_time.
@@ -65,7 +70,23 @@ type Step struct {
 
 // Runner holds the state folder from Open until Close.
 type Runner struct {
-	*perform.Performer
+	Config  *config.Config
+	Env     engine.Env
+	Key     task.Key
+	Ledger  *ledger.Ledger
+	Budget  *ledger.Budget
+	Mailbox *mailbox.Mailbox
+	Notes   *notes.Store
+	// Now gives the time in the owner's zone.
+	Now    func() time.Time
+	DryRun bool
+
+	kit       *action.Kit
+	fetcher   *fetch.Fetcher
+	performer *perform.Performer
+	// backlog says that tasks are queued behind those that start together.
+	backlog bool
+
 	opts     Options
 	verifier verify.Verifier
 	closers  []func() error
@@ -95,12 +116,13 @@ type Runner struct {
 // Open waits for its turn at the state folder. No service is contacted yet.
 func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err error) {
 	r := &Runner{
-		Performer: perform.New(cfg, opts.Now), opts: opts,
+		Config: cfg, Now: func() time.Time { return opts.Now().In(cfg.Zone) }, DryRun: opts.DryRun, opts: opts,
+		Env:      engine.Env{Rules: cfg.Rules(), Zone: cfg.Zone, TotalIterations: cfg.Limits.TotalIterations},
+		Mailbox:  mailbox.New(cfg.IMAPAccount()),
 		verifier: verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT},
 		slots:    make(chan struct{}, cfg.Limits.Parallel),
 		driven:   map[task.ID]bool{}, created: map[task.ID]bool{}, blocked: map[string]bool{},
 	}
-	r.Cancel, r.DryRun = r.cancel, opts.DryRun
 	defer func() {
 		if err != nil {
 			_ = r.Close() // err says more
@@ -118,8 +140,13 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err
 	}
 	r.Budget = r.Ledger.Budget(cfg.Limits.DailyUSD)
 	if opts.DryRun {
-		return r, r.rehearse()
+		if err := r.rehearse(); err != nil {
+			return nil, err
+		}
 	}
+	r.kit = action.NewKit(cfg, r.Now, r.Ledger, r.Budget, r.Mailbox)
+	r.Notes, r.fetcher = r.kit.Notes, r.kit.Fetcher
+	r.performer = perform.New(r.kit, perform.Options{Key: r.Key, Cancel: r.cancel, DryRun: opts.DryRun})
 	return r, nil
 }
 
@@ -164,7 +191,11 @@ func (r *Runner) rehearse() error {
 
 // Close makes all that was recorded durable and gives the state folder up.
 func (r *Runner) Close() (err error) {
-	r.Performer.Close()
+	_ = r.Mailbox.Close() // nothing is lost if that fails
+	if r.performer != nil {
+		r.performer.Close()
+		r.kit.Close()
+	}
 	for _, closer := range slices.Backward(r.closers) {
 		err = cmp.Or(err, closer())
 	}

@@ -28,7 +28,7 @@ func (r *Runner) work(ctx context.Context, match func(ledger.Row) bool) {
 			return
 		}
 		threads := byThread(rows)
-		r.Backlog = len(threads) > cap(r.slots)
+		r.backlog = len(threads) > cap(r.slots)
 		for i, done := range r.sideBySide(ctx, threads) {
 			r.blocked[threads[i][0].Thread] = !done
 		}

@@ -140,13 +140,13 @@ func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	env, reached := envWith(t, testNotes()), map[string]bool{}
 	for seed := range uint64(500) {
 		wholeLife(t, env, seed, func(t task.Task, _ task.Outcome, _ engine.Env) {
-			reached[task.KindOf(t.Todo[0])], reached[t.Phase+" "+string(t.Ending)] = true, true
+			reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
 		})
 	}
 	wanted := []string{"guided-step complete", "guided-step escalated", "write-deliver complete", "tell complete", "status complete", "waiting complete", "guest "}
 	for _, kind := range task.Kinds() {
 		// The engine takes the first two itself, and the others belong to no request.
-		if name := task.KindOf(kind); !slices.Contains([]string{"Conclude", "Route", "Occur", "Tune"}, name) {
+		if name := kind.Name; !slices.Contains([]string{"Conclude", "Route", "Occur", "Tune"}, name) {
 			wanted = append(wanted, name)
 		}
 	}

@@ -137,7 +137,7 @@ func describe(e task.Effect) string {
 	case task.Read:
 		return "read " + e.Sources[0].Ask()
 	}
-	return strings.ToLower(task.KindOf(e))
+	return strings.ToLower(task.KindOf(e).Name)
 }
 
 // sim drives one task by hand. Each move runs it until it needs the model or a person.
@@ -166,7 +166,7 @@ func (s *sim) from(t task.Task) *sim {
 		if scripted := s.script[name]; len(scripted) > 0 {
 			o, s.script[name] = scripted[0], scripted[1:]
 		}
-		if read, _ := e.(task.Read); !task.Housekeeping(e) && !read.Quiet && name != "quota" && name != "await" {
+		if read, _ := e.(task.Read); !task.Has(e, task.Housekeeping) && !read.Quiet && name != "quota" && name != "await" {
 			s.log = append(s.log, name)
 		}
 		o.At = s.now

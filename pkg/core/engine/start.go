@@ -126,7 +126,7 @@ func Disown(t task.Task, now time.Time, env Env) (task.Task, bool) {
 }
 
 func (s *step) dropQueue() {
-	s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Is[task.Discard](e) && !task.Is[task.FileCopy](e) })
+	s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Has(e, task.Owed) })
 }
 
 // Retry reopens an owner's task that escalated or was cancelled. It goes on

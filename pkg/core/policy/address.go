@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -99,4 +100,14 @@ func (r Rules) Origin(h Header) Origin {
 		return Vouched
 	}
 	return Claimed
+}
+
+// Redactor returns a function that takes the tag of the secret address and the
+// secrets of questions out of text.
+func (r Rules) Redactor() func(string) string {
+	if r.Tag == "" {
+		return task.WithoutSecrets
+	}
+	tag := regexp.MustCompile(`(?i)(\+|%2B)?` + regexp.QuoteMeta(r.Tag))
+	return func(text string) string { return task.WithoutSecrets(tag.ReplaceAllLiteralString(text, "")) }
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Effect is one step in a task's queue. Performing one again after a crash is
-// safe. Each type's name is its kind in the stored form, so it cannot change.
+// safe. Each type has a line in the table of kinds.
 type Effect interface{ effect() }
 
 type (
@@ -193,24 +193,6 @@ func (Cancel) effect()     {}
 func (Tune) effect()       {}
 func (Conclude) effect()   {}
 func (Route) effect()      {}
-
-// Kinds returns the zero value of every kind of effect.
-func Kinds() []Effect {
-	return []Effect{
-		Think{}, Read{}, WriteNote{}, Measure{}, WriteFile{}, Freeze{}, Send{}, FileCopy{}, Move{}, Flag{},
-		Clone{}, Exec{}, Check{}, Number{}, Review{}, Quota{}, Checkpoint{}, Discard{}, Await{},
-		Schedule{}, Occur{}, Cancel{}, Tune{}, Conclude{}, Route{},
-	}
-}
-
-// Housekeeping reports whether e only keeps the mailbox in step with the task.
-func Housekeeping(e Effect) bool {
-	switch e.(type) {
-	case FileCopy, Flag, Checkpoint, Discard:
-		return true
-	}
-	return false
-}
 
 // Awaited is what a parked task waits for, besides its time.
 type Awaited string

@@ -76,17 +76,26 @@ func TestAQuestionAskedByFormat1KeepsItsSecret(t *testing.T) {
 	}
 }
 
-func TestEveryKindOfEffectCanBeStored(t *testing.T) {
-	data, err := json.Marshal(task.Queue(task.Kinds()))
+func TestEveryKindOfEffectIsStoredUnderItsName(t *testing.T) {
+	for _, kind := range task.Kinds() {
+		var queue task.Queue
+		if err := json.Unmarshal([]byte(`[{"`+kind.Name+`": {}}]`), &queue); err != nil {
+			t.Fatal(err)
+		}
+		if task.Is[task.Unknown](queue[0]) || task.KindOf(queue[0]).Name != kind.Name {
+			t.Errorf("%s was read as %#v", kind.Name, queue[0])
+		}
+	}
+}
+
+func TestAnEffectOfANewerEnvoyIsKeptAsItWas(t *testing.T) {
+	const stored = `[{"Think":{}},{"Fly":{"to":"Rome"}}]`
 	var queue task.Queue
-	if err := errors.Join(err, json.Unmarshal(data, &queue)); err != nil {
+	if err := json.Unmarshal([]byte(stored), &queue); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.EqualFunc(queue, task.Kinds(), func(a, b task.Effect) bool { return task.KindOf(a) == task.KindOf(b) }) {
-		t.Errorf("the queue became %v", queue)
-	}
-	if err := json.Unmarshal([]byte(`[{"Think": {}}, {"Fly": {}}]`), &queue); err == nil {
-		t.Error("an effect of an unknown kind was passed over")
+	if again, err := json.Marshal(queue); string(again) != stored || !task.Is[task.Unknown](queue[1]) {
+		t.Errorf("the queue became %s (%v)", again, err)
 	}
 }
 

@@ -3,7 +3,6 @@ package task
 import (
 	"encoding/json"
 	"fmt"
-	"reflect"
 )
 
 // Queue is a task's effects, in order. Each is stored as {kind: fields}.
@@ -29,7 +28,7 @@ func First[E Effect](q Queue) (first E, ok bool) {
 func (q Queue) MarshalJSON() ([]byte, error) {
 	tagged := make([]map[string]Effect, len(q))
 	for i, e := range q {
-		tagged[i] = map[string]Effect{KindOf(e): e}
+		tagged[i] = map[string]Effect{KindOf(e).Name: e}
 	}
 	return json.Marshal(tagged)
 }
@@ -42,21 +41,16 @@ func (q *Queue) UnmarshalJSON(data []byte) error {
 	}
 	*q = nil
 	for i, entry := range tagged {
-		for _, kind := range Kinds() {
-			if fields, ok := entry[KindOf(kind)]; ok {
-				e := reflect.New(reflect.TypeOf(kind))
-				if err := json.Unmarshal(fields, e.Interface()); err != nil {
-					return err
-				}
-				*q = append(*q, e.Elem().Interface().(Effect))
-			}
+		if len(entry) != 1 {
+			return fmt.Errorf("effect %d has %d kinds", i+1, len(entry))
 		}
-		if len(*q) != i+1 {
-			return fmt.Errorf("effect %d is of an unknown kind", i+1)
+		for name, fields := range entry {
+			e, err := decodeEffect(name, fields)
+			if err != nil {
+				return err
+			}
+			*q = append(*q, e)
 		}
 	}
 	return nil
 }
-
-// KindOf names an effect's kind.
-func KindOf(e Effect) string { return reflect.TypeOf(e).Name() }

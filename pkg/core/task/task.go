@@ -195,7 +195,7 @@ func (t Task) Visit() int {
 func (t Task) Awaiting() (Await, bool) {
 	for _, e := range t.Todo {
 		send, _ := e.(Send)
-		if !Housekeeping(e) && send.Mail.Form != Question {
+		if !Has(e, Housekeeping) && send.Mail.Form != Question {
 			wait, ok := e.(Await)
 			return wait, ok
 		}

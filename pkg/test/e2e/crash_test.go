@@ -48,7 +48,7 @@ func (s crashStory) play(w *world.World, disturb func(act int)) (a aftermath) {
 			defer mu.Unlock()
 			if step.Moment != run.Recorded {
 				nth++
-				a.points = append(a.points, crashPoint{i, nth, task.KindOf(step.Task.Todo[0]), step.Moment == run.Performed})
+				a.points = append(a.points, crashPoint{i, nth, task.KindOf(step.Task.Todo[0]).Name, step.Moment == run.Performed})
 			}
 		}}
 		for runs, busy := 0, true; busy; runs++ {
@@ -139,7 +139,7 @@ func TestDeathBeforeOrAfterAnyEffectLosesAndRedoesNothing(t *testing.T) {
 		t.Skip("it starts a process for every effect")
 	}
 	t.Parallel()
-	used := map[string]bool{"Conclude": true, "Route": true} // pure, so never performed
+	used := map[string]bool{}
 	for _, s := range crashStories {
 		want := s.undisturbed(t)
 		for _, p := range want.points {
@@ -148,8 +148,8 @@ func TestDeathBeforeOrAfterAnyEffectLosesAndRedoesNothing(t *testing.T) {
 		s.disturbEverywhere(t, want, false)
 	}
 	for _, kind := range task.Kinds() {
-		if !used[task.KindOf(kind)] {
-			t.Errorf("no story uses the effect %s", task.KindOf(kind))
+		if !used[kind.Name] && kind.Traits&task.Pure == 0 {
+			t.Errorf("no story uses the effect %s", kind.Name)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package perform
+package fetch
 
 import (
 	"os"
@@ -10,12 +10,12 @@ import (
 )
 
 func TestParserThatPanicsFailsOnlyItsInput(t *testing.T) {
-	p := &Performer{Config: &config.Config{StateDir: t.TempDir()}}
-	err := p.guard("mail", func() error { panic("bad index") })
+	f := &Fetcher{config: &config.Config{StateDir: t.TempDir()}}
+	err := f.Guard("mail", func() error { panic("bad index") })
 	if err == nil || fault.ClassOf(err) != fault.Unclassed || !strings.Contains(err.Error(), "bad index") {
 		t.Errorf("got %v, want the task's own trouble", err)
 	}
-	if left, _ := os.ReadDir(p.Config.StateDir); len(left) > 0 {
+	if left, _ := os.ReadDir(f.config.StateDir); len(left) > 0 {
 		t.Errorf("%s was left behind", left[0].Name())
 	}
 }
