@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+
+	"envoy/pkg/process"
 )
 
 // PatchFile is where Commit leaves the patch. It is never itself committed.
@@ -50,7 +52,7 @@ func (s *series) do(step func() error) {
 }
 
 func (s *series) git(limit int, args ...string) string {
-	out, complaint := &clipped{limit: limit}, &clipped{limit: 2000}
+	out, complaint := &process.Output{Limit: limit}, &process.Output{Limit: 2000}
 	s.do(func() error {
 		ctx, cancel := context.WithTimeout(s.ctx, defaultTimeout)
 		defer cancel()
@@ -63,7 +65,7 @@ func (s *series) git(limit int, args ...string) string {
 		if args[0] != "clone" {
 			cmd.Dir, cmd.Env = filepath.Join(s.dir, "tree"), append(cmd.Env, "GIT_DIR=..", "GIT_WORK_TREE=.")
 		}
-		exit, err := supervise(ctx, cmd)
+		exit, err := process.Run(ctx, cmd)
 		switch said := regexp.MustCompile(`//[^/\s]*@`).ReplaceAllString(strings.TrimSpace(complaint.String()), "//"); {
 		case ctx.Err() != nil || exit == 0:
 			return cmp.Or(ctx.Err(), err)

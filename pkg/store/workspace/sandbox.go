@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"envoy/pkg/process"
 )
 
 const (
@@ -57,7 +59,7 @@ func (s Sandbox) Run(ctx context.Context, w Workspace, c Command) (Result, error
 	}
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(c.Timeout, defaultTimeout))
 	defer cancel()
-	run, out := s.confined, &clipped{limit: maxOutput}
+	run, out := s.confined, &process.Output{Limit: maxOutput}
 	if c.Unsandboxed {
 		run = s.unconfined
 	}
@@ -98,7 +100,7 @@ func (s Sandbox) command(ctx context.Context, argv []string, home string, out io
 	return cmd
 }
 
-func (s Sandbox) unconfined(ctx context.Context, w Workspace, c Command, out *clipped) (int, error) {
+func (s Sandbox) unconfined(ctx context.Context, w Workspace, c Command, out *process.Output) (int, error) {
 	home, err := os.MkdirTemp("", "envoy-home-")
 	if err != nil {
 		return 0, err
@@ -106,10 +108,10 @@ func (s Sandbox) unconfined(ctx context.Context, w Workspace, c Command, out *cl
 	defer func() { _ = At(home).Remove() }()
 	cmd := s.command(ctx, c.Argv, home, out)
 	cmd.Dir = w.dir
-	return supervise(ctx, cmd)
+	return process.Run(ctx, cmd)
 }
 
-func (s Sandbox) confined(ctx context.Context, w Workspace, c Command, out *clipped) (int, error) {
+func (s Sandbox) confined(ctx context.Context, w Workspace, c Command, out *process.Output) (int, error) {
 	mounts, err := s.mounts()
 	if err != nil {
 		return 0, err
@@ -127,7 +129,7 @@ func (s Sandbox) confined(ctx context.Context, w Workspace, c Command, out *clip
 		strings.Fields("bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 3 --proc /proc --remount-ro /proc --dev /dev --tmpfs /tmp"),
 		mounts, []string{bind, w.dir, "/workspace", "--chdir", "/workspace", "--remount-ro", "/", "--"}, c.Argv), "/tmp", out)
 	cmd.ExtraFiles = []*os.File{reporter}
-	exit, err := supervise(ctx, cmd)
+	exit, err := process.Run(ctx, cmd)
 	reporter.Close()
 	// Bubblewrap reports an exit code only for a command that it got to start.
 	if status, _ := io.ReadAll(report); err != nil || !strings.Contains(string(status), "exit-code") {

@@ -1,4 +1,5 @@
-package workspace
+// Package process runs programs so that nothing of them outlives Envoy.
+package process
 
 import (
 	"context"
@@ -9,10 +10,10 @@ import (
 	"time"
 )
 
-// supervise runs cmd in a process group that dies when cmd ends, when ctx does,
+// Run runs cmd in a process group that dies when cmd ends, when ctx does,
 // and when Envoy does: the group's leader waits on a pipe that only Envoy holds.
 // An error means that cmd did not start.
-func supervise(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
+func Run(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
 	runtime.LockOSThread() // bubblewrap's --die-with-parent watches the thread, not the process
 	defer runtime.UnlockOSThread()
 	leader := exec.CommandContext(ctx, "/bin/sh", "-c", "read line; kill -9 0")
@@ -35,22 +36,24 @@ func supervise(ctx context.Context, cmd *exec.Cmd) (exit int, err error) {
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// clipped keeps the head and tail of what is written, limit bytes in all.
-type clipped struct {
-	limit, total int
-	head, tail   []byte
+// Output keeps the head and tail of what is written, Limit bytes in all.
+type Output struct {
+	Limit int
+
+	total      int
+	head, tail []byte
 }
 
-func (c *clipped) Write(p []byte) (int, error) {
-	n := min(len(p), c.limit/2-len(c.head))
-	c.head, c.tail, c.total = append(c.head, p[:n]...), append(c.tail, p[n:]...), c.total+len(p)
-	c.tail = c.tail[max(0, len(c.tail)-c.limit/2):]
+func (o *Output) Write(p []byte) (int, error) {
+	n := min(len(p), o.Limit/2-len(o.head))
+	o.head, o.tail, o.total = append(o.head, p[:n]...), append(o.tail, p[n:]...), o.total+len(p)
+	o.tail = o.tail[max(0, len(o.tail)-o.Limit/2):]
 	return len(p), nil
 }
 
-func (c *clipped) String() string {
-	if c.total <= c.limit {
-		return string(c.head) + string(c.tail)
+func (o *Output) String() string {
+	if o.total <= o.Limit {
+		return string(o.head) + string(o.tail)
 	}
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", c.head, c.total-c.limit, c.tail)
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", o.head, o.total-o.Limit, o.tail)
 }
