@@ -1,10 +1,12 @@
-// Package web fetches public pages. No error is a fault: a dead site is the
-// trouble of the task that asked for it.
+// Package web fetches public pages, searches with SearXNG and unsubscribes with
+// one click. No error is a fault: a dead site is the trouble of the task that
+// asked for it.
 package web
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +14,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
-	"syscall"
 	"time"
 )
 
@@ -22,18 +22,24 @@ const (
 	maxPage      = 10 << 20
 	maxRedirects = 10
 	deadline     = 20 * time.Second
+	userAgent    = "Mozilla/5.0 (compatible; Envoy)"
 )
 
-var (
-	errPrivate  = errors.New("the address is private, and only public ones may be fetched")
-	errTooLarge = errors.New("the page is larger than the limit of 10 MB")
-)
+var errTooLarge = errors.New("the page is larger than the limit of 10 MB")
+
+// statusError is an answer other than 2xx.
+type statusError int
+
+func (s statusError) Error() string {
+	return fmt.Sprintf("the site answered %d %s", int(s), http.StatusText(int(s)))
+}
 
 // Client fetches without cookies, credentials or a proxy. The zero value is ready for use.
 type Client struct {
-	AllowPrivate bool // also reach addresses that are not on the public internet
+	AllowPrivate bool // let Get and GetOnHost reach addresses that are not on the public internet
 
 	allowed netip.AddrPort // one private address that counts as public
+	tls     *tls.Config    // nil trusts the system's certificates
 }
 
 // Page is a response: URL is where the redirects ended, and Type its Content-Type, parameters included.
@@ -44,42 +50,83 @@ type Page struct {
 
 // Get fetches an http or https URL, following redirects.
 func (c *Client) Get(ctx context.Context, address string) (Page, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("no whole answer within %v", deadline))
-	defer cancel()
-	page, err := c.get(ctx, strings.TrimSpace(address))
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // the caller knows the URL, which may hold a secret
-	}
-	if err != nil {
-		return Page{}, fmt.Errorf("fetch the page: %w", err)
-	}
-	return page, nil
+	return c.get(ctx, address, prepare)
 }
 
-func (c *Client) get(ctx context.Context, address string) (Page, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return Page{}, err
-	} else if err := prepare(request, nil); err != nil {
-		return Page{}, err
+// GetOnHost is like Get, but does not follow a redirect to another host, or from
+// https to http: the page then only says where it leads. Otherwise a site's open
+// redirect would carry a request to anyone.
+func (c *Client) GetOnHost(ctx context.Context, address string) (Page, error) {
+	var notice []byte
+	page, err := c.get(ctx, address, func(next *http.Request, earlier []*http.Request) error {
+		if err := prepare(next, earlier); err != nil || staysOnHost(earlier[len(earlier)-1].URL, next.URL) {
+			return err
+		}
+		notice = fmt.Appendf(nil, "This URL redirects to another site, which has not been fetched: %s", next.URL)
+		return http.ErrUseLastResponse
+	})
+	if notice != nil {
+		return Page{URL: address, Type: "text/plain; charset=utf-8", Data: notice}, nil
 	}
+	return page, err
+}
+
+func staysOnHost(from, to *url.URL) bool {
+	host := func(u *url.URL) string { return strings.TrimPrefix(strings.ToLower(u.Host), "www.") }
+	return host(from) == host(to) && (to.Scheme == "https" || from.Scheme == "http")
+}
+
+// A redirectRule is an http.Client's CheckRedirect.
+type redirectRule func(next *http.Request, earlier []*http.Request) error
+
+func (c *Client) get(ctx context.Context, address string, redirect redirectRule) (Page, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSpace(address), nil)
+	if err == nil {
+		err = prepare(request, nil)
+	}
+	var page Page
+	if err == nil {
+		page, err = c.send(request, redirect)
+	}
+	return page, failure("fetch the page", err)
+}
+
+func (c *Client) send(request *http.Request, redirect redirectRule) (Page, error) {
+	ctx, cancel := context.WithTimeoutCause(request.Context(), deadline, fmt.Errorf("no whole answer within %v", deadline))
+	defer cancel()
 	dialer := net.Dialer{Control: c.checkAddress}
-	transport := &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: 1 << 20}
-	response, err := (&http.Client{Transport: transport, CheckRedirect: prepare}).Do(request)
+	transport := &http.Transport{
+		DialContext: dialer.DialContext, TLSClientConfig: c.tls, DisableKeepAlives: true, MaxResponseHeaderBytes: 1 << 20,
+	}
+	response, err := (&http.Client{Transport: transport, CheckRedirect: redirect}).Do(request.WithContext(ctx))
 	if err != nil {
 		return Page{}, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return Page{}, fmt.Errorf("the site answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return Page{}, statusError(response.StatusCode)
 	} else if response.ContentLength > maxPage {
 		return Page{}, errTooLarge
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
-	if len(data) > maxPage {
+	if err != nil {
+		return Page{}, err
+	} else if len(data) > maxPage {
 		return Page{}, errTooLarge
 	}
-	return Page{response.Request.URL.String(), cmp.Or(response.Header.Get("Content-Type"), http.DetectContentType(data)), data}, err
+	kind := cmp.Or(response.Header.Get("Content-Type"), http.DetectContentType(data))
+	return Page{URL: response.Request.URL.String(), Type: kind, Data: data}, nil
+}
+
+// failure says what was being done. It leaves out the URL, which the caller knows and which may hold a secret.
+func failure(doing string, err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", doing, err)
+	}
+	return nil
 }
 
 // prepare vets the first request and each redirect.
@@ -93,30 +140,8 @@ func prepare(request *http.Request, earlier []*http.Request) error {
 		return fmt.Errorf("more than %d redirects", maxRedirects)
 	}
 	request.URL.RawQuery = strings.ReplaceAll(request.URL.RawQuery, " ", "%20")
-	request.Header = http.Header{"User-Agent": {"Mozilla/5.0 (compatible; Envoy)"}, "Accept": {"text/html, */*;q=0.8"}}
+	request.Header = http.Header{"User-Agent": {userAgent}, "Accept": {"text/html, */*;q=0.8"}}
 	return nil
 }
 
-// checkAddress runs on the resolved address just before connecting, so no DNS answer can get round it.
-func (c *Client) checkAddress(_, address string, _ syscall.RawConn) error {
-	peer, err := netip.ParseAddrPort(address)
-	if err == nil && !c.AllowPrivate && peer != c.allowed && !public(peer.Addr()) {
-		return errPrivate
-	}
-	return err
-}
-
-// public follows IANA's special-purpose address registries (RFC 6890).
-func public(ip netip.Addr) bool {
-	within := func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(ip) }
-	ip = ip.Unmap()
-	if within("64:ff9b::/96") { // NAT64, by which an IPv6-only host reaches every IPv4 site
-		ip = netip.AddrFrom4([4]byte(ip.AsSlice()[12:]))
-	}
-	reserved := []string{
-		"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "192.0.2.0/24", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4",
-		"168.63.129.16/32", // Azure's host agent
-		"2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20",
-	}
-	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(reserved, within) && (ip.Is4() || within("2000::/3"))
-}
+func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

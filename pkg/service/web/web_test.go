@@ -114,3 +114,20 @@ func TestSilentSiteEndsWithTheContext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOpenRedirectCarriesNothingToAnotherHost(t *testing.T) {
+	other := site(t, func(http.ResponseWriter, *http.Request) { t.Error("reached") })
+	home := site(t, func(w http.ResponseWriter, r *http.Request) {
+		if to := r.FormValue("to"); to != "" {
+			http.Redirect(w, r, to, http.StatusFound)
+		} else {
+			fmt.Fprint(w, "at home")
+		}
+	})
+	for to, want := range map[string]string{"/page": "at home", other + "/x": "not been fetched: " + other + "/x"} {
+		page, err := (&Client{AllowPrivate: true}).GetOnHost(t.Context(), home+"/out?to="+to)
+		if err != nil || !strings.HasSuffix(string(page.Data), want) || !strings.HasPrefix(page.URL, home) {
+			t.Errorf("%s: got %s, %v", to, page, err)
+		}
+	}
+}
