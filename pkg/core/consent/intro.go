@@ -1,0 +1,120 @@
+package consent
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	wroteWords = `(?i:wrote|writes|schrieb|geschrieben|a écrit|escribió|escreveu|ha scritto|schreef|skrev|` +
+		`kirjoitti|napisał|napsal|пишет|писал|写道|寫道|書きました|작성)`
+	openingWords = `(?:On|Am|Le|El|Em|Op|Il|Den)`
+
+	longestIntroduction = 400 // in bytes
+)
+
+var (
+	wrote   = pattern(wroteWords)
+	undated = pattern(`^(` + openingWords + ` \S+, )?` + wroteWords + `\S*$`)
+	glued   = pattern(`^\D*\pL\PL*` + openingWords + ` `)
+	date    = pattern(`(^|\D)(19|20|25)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`)
+	clock   = pattern(`\d[:.h]\d\d([^\d./]|$)`)
+	// The groups are the text before the first digit and after the last.
+	aroundDigits = pattern(`^(\D*)\d(?:.*\d)?(\D*)$`)
+	introEnd     = pattern(`([:：]|--)$`)
+	field        = pattern(`^\**(\pL[\pL\pM-]*(?: \pL+)?)\**[ \x{a0}]?[:：](.*)`)
+	subjectTags  = pattern(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[ext\pL*\]\s*)*`)
+	originalRule = pattern(`(?i)^-{2,} ?(\pL+ )?(d['’])?(origin|ursprüng|oorspronk|ursprung|opprinn|oprind|alkuper|` +
+		`původn|исходн|原始|元の|원본|replied)\pL*( \pL+)? ?-{2,}$`)
+)
+
+// introduction counts the first lines that a mail program wrote to introduce the quote.
+func (c *comparison) introduction(lines []line) int {
+	first := lines[0].text
+	switch {
+	case len(first) > longestIntroduction:
+		return 0
+	case originalRule().MatchString(first):
+		return 1
+	case c.inHeader || c.opensHeader(lines):
+		c.inHeader = field().MatchString(first) || strings.HasSuffix(c.subject, lines[0].key)
+		if c.inHeader && c.isExpectedField(first) {
+			return 1
+		}
+	}
+	joined := first
+	for n := 1; len(joined) <= longestIntroduction; n++ {
+		if isAttribution(joined, c.known) {
+			return n
+		}
+		if n == min(len(lines), 3) || !isWrapped(lines[n-1], lines[n]) || isDatedAttribution(lines[n].text, c.known) {
+			break
+		}
+		joined += " " + lines[n].text
+	}
+	return 0
+}
+
+// isWrapped reports whether a mail program may have broken one long line into these two.
+func isWrapped(first, second line) bool {
+	word, _, _ := strings.Cut(second.text, " ")
+	return !second.afterBlank && (len(first.text)+len(word) > 60 || strings.HasSuffix(first.text, "<"))
+}
+
+func isDatedAttribution(text string, known names) bool {
+	return date().MatchString(text) && isAttribution(text, known)
+}
+
+// isAttribution knows "On Monday, Envoy wrote:" by its shape, so in any language.
+func isAttribution(text string, known names) bool {
+	rest, hasName, hasAddress := known.remove(text)
+	if !introEnd().MatchString(text) || saysNo(rest) || glued().MatchString(rest) {
+		return false
+	}
+	if !date().MatchString(rest) && !clock().MatchString(rest) {
+		return (hasName || hasAddress) && undated().MatchString(rest) ||
+			hasAddress && strings.Contains(text, "<") && len(strings.Fields(rest)) <= 1
+	}
+	// "Envoy, send it on 5.1.2027 at 10:00:" has a name and a time too, but begins with the name.
+	_, addressed, _ := known.remove(strings.Fields(text)[0])
+	isProgram := wrote().MatchString(rest) || date().MatchString(rest) && (hasAddress || hasName && !addressed)
+	return isProgram && isTime(rest, 6)
+}
+
+// isTime reports whether text is a date or a time, with at most so many words after its last digit.
+func isTime(text string, wordsAfter int) bool {
+	around := aroundDigits().FindStringSubmatch(text)
+	return around != nil && len(strings.Fields(around[1])) <= 3 && len(strings.Fields(around[2])) <= wordsAfter &&
+		len(strings.Fields(text)) <= 16
+}
+
+// opensHeader reports whether lines begin with a block of fields, as Outlook writes above a quote.
+func (c *comparison) opensHeader(lines []line) bool {
+	if len(lines) < 3 || slices.ContainsFunc(lines[:3], func(l line) bool { return !field().MatchString(l.text) }) {
+		return false
+	}
+	return slices.ContainsFunc(lines[:3], func(l line) bool {
+		_, hasName, hasAddress := c.known.remove(l.text)
+		return hasName || hasAddress
+	})
+}
+
+// isExpectedField reports whether a line of a header block holds only names, a time or the subject.
+// A line that is no field is the end of a wrapped subject.
+func (c *comparison) isExpectedField(text string) bool {
+	value := text
+	if found := field().FindStringSubmatch(text); found != nil {
+		if value = found[2]; objects(found[1]) {
+			return false
+		}
+	}
+	if rest, _, _ := c.known.remove(value); rest == "" {
+		return true
+	}
+	if date().MatchString(value) && clock().MatchString(value) && isTime(value, 2) && !objects(value) {
+		return true
+	}
+	value = subjectTags().ReplaceAllString(value, "")
+	answer, _ := answerOf(value, c.known)
+	return answer == Correction && (strings.Contains(c.subject, key(value)) || c.search(key(value)) >= 0)
+}

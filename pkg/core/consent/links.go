@@ -1,0 +1,61 @@
+package consent
+
+import (
+	"net/url"
+	"strings"
+)
+
+const (
+	lineBreak  = `\n[> ]*`
+	targetPart = `[^\s<>()\[\]]+`
+)
+
+var (
+	// A target in brackets may be wrapped anywhere. A mailto link may also stand bare, and a host alone.
+	linkTarget = pattern(`[<(\[] ?(?:` + lineBreak + `)?(?:https?|mailto|tel|x-apple-data-detectors):` + targetPart +
+		`(?: ?` + lineBreak + targetPart + `)* ?[>)\]]|mailto:` + targetPart + `|\([a-z0-9-]+(?:\.[a-z0-9-]+)+\)`)
+	markdownTarget = pattern(`\]\(((?:https?://([^\s/?#()]+)|mailto:)[^\s()]*)\)`)
+	safeLink       = pattern(`https://[\w.]+\.safelinks\.protection\.outlook\.com/[^\s<>()\[\]]*`)
+	// Mail programs make these of a phone number, a date or a street in the text.
+	detectedLink = pattern(`^.(tel:|x-apple-data-detectors:|https://www\.google\.com/maps/search/)`)
+	scheme       = pattern(`^(https?|mailto)`)
+)
+
+// linkTargets returns the keys of the targets of the question's links, and of their hosts.
+func linkTargets(question string) map[string]bool {
+	targets := map[string]bool{}
+	for _, found := range markdownTarget().FindAllStringSubmatch(question, -1) {
+		targets[targetKey(found[1])], targets[targetKey(found[2])] = true, true
+	}
+	return targets
+}
+
+func targetKey(target string) string {
+	if plain, err := url.PathUnescape(target); err == nil {
+		target = plain
+	}
+	return scheme().ReplaceAllString(key(target), "")
+}
+
+// dropLinkTargets removes the targets that one mail program shows and another does not: those
+// of the question's own links, and those that only repeat the text before them.
+func dropLinkTargets(text string, targets map[string]bool) string {
+	text = safeLink().ReplaceAllStringFunc(strings.ReplaceAll(text, "\r\n", "\n"), func(link string) string {
+		if wrapper, err := url.Parse(link); err == nil && wrapper.Query().Has("url") {
+			return wrapper.Query().Get("url")
+		}
+		return link
+	})
+	var kept strings.Builder
+	done := 0
+	for _, at := range linkTarget().FindAllStringIndex(text, -1) {
+		target, before := text[at[0]:at[1]], text[done:at[0]]
+		kept.WriteString(before)
+		if k := targetKey(target); !targets[k] && !detectedLink().MatchString(target) &&
+			!strings.HasSuffix(targetKey(before[max(0, len(before)-2*len(target)):]), k) {
+			kept.WriteString(target)
+		}
+		done = at[1]
+	}
+	return kept.String() + text[done:]
+}
