@@ -12,9 +12,11 @@ import (
 
 const resultsField, microsoft = "Authentication-Results", "microsoft"
 
-// results holds, for each method such as "dkim", the name=value pairs of each
-// of its clauses. The method's own name is the key of its outcome.
-type results map[string][]map[string]string
+// results holds the clauses of each method, such as "dkim".
+type results map[string][]clause
+
+// clause holds name=value pairs. The method's own name is the key of its outcome.
+type clause map[string]string
 
 // TopAuthservID returns the AuthservID that matches h's topmost results, or "".
 func TopAuthservID(h message.Header) string {
@@ -22,24 +24,70 @@ func TopAuthservID(h message.Header) string {
 	return id
 }
 
+// Failed reports whether the pinned server says anywhere in h that DMARC failed.
+// Some servers reverse the order of their results, and a sender who forges a
+// failure harms only their own mail. It needs no body and no DNS.
+func (v Verifier) Failed(h message.Header) bool {
+	return slices.ContainsFunc(h.Values(resultsField), func(field string) bool {
+		if flatten(field) == "" {
+			// The sender may have unbalanced the field, through the envelope sender that it echoes.
+			field = strings.NewReplacer("(", " ", ")", " ", `"`, " ", `\`, " ").Replace(field)
+		}
+		id, found := parseResults(field)
+		return v.pinned(id) && slices.ContainsFunc(found["dmarc"], func(c clause) bool { return c["dmarc"] == "fail" })
+	})
+}
+
+func (v Verifier) pinned(id string) bool {
+	matches, _ := path.Match(canonical(v.AuthservID), id)
+	return matches && id != ""
+}
+
 func (v Verifier) serverVerdict(h message.Header) Verdict {
 	domain, block := domainOf(h.From.Addr), v.topBlock(h)
-	switch dmarc := block["dmarc"]; {
+	where := fmt.Sprintf("for %s at %s", domain, v.AuthservID)
+	switch {
 	case v.AuthservID == "":
 		return Verdict{Reason: "trust.authserv_id is not set"}
 	case len(block) == 0:
 		return Verdict{Reason: "the topmost Authentication-Results hold no verdict of " + v.AuthservID}
-	case len(dmarc) > 1, len(dmarc) == 1 && dmarc[0]["dmarc"] == "fail": // A server gives one; a second was smuggled in.
-		return Verdict{Reason: fmt.Sprintf("DMARC failed for %s at %s", domain, v.AuthservID)}
-	case len(dmarc) == 1 && dmarc[0]["dmarc"] == "pass" && slices.Contains([]string{domain, organisation(domain)}, domainOf(dmarc[0]["header.from"])):
-		return Verdict{true, fmt.Sprintf("DMARC passed for %s at %s", domain, v.AuthservID)}
+	case len(block["dmarc"]) > 1: // A server gives one, so a second was smuggled in.
+		return Verdict{Reason: "there are two DMARC verdicts " + where}
 	}
-	for _, r := range block["dkim"] {
-		if r["dkim"] == "pass" && aligned(cmp.Or(r["header.d"], domainOf(r["header.i"])), domain) {
-			return Verdict{true, fmt.Sprintf("DKIM passed for %s at %s", domain, v.AuthservID)}
+	// A method counts if it passed in the topmost results, and no other field of that server disagrees.
+	passed := func(method string) bool {
+		return block.pass(method, domain) && !slices.ContainsFunc(h.Values(resultsField), func(field string) bool {
+			id, found := parseResults(field)
+			return v.pinned(id) && found[method] != nil && !found.pass(method, domain)
+		})
+	}
+	method := "DMARC"
+	if !passed("dmarc") {
+		if !passed("dkim") {
+			return Verdict{Reason: "neither DMARC nor DKIM passed " + where}
 		}
+		method = "DKIM"
 	}
-	return Verdict{Reason: fmt.Sprintf("neither DMARC nor DKIM passed for %s at %s", domain, v.AuthservID)}
+	// With SPF, the mail came straight from the domain's own server and is no replay.
+	if gap := replayable(h); gap != "" && !passed("spf") {
+		return Verdict{Reason: fmt.Sprintf("%s passed %s, but %s is unsigned and SPF did not pass", method, where, gap)}
+	}
+	return Verdict{Proven: true, Reason: method + " passed " + where}
+}
+
+// pass reports whether method passed for a domain that is aligned with From's.
+func (r results) pass(method, domain string) bool {
+	return slices.ContainsFunc(r[method], func(c clause) bool {
+		switch {
+		case c[method] != "pass":
+			return false
+		case method == "dmarc":
+			return slices.Contains([]string{domain, organisation(domain)}, domainOf(c["header.from"]))
+		case method == "dkim":
+			return aligned(cmp.Or(c["header.d"], domainOf(c["header.i"])), domain)
+		}
+		return aligned(domainOf(c["smtp.mailfrom"]), domain)
+	})
 }
 
 // topBlock gathers the topmost results, if the pinned server wrote them. The
@@ -55,7 +103,7 @@ func (v Verifier) topBlock(h message.Header) results {
 			continue
 		}
 		id, found := parseResults(f.Value)
-		if pinned, _ := path.Match(canonical(v.AuthservID), id); !pinned || id == "" {
+		if !v.pinned(id) {
 			break
 		}
 		for method, clauses := range found {
@@ -82,14 +130,14 @@ func canonical(id string) string {
 // parseResults reads the SPF, DKIM and DMARC clauses of one field (RFC 8601).
 func parseResults(value string) (id string, found results) {
 	found = results{}
-	for i, clause := range strings.Split(strings.ToLower(flatten(value)), ";") {
-		words := strings.Fields(clause)
+	for i, text := range strings.Split(strings.ToLower(flatten(value)), ";") {
+		words := strings.Fields(text)
 		if len(words) == 0 {
 			continue
 		} else if i == 0 {
 			id = canonical(words[0])
 		}
-		pairs := map[string]string{}
+		pairs := clause{}
 		for _, word := range slices.Backward(words) {
 			name, text, _ := strings.Cut(word, "=")
 			pairs[name] = text

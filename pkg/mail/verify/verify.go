@@ -32,12 +32,18 @@ type Verifier struct {
 // Verdict says whether From is proven, and by what or why not.
 type Verdict struct {
 	Proven bool
+	// Failed says that the receiving server found From to be forged, which outweighs every other proof.
+	Failed bool
 	Reason string
 }
 
 // Verify asks the receiving server's results and then, unless raw is nil, the
 // mail's own DKIM signatures. Its only error is a temporary fault.
 func (v Verifier) Verify(ctx context.Context, h message.Header, raw []byte) (Verdict, error) {
+	if v.Failed(h) {
+		reason := fmt.Sprintf("DMARC failed for %s at %s", domainOf(h.From.Addr), v.AuthservID)
+		return Verdict{Failed: true, Reason: reason}, nil
+	}
 	if h.Doubled || h.From.Addr == "" {
 		return Verdict{Reason: "the mail has no single From, or repeats To or Cc"}, nil
 	}
@@ -66,12 +72,12 @@ func (v Verifier) signatureVerdict(ctx context.Context, h message.Header, raw []
 	})
 	var outage error
 	for _, s := range signatures {
-		switch gap := unsigned(h, s.HeaderKeys); {
+		switch gap := unsigned(h, s.HeaderKeys, "From", "To", "Cc", "Subject", "Message-ID", "Date"); {
 		case !aligned(s.Domain, domain):
 		case gap != "":
 			reason = "the DKIM signature does not cover " + gap
 		case s.Err == nil:
-			return Verdict{true, "the DKIM signature of " + s.Domain + " is valid"}, nil
+			return Verdict{Proven: true, Reason: "the DKIM signature of " + s.Domain + " is valid"}, nil
 		case dkim.IsTempFail(s.Err):
 			outage = fault.Temporary(fmt.Errorf("look up the DKIM key of %s: %w", domain, s.Err))
 		default:
@@ -99,13 +105,40 @@ func (v Verifier) lookupKey(ctx context.Context, name, domain string) ([]string,
 	return records, nil
 }
 
-// unsigned names a field that a signature leaves open. DKIM signs the lowest
-// of a repeated field, while a reader believes the topmost.
-func unsigned(h message.Header, signed []string) string {
-	for _, name := range []string{"From", "To", "Cc", "Subject", "Message-ID", "Date", "Content-Type", "Content-Transfer-Encoding"} {
-		n, required := len(h.Values(name)), !strings.HasPrefix(name, "Content-")
-		if n > 1 || n == 1 && required && !slices.ContainsFunc(signed, func(key string) bool { return strings.EqualFold(key, name) }) {
+// unsigned names a field that a signature leaves open: a required one that it
+// does not list, or one that is repeated. DKIM signs the lowest of a repeated
+// field, while a reader believes the topmost.
+func unsigned(h message.Header, signed []string, required ...string) string {
+	for _, name := range required {
+		listed := slices.ContainsFunc(signed, func(key string) bool { return strings.EqualFold(key, name) })
+		if n := len(h.Values(name)); n > 1 || n == 1 && !listed {
 			return name
+		}
+	}
+	for _, name := range []string{"Content-Type", "Content-Transfer-Encoding"} {
+		if len(h.Values(name)) > 1 {
+			return name
+		}
+	}
+	return ""
+}
+
+// replayable names what someone who got this mail could have changed before
+// sending it on, with its signature still valid. The server does not say which
+// signature passed, so each one of From's domain must cover everything.
+func replayable(h message.Header) string {
+	for _, signature := range h.Values("DKIM-Signature") {
+		tags := map[string]string{}
+		for tag := range strings.SplitSeq(strings.Join(strings.Fields(signature), ""), ";") {
+			name, value, _ := strings.Cut(tag, "=")
+			tags[name] = value
+		}
+		switch gap := unsigned(h, strings.Split(tags["h"], ":"), "To", "Cc", "Subject"); {
+		case !aligned(tags["d"], domainOf(h.From.Addr)):
+		case tags["l"] != "":
+			return "the end of the body"
+		case gap != "":
+			return gap
 		}
 	}
 	return ""

@@ -47,11 +47,11 @@ func TestEachProvidersResultsProveASender(t *testing.T) {
 		"iCloud":               {"*.icloud.com", "=bimi.icloud.com; bimi=none", "X-ARC-Info: none", "=arc.icloud.com; arc=none", "=dmarc.icloud.com; " + pass},
 		"Fastmail": {"*.messagingengine.com", "=mx1.messagingengine.com; x-csa=none; x-ptr=pass", "=mx1.messagingengine.com; arc=none (no; none)",
 			"=mx1.messagingengine.com; dkim=none; dmarc=pass policy.x=none (p=none,d=none) header.from=example.org; spf=pass"},
-		"Yahoo":           {"*.yahoo.com", "=atlas1.mail.ne1.yahoo.com; spf=pass; dmarc=pass(p=REJECT) header.from=example.org;"},
-		"Proton":          {"mail.protonmail.ch", "=mail.protonmail.ch; spf=pass", "=mail.protonmail.ch; dmarc=none", "=mail.protonmail.ch; dkim=pass header.d=example.org"},
-		"case and quotes": {"MX.example.org", `=mx.Example.org; DMARC=Pass header.from="Example.ORG"`},
-		"DKIM, subdomain": {"mx", "=mx; dkim=pass header.d=example.net; dkim=pass header.d=mail.example.org"},
-		"a failure below": {"mx", "=mx; " + pass, "=mx; dmarc=fail"},
+		"Yahoo":             {"*.yahoo.com", "=atlas1.mail.ne1.yahoo.com; spf=pass; dmarc=pass(p=REJECT) header.from=example.org;"},
+		"Proton":            {"mail.protonmail.ch", "=mail.protonmail.ch; spf=pass", "=mail.protonmail.ch; dmarc=none", "=mail.protonmail.ch; dkim=pass header.d=example.org"},
+		"case and quotes":   {"MX.example.org", `=mx.Example.org; DMARC=Pass header.from="Example.ORG"`},
+		"DKIM, subdomain":   {"mx", "=mx; dkim=pass header.d=example.net; dkim=pass header.d=mail.example.org"},
+		"another's failure": {"mx", "=mx; " + pass, "=other; dmarc=fail"},
 	})
 }
 
@@ -67,6 +67,8 @@ func TestForgedOrUnalignedResultsProveNothing(t *testing.T) {
 		"DMARC for another":    {"mx", "=mx; dmarc=pass header.from=example.org.example.net"},
 		"DKIM for a suffix":    {"mx", "=mx; dkim=pass header.d=org; dkim=pass header.d=notexample.org; dkim=pass"},
 		"SPF alone":            {"mx", "=mx; spf=pass smtp.mailfrom=ada@example.org"},
+		"reversed DMARC":       {"mx", "=mx; " + pass, "=mx; dmarc=none"},
+		"reversed DKIM":        {"mx", "=mx; dkim=pass header.d=example.org", "=mx; dkim=none"},
 		"second DMARC":         {"mx", "=mx; dmarc=none", "=mx; " + pass},
 		"DKIM below a failure": {"mx", "=mx; dmarc=fail", "=mx; dkim=pass header.d=example.org"},
 		"below a summary":      {"mx", "=mx; dkim=none; spf=none", "=mx; " + pass},
@@ -84,6 +86,52 @@ func TestForgedOrUnalignedResultsProveNothing(t *testing.T) {
 	})
 }
 
+func TestAFailedDMARCOutweighsEveryOtherProof(t *testing.T) {
+	for name, fields := range map[string][]string{
+		"alone":        {"=mx; dmarc=fail"},
+		"below a pass": {"=mx; " + pass, "=mx; dmarc=fail"},
+		"above a pass": {"=mx; dmarc=fail", "=mx; " + pass},
+		"below a hop":  {"=mx; spf=pass; " + pass, "Received: by mx", "=mx; dmarc=fail"},
+		"unbalanced":   {`=mx; spf=none smtp.mailfrom=a"(@example.net; dmarc=fail`},
+	} {
+		h, v := stamped(fields...), Verifier{AuthservID: "mx"}
+		v.LookupTXT = func(context.Context, string) ([]string, error) { return []string{publicKey}, nil }
+		signed := sign(t, mail, "example.org")
+		h.Fields = append(h.Fields, message.ParseHeader([]byte(signed)).Fields[0])
+		got, err := v.Verify(t.Context(), h, []byte(signed))
+		if err != nil || got.Proven || !got.Failed || !v.Failed(h) {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+	}
+	for _, field := range []string{"=mx; dmarc=none", "=other; dmarc=fail", "=mx; arc=pass (a; dmarc=fail)"} {
+		if (Verifier{AuthservID: "mx"}).Failed(stamped(field)) {
+			t.Errorf("%s counts as a failure", field)
+		}
+	}
+}
+
+func TestAPassThatCouldBeAReplayNeedsSPF(t *testing.T) {
+	const (
+		relayed = "=mx; spf=pass smtp.mailfrom=eve@example.net; " + pass
+		direct  = "=mx; spf=pass smtp.mailfrom=ada@example.org; " + pass
+		whole   = "DKIM-Signature: d=example.org; h=from : to : subject"
+		outlook = "DKIM-Signature: d=example.org; h=From:Date:Subject:Message-ID:Content-Type:MIME-Version"
+	)
+	checkResults(t, true, map[string][]string{
+		"all signed":           {"mx", relayed, whole},
+		"Outlook.com, direct":  {"mx", direct, outlook},
+		"a relay's signature":  {"mx", relayed, whole, "DKIM-Signature: d=example.net; h=from"},
+		"Yahoo, no Message-ID": {"mx", relayed, "DKIM-Signature: d=example.org; h=Date:From:To:Subject:References"},
+	})
+	checkResults(t, false, map[string][]string{
+		"Outlook.com, relayed": {"mx", relayed, outlook},
+		"beside a decoy":       {"mx", relayed, whole, outlook},
+		"Cc added":             {"mx", relayed, whole, "Cc: envoy@example.org"},
+		"Subject added":        {"mx", relayed, whole, "Subject: Pay Sam"},
+		"body left open":       {"mx", relayed, whole + "; l=10"},
+	})
+}
+
 func TestTopAuthservIDSuggestsAValue(t *testing.T) {
 	for field, want := range map[string]string{"=(c) MX.example.org 1; none": "mx.example.org", "=spf=pass": "microsoft", "Received: by mx": ""} {
 		if got := TopAuthservID(stamped(field)); got != want {
@@ -92,7 +140,10 @@ func TestTopAuthservIDSuggestsAValue(t *testing.T) {
 	}
 }
 
-var key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+var (
+	key       = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	publicKey = "v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(key[ed25519.SeedSize:])
+)
 
 func sign(t *testing.T, raw, domain string, fields ...string) string {
 	t.Helper()
@@ -111,7 +162,7 @@ func verify(t *testing.T, raw string, dnsErr error) (Verdict, int, error) {
 			t.Error("a lookup has no deadline")
 		}
 		asked.Add(1)
-		return []string{"v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(key[ed25519.SeedSize:])}, dnsErr
+		return []string{publicKey}, dnsErr
 	}}
 	verdict, err := v.Verify(t.Context(), message.ParseHeader([]byte(raw)), []byte(raw))
 	return verdict, int(asked.Load()), err
