@@ -24,6 +24,8 @@ type Account struct {
 	CAFile   string                                // if set, replaces the system's roots
 	Hint     string                                // the next step after a refused password
 	Timeout  time.Duration                         // silence allowed; 0 is 12 s
+
+	Connections int // how many SMTP connections the server allows at once; 0 is 4
 }
 
 // Patience is how long the server may be silent.
@@ -62,6 +64,9 @@ func (a Account) Refused(reason, secret string, offers func(string) bool) error 
 	hint := a.Hint
 	if a.Token != nil || offers("XOAUTH2") && !offers(sasl.Plain) && !offers(sasl.Login) {
 		hint = "run `envoy login` to sign in with OAuth"
+	}
+	if cause, better := Explain(reason); cause == SendingOff {
+		hint = better
 	}
 	if secret != "" {
 		reason = strings.ReplaceAll(reason, secret, "***") // some servers quote the command

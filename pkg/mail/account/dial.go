@@ -34,7 +34,8 @@ func (a Account) Dial(ctx context.Context, patience time.Duration) (*Conn, error
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	port := cmp.Or(a.URL.Port(), map[string]string{"imaps": "993", "imap": "143", "smtps": "465", "smtp": "587"}[a.URL.Scheme])
+	ports := map[string]string{"imaps": "993", "imap": "143", "smtps": "465", "smtp": "587"}
+	port := cmp.Or(a.URL.Port(), ports[a.URL.Scheme])
 	raw, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(a.URL.Hostname(), port))
 	if err != nil {
 		return nil, a.Trouble(err)
@@ -59,7 +60,8 @@ func (a Account) implicitTLS() bool { return strings.HasSuffix(a.URL.Scheme, "s"
 func (a Account) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{ServerName: a.URL.Hostname()}
 	if a.CAFile == "" {
-		if !a.implicitTLS() && (strings.EqualFold(config.ServerName, "localhost") || net.ParseIP(config.ServerName).IsLoopback()) {
+		local := strings.EqualFold(config.ServerName, "localhost") || net.ParseIP(config.ServerName).IsLoopback()
+		if local && !a.implicitTLS() {
 			return nil, nil
 		}
 		return config, nil
@@ -92,12 +94,13 @@ func (a Account) Trouble(err error) error {
 func (c *Conn) Watch(ctx context.Context, patience time.Duration) (stop func()) {
 	began, done := time.Now(), make(chan struct{})
 	go func() {
-		for left := patience; left > 0; left = min(patience-time.Since(*c.progress.Load()), 50*patience-time.Since(began)) {
+		for left := patience; left > 0; {
 			select {
 			case <-done:
 				return
 			case <-time.After(left):
 			}
+			left = min(patience-time.Since(*c.progress.Load()), 50*patience-time.Since(began))
 		}
 		c.stalled.Store(true)
 		c.Close()
@@ -126,3 +129,6 @@ func (c *Conn) Write(p []byte) (done int, err error) {
 	}
 	return done, err
 }
+
+// Stalled reports whether Watch closed c because the server was silent.
+func (c *Conn) Stalled() bool { return c.stalled.Load() }

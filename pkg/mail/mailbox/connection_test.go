@@ -122,15 +122,6 @@ func TestNothingIsOpenedBeforeUseOrAfterClose(t *testing.T) {
 	equal(t, w.proxy.Connections(), 1)
 }
 
-func TestIDIsSentExactlyWhenAdvertised(t *testing.T) {
-	for capabilities, want := range map[string]bool{bare + " ID": true, bare: false} {
-		w := at(t, testbed.StartDovecot(t, capabilities))
-		ok(t, scan(t, w.Mailbox))
-		before, _, _ := strings.Cut(w.proxy.Commands(), "SELECT")
-		equal(t, strings.Contains(before, " ID "), want)
-	}
-}
-
 func TestCapabilitiesAreThoseAfterLogin(t *testing.T) {
 	w := inMemory(t, capable)
 	w.proxy.Rewrite(func(line string) string { return strings.Replace(line, "OK [CAPABILITY", "OK [HIDDEN", 1) })

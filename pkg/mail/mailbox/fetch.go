@@ -13,6 +13,8 @@ import (
 
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapclient"
+
+	"envoy/pkg/mail/account"
 )
 
 // lookBack is how many of a folder's newest mails Find looks at.
@@ -20,16 +22,31 @@ const lookBack = 300
 
 // Head is what is known of a mail without its body.
 type Head struct {
-	UID                     uint32
-	Seen, Answered, Deleted bool
-	Arrived                 time.Time
-	Size                    int64
-	Header                  []byte
+	UID                              uint32
+	Seen, Answered, Flagged, Deleted bool
+	Arrived                          time.Time
+	Size                             int64
+	Header                           []byte
+}
+
+// fetched is one answer to FETCH. Its Header is set only if that was asked for.
+type fetched struct {
+	Head
+	whole []byte
+}
+
+func headsOf(mails []fetched) []Head {
+	var heads []Head
+	for _, mail := range mails {
+		heads = append(heads, mail.Head)
+	}
+	return heads
 }
 
 // Heads returns, by ascending UID, the heads of the mail that is still there.
 func (m *Mailbox) Heads(ctx context.Context, s Set) ([]Head, error) {
-	return m.read(ctx, s, imap.PartSpecifierHeader)
+	mails, err := m.read(ctx, s, imap.PartSpecifierHeader)
+	return headsOf(mails), err
 }
 
 // Fetch returns the one mail in s, and leaves its flags alone.
@@ -37,20 +54,20 @@ func (m *Mailbox) Fetch(ctx context.Context, s Set) ([]byte, error) {
 	if n := s.UIDs.Len(); n > 1 {
 		return nil, fmt.Errorf("fetch takes one mail, not %d", n)
 	}
-	whole, err := m.read(ctx, s, imap.PartSpecifierNone)
-	if len(whole) == 0 {
+	mails, err := m.read(ctx, s, imap.PartSpecifierNone)
+	if len(mails) == 0 {
 		return nil, cmp.Or(err, ErrGone)
 	}
-	return whole[0].Header, nil
+	return mails[0].whole, nil
 }
 
-// read puts the given part of each mail in Header. Pipelined answers can go to
+// read fetches the header or the whole of each mail. Pipelined answers can go to
 // the wrong command, so mail counts as gone only if a call alone misses it too.
-func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (heads []Head, err error) {
+func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (mails []fetched, err error) {
 	err = m.do(ctx, fmt.Sprintf("read mail in %q", s.Folder), func(c call) error {
 		err := c.on(s, reading, func(batch UIDs) error {
 			got, err := c.fetch(batch.runs(), imap.FetchItemBodySection{Specifier: part})
-			heads, s.UIDs = append(heads, got...), s.UIDs.Minus(uidsOf(got))
+			mails, s.UIDs = append(mails, got...), s.UIDs.Minus(uidsOf(headsOf(got)))
 			return err
 		})
 		switch {
@@ -66,8 +83,8 @@ func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (hea
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(heads, func(a, b Head) int { return cmp.Compare(a.UID, b.UID) })
-	return heads, nil
+	slices.SortFunc(mails, func(a, b fetched) int { return cmp.Compare(a.UID, b.UID) })
+	return mails, nil
 }
 
 // absent gives errUnsure if the server has mail that it did not hand over.
@@ -88,56 +105,67 @@ func uidsOf(heads []Head) UIDs {
 }
 
 // fetch gives errUnsure if the server names a mail and withholds its text.
-func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (heads []Head, trouble error) {
+func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (mails []fetched, trouble error) {
 	section.Peek = true
 	cmd := s.client.Fetch(which, &imap.FetchOptions{
-		UID: true, Flags: true, InternalDate: true, RFC822Size: true, BodySection: []*imap.FetchItemBodySection{&section}})
+		UID: true, Flags: true, InternalDate: true, RFC822Size: true,
+		BodySection: []*imap.FetchItemBodySection{&section},
+	})
 	for answer := cmd.Next(); answer != nil; answer = cmd.Next() {
-		h, err := readHead(answer, section.Specifier)
+		mail, err := readAnswer(answer, section.Specifier)
 		trouble = cmp.Or(trouble, err)
 		if err == nil {
-			heads = append(heads, h)
-		} else if h.Header != nil {
+			mails = append(mails, mail)
+		} else if mail.Header != nil || mail.whole != nil {
 			return nil, err // cut short; reading on would race with go-imap's reader
 		}
 	}
 	if err := unlessExpunged(cmd.Close()); err != nil {
 		return nil, err // the last answer may have been cut short
 	}
-	return heads, trouble
+	return mails, trouble
 }
 
-func readHead(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (h Head, err error) {
+func readAnswer(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (mail fetched, err error) {
 	err = errUnsure
 	for item := answer.Next(); item != nil; item = answer.Next() {
 		switch item := item.(type) {
 		case imapclient.FetchItemDataUID:
-			h.UID = uint32(item.UID)
+			mail.UID = uint32(item.UID)
 		case imapclient.FetchItemDataFlags:
-			h.Seen, h.Answered = slices.Contains(item.Flags, imap.FlagSeen), slices.Contains(item.Flags, imap.FlagAnswered)
-			h.Deleted = slices.Contains(item.Flags, imap.FlagDeleted)
+			mail.setFlags(item.Flags)
 		case imapclient.FetchItemDataInternalDate:
-			h.Arrived = item.Time
+			mail.Arrived = item.Time
 		case imapclient.FetchItemDataRFC822Size:
-			h.Size = item.Size
+			mail.Size = item.Size
 		case imapclient.FetchItemDataBodySection:
 			if item.Literal == nil || item.Section.Specifier != part {
 				continue
 			} else if item.Literal.Size() > maxSize {
-				return h, ErrTooLarge
+				return mail, ErrTooLarge
 			}
-			h.Header = make([]byte, item.Literal.Size())
-			if _, err = io.ReadFull(item.Literal, h.Header); err != nil {
-				return h, err
+			text := make([]byte, item.Literal.Size())
+			if part == imap.PartSpecifierHeader {
+				mail.Header = text
+			} else {
+				mail.whole = text
+			}
+			if _, err = io.ReadFull(item.Literal, text); err != nil {
+				return mail, err
 			}
 		}
 	}
-	return h, err
+	return mail, err
+}
+
+func (h *Head) setFlags(flags []Flag) {
+	h.Seen, h.Answered = slices.Contains(flags, Seen), slices.Contains(flags, Answered)
+	h.Flagged, h.Deleted = slices.Contains(flags, Flagged), slices.Contains(flags, imap.FlagDeleted)
 }
 
 // unlessExpunged drops the complaint that another client removed some of the mail.
 func unlessExpunged(err error) error {
-	if code(err) == "EXPUNGEISSUED" {
+	if causeOf(err) == account.Expunged {
 		return nil
 	}
 	return err
@@ -146,7 +174,10 @@ func unlessExpunged(err error) error {
 // Find looks for a Message-ID among a folder's newest 300 mails, which works
 // where SEARCH HEADER does not. The Set is empty if there is none.
 func (m *Mailbox) Find(ctx context.Context, name, messageID string) (found Set, err error) {
-	err = m.do(ctx, fmt.Sprintf("look for a mail in %q", name), func(c call) (err error) { found, err = c.find(name, messageID); return err })
+	err = m.do(ctx, fmt.Sprintf("look for a mail in %q", name), func(c call) (err error) {
+		found, err = c.find(name, messageID)
+		return err
+	})
 	return found, err
 }
 
@@ -168,12 +199,14 @@ func bareID(id string) string {
 
 // newest returns a folder's last n heads, cut down to fields if any are named.
 func (s *session) newest(name string, n uint32, fields ...string) (where Set, heads []Head, err error) {
-	err = s.in(name, afresh, func(f folder, state *imap.SelectData) (err error) {
-		where = (Set{Folder: f.Name, Validity: state.UIDValidity})
-		if state.NumMessages > 0 {
-			heads, err = s.fetch(imap.SeqSet{{Start: max(state.NumMessages, n) - n + 1}},
-				imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader, HeaderFields: fields})
+	err = s.in(name, afresh, func(f folder, state *imap.SelectData) error {
+		where = Set{Folder: f.Name, Validity: state.UIDValidity}
+		if state.NumMessages == 0 {
+			return nil
 		}
+		mails, err := s.fetch(imap.SeqSet{{Start: max(state.NumMessages, n) - n + 1}},
+			imap.FetchItemBodySection{Specifier: imap.PartSpecifierHeader, HeaderFields: fields})
+		heads = headsOf(mails)
 		return err
 	})
 	if errors.Is(err, ErrNoFolder) {

@@ -31,10 +31,15 @@ type folder struct {
 
 // roles holds, best first, the names used where no attribute (RFC 6154) tells.
 var roles = [...]struct{ role, names string }{
-	{"Sent", "Sent Items,Sent Messages,Sent Mail,Gesendet,Gesendete Elemente,Gesendete Objekte,Envoyés,Éléments envoyés,Enviados,Elementos enviados,Itens Enviados,Posta inviata,Verzonden items,Отправленные,已发送,送信済み"},
+	{"Sent", "Sent Items,Sent Messages,Sent Mail,Gesendet,Gesendete Elemente,Gesendete Objekte,Envoyés," +
+		"Éléments envoyés,Enviados,Elementos enviados,Itens Enviados,Posta inviata,Verzonden items," +
+		"Отправленные,已发送,送信済み"},
 	{"Drafts", "Draft,Entwürfe,Brouillons,Borradores,Rascunhos,Bozze,Concepten,Черновики,草稿箱,下書き"},
-	{"Trash", "Deleted Items,Deleted Messages,Deleted,Bin,Papierkorb,Gelöschte Elemente,Gelöscht,Corbeille,Éléments supprimés,Papelera,Elementos eliminados,Lixeira,Cestino,Prullenbak,Verwijderde items,Корзина,已删除,ゴミ箱"},
-	{"Junk", "Spam,Junk Email,Junk E-mail,Junk-E-Mail,Bulk,Bulk Mail,Courrier indésirable,Correo no deseado,Posta indesiderata,Ongewenste e-mail,Спам,垃圾邮件,迷惑メール"},
+	{"Trash", "Deleted Items,Deleted Messages,Deleted,Bin,Papierkorb,Gelöschte Elemente,Gelöscht,Corbeille," +
+		"Éléments supprimés,Papelera,Elementos eliminados,Lixeira,Cestino,Prullenbak,Verwijderde items," +
+		"Корзина,已删除,ゴミ箱"},
+	{"Junk", "Spam,Junk Email,Junk E-mail,Junk-E-Mail,Bulk,Bulk Mail,Courrier indésirable," +
+		"Correo no deseado,Posta indesiderata,Ongewenste e-mail,Спам,垃圾邮件,迷惑メール"},
 	{"Archive", "Archives,Archiv,Archivo,Arquivo,Archivio,Archief,Архив,归档,アーカイブ,[Gmail]/All Mail"},
 }
 
@@ -62,7 +67,10 @@ func (m *Mailbox) Folders(ctx context.Context) (all []Folder, err error) {
 // that does not exist resolves to its own name, and "" to INBOX.
 func (m *Mailbox) Resolve(ctx context.Context, name string) (Folder, error) {
 	var f folder
-	err := m.do(ctx, fmt.Sprintf("look up folder %q", name), func(c call) (err error) { f, err = c.resolve(name); return err })
+	err := m.do(ctx, fmt.Sprintf("look up folder %q", name), func(c call) (err error) {
+		f, err = c.resolve(name)
+		return err
+	})
 	return f.Folder, err
 }
 
@@ -103,7 +111,9 @@ func (s *session) withTree(use func(*tree) error) error {
 		if err == nil && s.caps.Has(imap.CapNamespace) {
 			spaces, err = s.client.Namespace().Wait()
 		}
-		if err != nil {
+		if passing(err) {
+			return err
+		} else if err != nil {
 			return fault.Temporary(err)
 		}
 		s.tree.fill(listed, spaces.Personal)
@@ -123,7 +133,8 @@ func (t *tree) fill(listed []*imap.ListData, personal []imap.NamespaceDescriptor
 		t.prefix = inbox + t.separator
 	}
 	for _, l := range listed {
-		if f := (folder{Folder{Name: t.clean(l.Mailbox)}, l.Mailbox, l.Attrs, true}); !f.has(`\Noselect`) && !f.has(`\NonExistent`) {
+		f := folder{Folder{Name: t.clean(l.Mailbox)}, l.Mailbox, l.Attrs, true}
+		if !f.has(`\Noselect`) && !f.has(`\NonExistent`) {
 			t.folders = append(t.folders, f)
 		}
 	}
@@ -153,7 +164,8 @@ func (t *tree) assign(role string, fits func(folder) bool) {
 // clean gives every spelling of a name, the server's included, the same form.
 func (t *tree) clean(name string) string {
 	split := func(s string) (parts []string) {
-		for part := range strings.SplitSeq(strings.ReplaceAll(norm.NFC.String(s), cmp.Or(t.separator, "/"), "/"), "/") {
+		s = strings.ReplaceAll(norm.NFC.String(s), cmp.Or(t.separator, "/"), "/")
+		for part := range strings.SplitSeq(s, "/") {
 			part = strings.TrimSpace(part)
 			if part != "" {
 				parts = append(parts, part)
@@ -162,7 +174,8 @@ func (t *tree) clean(name string) string {
 		return parts
 	}
 	parts, prefix := split(name), split(t.prefix)
-	for len(prefix) > 0 && len(parts) > len(prefix) && slices.EqualFunc(parts[:len(prefix)], prefix, strings.EqualFold) {
+	for len(prefix) > 0 && len(parts) > len(prefix) &&
+		slices.EqualFunc(parts[:len(prefix)], prefix, strings.EqualFold) {
 		parts = parts[len(prefix):]
 	}
 	return cmp.Or(strings.Join(parts, "/"), inbox)

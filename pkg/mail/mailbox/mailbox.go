@@ -28,13 +28,19 @@ const (
 	everyone  = 1 << 20 // the weight of a call that runs alone
 )
 
+const unreadableHint = `the server's answer cannot be read; ` +
+	`if that lasts, look for a keyword with "]" or a folder with a bare "&"`
+
 // Errors that callers tell apart.
 var (
 	ErrGone     = errors.New("the mail was moved or deleted")
 	ErrNoFolder = errors.New("no such folder")
 	ErrTooLarge = errors.New("the mail is larger than the limit of 64 MB")
+	// ErrFull comes as a setup fault, which a caller that can do without the mail may pass over.
+	ErrFull = errors.New("the mailbox is full")
 
 	errUnsure = errors.New("the server's answer was incomplete")
+	errSlow   = errors.New("the server takes too long over this search; narrow it by folder, date or sender")
 )
 
 // Set names mail in one folder. With a stale Validity it gives ErrGone.
@@ -94,9 +100,15 @@ type call struct {
 
 // do runs op, which must be safe to run twice, and classes its error.
 func (m *Mailbox) do(ctx context.Context, what string, op func(call) error) error {
-	again, err := m.try(ctx, false, op)
+	patience := m.account.Patience()
+	return m.doWithin(ctx, what, patience, patience/2, op) // three stalls then take 30 s at most
+}
+
+// doWithin is do with the silence that the server is allowed on the first and the second try.
+func (m *Mailbox) doWithin(ctx context.Context, what string, first, second time.Duration, op func(call) error) error {
+	again, err := m.try(ctx, false, first, op)
 	if again {
-		again, err = m.try(ctx, true, op)
+		again, err = m.try(ctx, true, second, op)
 	}
 	switch {
 	case err == nil:
@@ -105,28 +117,29 @@ func (m *Mailbox) do(ctx context.Context, what string, op func(call) error) erro
 		err = fault.Temporary(ctx.Err())
 	case fault.ClassOf(err) == fault.Setup: // the login failed, so op never began
 		return err
-	case code(err) == imap.ResponseCodeOverQuota:
-		err = fault.Config(err, "the mailbox is full: delete some mail")
+	case errors.Is(err, errSlow):
+	case causeOf(err) == account.Full:
+		err = fault.Config(fmt.Errorf("%w: %w", ErrFull, err), "delete some mail, and empty the Trash")
 	case passing(err):
-		err = m.account.Trouble(err)
+		err = outage(m.account, err)
 	case again && strings.Contains(err.Error(), "imapwire:"): // the type is internal to go-imap
-		err = fault.Hinted(m.account.Trouble(err), `the server's answer cannot be read; if that lasts, look for a keyword with "]" or a folder with a bare "&"`)
+		err = fault.Hinted(m.account.Trouble(err), unreadableHint)
 	case again && !refused(err):
 		err = m.account.Trouble(fmt.Errorf("the server did not answer this request: %w", err))
 	}
 	return fmt.Errorf("%s: %w", what, err)
 }
 
-func (m *Mailbox) try(ctx context.Context, retry bool, op func(call) error) (again bool, err error) {
-	weight, patience := int64(1), m.account.Patience()
+func (m *Mailbox) try(ctx context.Context, retry bool, patience time.Duration, op func(call) error) (bool, error) {
+	weight := int64(1)
 	if retry {
-		weight, patience = everyone, patience/2 // keeps three stalls within 30 s
+		weight = everyone
 	}
 	if err := m.calls.Acquire(ctx, weight); err != nil {
 		return false, err
 	}
 	defer m.calls.Release(weight)
-	s, err := m.connect(ctx, patience)
+	s, err := m.connect(ctx, min(patience, m.account.Patience()))
 	if err != nil {
 		return false, err
 	}
@@ -134,10 +147,10 @@ func (m *Mailbox) try(ctx context.Context, retry bool, op func(call) error) (aga
 	err = op(call{s, retry})
 	answered := err == nil || refused(err) || errors.Is(err, errUnsure) ||
 		errors.Is(err, ErrGone) || errors.Is(err, ErrNoFolder) || errors.Is(err, ErrTooLarge)
-	if answered || ctx.Err() != nil {
+	if answered || errors.Is(err, errSlow) || ctx.Err() != nil {
 		m.lost.Store(0)
 	}
-	if !answered || code(err) == imap.ResponseCodeTryCreate { // the latter: its folder list is stale
+	if !answered || code(err) == imap.ResponseCodeTryCreate { // TRYCREATE means that the folder list is stale
 		_ = s.client.Close() // reports the same failure
 		return true, err
 	}
@@ -175,8 +188,26 @@ func code(err error) imap.ResponseCode {
 	return ""
 }
 
-// passing reports whether the server calls its refusal temporary (RFC 5530).
-func passing(err error) bool {
-	c := code(err)
-	return c == imap.ResponseCodeUnavailable || c == imap.ResponseCodeInUse || c == imap.ResponseCodeServerBug || c == "THROTTLED"
+// causeOf says what the server's refusal in err means.
+func causeOf(err error) account.Cause {
+	cause, _ := explain(err)
+	return cause
+}
+
+func explain(err error) (cause account.Cause, hint string) {
+	if no, ok := errors.AsType[*imap.Error](err); ok {
+		return account.Explain(no.Error())
+	}
+	return account.Unknown, ""
+}
+
+// passing reports whether the server's refusal will end by itself.
+func passing(err error) bool { return causeOf(err) == account.Busy }
+
+// outage classes err as trouble with the server, and adds the hint that its wording has.
+func outage(a account.Account, err error) error {
+	if _, hint := explain(err); hint != "" && passing(err) {
+		return fault.Hinted(a.Trouble(err), hint)
+	}
+	return a.Trouble(err)
 }

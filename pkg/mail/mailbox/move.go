@@ -21,7 +21,9 @@ type Moved struct {
 // for copies that an interrupted attempt left, and makes no second ones.
 func (m *Mailbox) Move(ctx context.Context, s Set, name string, again bool) (Moved, error) {
 	v := move{Moved: Moved{UIDs: map[uint32]uint32{}}, from: s}
-	err := m.do(ctx, fmt.Sprintf("move mail to %q", name), func(c call) error { return v.run(c.session, name, again || c.retry) })
+	err := m.do(ctx, fmt.Sprintf("move mail to %q", name), func(c call) error {
+		return v.run(c.session, name, again || c.retry)
+	})
 	v.Count = v.there.Len()
 	return v.Moved, err
 }

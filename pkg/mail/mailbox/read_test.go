@@ -49,7 +49,7 @@ func TestAnIdleRunTakesFourRoundTrips(t *testing.T) {
 	w.proxy.Delay(100 * time.Millisecond)
 	ok(t, second(w.Scan(t.Context(), "INBOX", 1)))
 	equal(t, w.proxy.RoundTrips(), 4)
-	equal(t, strings.Count(w.proxy.Commands(), "\n"), 4) // LOGIN, ID, SELECT, SEARCH
+	equal(t, strings.Count(w.proxy.Commands(), "\n"), 3) // LOGIN, SELECT, SEARCH
 }
 
 func TestReadingLeavesFlagsAloneAndSkipsMailThatIsGone(t *testing.T) {

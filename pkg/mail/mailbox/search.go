@@ -56,17 +56,23 @@ type Query struct {
 	MessageIDs                      []string // any of these; not every server can
 }
 
-// Search returns the mail that matches q and is not marked deleted.
+// Search returns the mail that matches q and is not marked deleted. A server
+// may have to read a whole folder for it, and so gets three times as long. If
+// it opens the folder and still does not finish, that is this search's trouble.
 func (m *Mailbox) Search(ctx context.Context, q Query) (found Set, err error) {
-	err = m.do(ctx, fmt.Sprintf("search %q", cmp.Or(q.Folder, inbox)), func(c call) error {
+	patience := 3 * m.account.Patience()
+	err = m.doWithin(ctx, fmt.Sprintf("search %q", cmp.Or(q.Folder, inbox)), patience, patience, func(c call) error {
 		return c.in(q.Folder, reading, func(f folder, state *imap.SelectData) error {
 			uids, err := c.search(q.criteria())
 			found = Set{f.Name, state.UIDValidity, uids}
+			if err != nil && c.retry && c.conn.Stalled() {
+				return errSlow
+			}
 			return err
 		})
 	})
 	if code(err) == imap.ResponseCodeBadCharset {
-		err = fmt.Errorf("%w; this server searches only for ASCII text, so use a part of the word without accents", err)
+		err = fmt.Errorf("%w; this server searches only for ASCII text, so use a part without accents", err)
 	}
 	return found, err
 }

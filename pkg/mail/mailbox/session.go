@@ -22,7 +22,7 @@ type session struct {
 	client *imapclient.Client
 	caps   imap.CapSet
 	tree   tree
-	gate   gate
+	turns  turns
 
 	searching, moving, selecting sync.Mutex
 	selected                     string // under selecting, as is state
@@ -41,10 +41,7 @@ func open(ctx context.Context, a account.Account, patience time.Duration) (*sess
 	defer s.conn.Watch(ctx, patience)()
 	if err := s.logIn(a, secret); err != nil {
 		s.conn.Close()
-		return nil, a.Trouble(err)
-	}
-	if s.caps.Has(imap.CapID) {
-		s.client.ID(&imap.IDData{Name: "Envoy"}) // the answer is not worth a round trip
+		return nil, outage(a, err)
 	}
 	return s, nil
 }
@@ -52,7 +49,10 @@ func open(ctx context.Context, a account.Account, patience time.Duration) (*sess
 func (s *session) logIn(a account.Account, secret string) (err error) {
 	if s.conn.StartTLS == nil {
 		s.client = imapclient.New(s.conn.Stream, nil)
-	} else if s.client, err = imapclient.NewStartTLS(s.conn, &imapclient.Options{TLSConfig: s.conn.StartTLS}); refused(err) && !passing(err) {
+	} else {
+		s.client, err = imapclient.NewStartTLS(s.conn, &imapclient.Options{TLSConfig: s.conn.StartTLS})
+	}
+	if refused(err) && !passing(err) {
 		return fault.Config(fmt.Errorf("%s offers no STARTTLS: %w", a.URL.Host, err), "use an imaps:// URL")
 	} else if err != nil {
 		return err
@@ -88,14 +88,16 @@ func (s *session) in(name string, how access, op func(folder, *imap.SelectData) 
 	if err != nil {
 		return err
 	}
-	defer s.gate.enter(f.wire, how)()
+	defer s.turns.wait(f.wire, how)()
 	state, err := s.selectFolder(f.wire, how == afresh)
 	switch {
 	case err == nil:
 		return op(f, state)
+	case passing(err):
+		return err
 	case f.wire == inbox: // it always exists, so the server is to blame
 		return fault.Temporary(err)
-	case refused(err) && !passing(err) && (!f.exists || code(err) == imap.ResponseCodeNonExistent):
+	case refused(err) && (!f.exists || code(err) == imap.ResponseCodeNonExistent):
 		return ErrNoFolder
 	}
 	return err
@@ -125,7 +127,13 @@ func (s *session) selectFolder(wire string, always bool) (_ *imap.SelectData, er
 	defer s.selecting.Unlock()
 	if always || s.selected != wire {
 		s.selected = "" // a failed SELECT leaves no folder selected
-		if s.state, err = s.client.Select(wire, nil).Wait(); err == nil {
+		s.state, err = s.client.Select(wire, nil).Wait()
+		if causeOf(err) == account.WantsID {
+			// ID goes only to a server that insists, because go-imap hangs up on some valid answers to it.
+			s.client.ID(&imap.IDData{Name: "Envoy"})
+			s.state, err = s.client.Select(wire, nil).Wait()
+		}
+		if err == nil {
 			s.selected = wire
 		}
 	}

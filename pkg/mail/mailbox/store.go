@@ -19,10 +19,35 @@ const (
 	Draft    = imap.FlagDraft
 )
 
+// Flags returns the flags of the mail in s that is still there, as heads that
+// hold nothing else. It asks the server afresh.
+func (m *Mailbox) Flags(ctx context.Context, s Set) (heads []Head, err error) {
+	err = m.do(ctx, fmt.Sprintf("read flags in %q", s.Folder), func(c call) error {
+		heads = nil
+		return c.on(s, afresh, func(batch UIDs) error {
+			answers, err := c.client.Fetch(batch.runs(), &imap.FetchOptions{UID: true, Flags: true}).Collect()
+			for _, answer := range answers {
+				head := Head{UID: uint32(answer.UID)}
+				head.setFlags(answer.Flags)
+				heads = append(heads, head)
+			}
+			return unlessExpunged(err)
+		})
+	})
+	return heads, err
+}
+
 // Flag adds flags to the mail in s that is still there.
 func (m *Mailbox) Flag(ctx context.Context, s Set, flags ...Flag) error {
 	return m.do(ctx, fmt.Sprintf("flag mail in %q", s.Folder), func(c call) error {
-		return c.on(s, writing, func(batch UIDs) error { return c.store(batch, flags...) })
+		return c.on(s, writing, func(batch UIDs) error { return c.store(batch, imap.StoreFlagsAdd, flags) })
+	})
+}
+
+// Unflag takes flags off the mail in s that is still there.
+func (m *Mailbox) Unflag(ctx context.Context, s Set, flags ...Flag) error {
+	return m.do(ctx, fmt.Sprintf("clear flags in %q", s.Folder), func(c call) error {
+		return c.on(s, writing, func(batch UIDs) error { return c.store(batch, imap.StoreFlagsDel, flags) })
 	})
 }
 
@@ -38,17 +63,18 @@ func (m *Mailbox) Remove(ctx context.Context, s Set) error {
 	return err
 }
 
-func (s *session) store(uids UIDs, flags ...Flag) error {
-	change := &imap.StoreFlags{Op: imap.StoreFlagsAdd, Silent: true, Flags: flags}
+func (s *session) store(uids UIDs, op imap.StoreFlagsOp, flags []Flag) error {
+	change := &imap.StoreFlags{Op: op, Silent: true, Flags: flags}
 	return unlessExpunged(s.client.Store(uids.runs(), change, nil).Close())
 }
 
 // discard never sends a plain EXPUNGE, which would take other people's mail too.
 func (s *session) discard(uids UIDs, flags ...Flag) error {
-	if err := s.store(uids, append(flags, imap.FlagDeleted)...); err != nil || !s.caps.Has(imap.CapUIDPlus) {
+	err := s.store(uids, imap.StoreFlagsAdd, append(flags, imap.FlagDeleted))
+	if err != nil || !s.caps.Has(imap.CapUIDPlus) {
 		return err
 	}
-	return s.client.UIDExpunge(uids.runs()).Close()
+	return unlessExpunged(s.client.UIDExpunge(uids.runs()).Close())
 }
 
 // Delivery is a mail to put in a folder.

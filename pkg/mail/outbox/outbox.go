@@ -1,4 +1,4 @@
-// Package outbox sends mail over up to four reused SMTP connections. Once the
+// Package outbox sends mail over a few reused SMTP connections. Once the
 // server has proved unreachable or has refused the account, every call fails
 // at once; trouble with one mail never affects another.
 package outbox
@@ -15,10 +15,14 @@ import (
 	"envoy/pkg/mail/account"
 )
 
-const maxConnections = 4
+const defaultConnections = 4
 
 // ErrDeferred marks a temporary refusal of one mail, which went to nobody.
 var ErrDeferred = errors.New("the server put the mail off")
+
+// ErrTooLarge marks a mail that is over the server's size limit. It went to
+// nobody and never will, and is no fault: other mail is not affected.
+var ErrTooLarge = errors.New("the mail is too large for the SMTP server")
 
 // Refusal is a recipient who will never get the mail.
 type Refusal struct {
@@ -40,7 +44,8 @@ type Outbox struct {
 
 // New returns an Outbox that connects on demand.
 func New(a account.Account) *Outbox {
-	return &Outbox{account: a, slots: semaphore.NewWeighted(maxConnections)}
+	a.Connections = cmp.Or(a.Connections, defaultConnections)
+	return &Outbox{account: a, slots: semaphore.NewWeighted(int64(a.Connections))}
 }
 
 // Check connects and logs in.
@@ -54,7 +59,10 @@ func (o *Outbox) Send(ctx context.Context, from string, to []string, raw []byte)
 	if len(to) == 0 {
 		return nil, errors.New("the mail has no recipient")
 	}
-	err = o.with(ctx, func(s *session) (err error) { refused, err = s.send(ctx, from, to, raw); return err })
+	err = o.with(ctx, func(s *session) (err error) {
+		refused, err = s.send(ctx, from, to, raw)
+		return err
+	})
 	return refused, err
 }
 
@@ -80,7 +88,7 @@ func (o *Outbox) with(ctx context.Context, use func(*session) error) error {
 	}
 	if s != nil {
 		err = use(s)
-		if err != nil && !s.began && !permanent(err) { // it went stale while idle
+		if err != nil && !s.began && !permanent(err) && !errors.Is(err, ErrTooLarge) { // it went stale while idle
 			s.conn.Close()
 			s = nil
 		}
@@ -106,12 +114,12 @@ func (o *Outbox) take() (s *session, err error) {
 	return s, o.givenUp
 }
 
-// retire lets the caller keep its slot for good, unless it is the last.
+// retire takes the caller's slot out of use, and reports false if it is the last one.
 func (o *Outbox) retire() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.retired++
-	return o.retired < maxConnections
+	return o.retired < o.account.Connections
 }
 
 // settle classes err, and keeps s if it is fit for another mail. One left in
@@ -122,8 +130,11 @@ func (o *Outbox) settle(ctx context.Context, s *session, err error) error {
 	defer o.mu.Unlock()
 	if err != nil && ctx.Err() != nil {
 		err = fault.Temporary(ctx.Err())
-	} else if err != nil {
-		err = o.account.Trouble(err)
+	} else if err != nil && !errors.Is(err, ErrTooLarge) {
+		cause, hint := account.Explain(wording(err))
+		if err = o.account.Trouble(err); cause == account.Busy {
+			err = fault.Hinted(err, hint)
+		}
 		if !errors.Is(err, ErrDeferred) {
 			o.givenUp = cmp.Or(o.givenUp, err)
 		}

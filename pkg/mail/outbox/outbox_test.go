@@ -128,12 +128,28 @@ func TestANonASCIIAddressNeedsSMTPUTF8(t *testing.T) {
 }
 
 func TestARefusedMailRefusesEveryRecipient(t *testing.T) {
-	for command, reply := range map[string]string{"MAIL": "552 5.3.4 too big", "DATA": "554 5.7.1 spam"} {
+	w := start(t)
+	w.proxy.Once("DATA", testbed.Action{Reply: "554 5.7.1 spam"})
+	equal(t, w.delivers(ada, bob), []string{ada, bob})
+	equal(t, w.delivers(ada), nil)
+	equal(t, len(w.server.Sent()), 1)
+}
+
+func TestAMailThatIsTooLargeFailsAloneAndForGood(t *testing.T) {
+	for _, c := range []struct{ command, reply string }{
+		{"MAIL", "552 5.3.4 Message size exceeds fixed limit"},
+		{"MAIL", "552 no"},
+		{"RCPT", "552 5.2.3 Message length exceeds administrative limit"},
+		{"DATA", "552 5.3.4 Error: message file too big"},
+		{"DATA", "554 Message too large"},
+	} {
 		w := start(t)
-		w.proxy.Once(command, testbed.Action{Reply: reply})
-		equal(t, w.delivers(ada, bob), []string{ada, bob})
+		w.delivers(ada)
+		w.proxy.Once(c.command, testbed.Action{Reply: c.reply})
+		err := w.failure(ada)
+		fails(t, err, fault.Unclassed, c.reply)
+		equal(t, errors.Is(err, outbox.ErrTooLarge), true)
 		equal(t, w.delivers(ada), nil)
-		equal(t, len(w.server.Sent()), 1)
 	}
 }
 

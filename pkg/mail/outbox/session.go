@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -16,6 +15,8 @@ import (
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/account"
 )
+
+const unsendable = "not an address that this server takes"
 
 // session is one logged-in connection.
 type session struct {
@@ -49,7 +50,8 @@ func (s *session) logIn(a account.Account, secret string) (err error) {
 		if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.EOF) || reply(err).Temporary() {
 			return err
 		}
-		return fault.Config(fmt.Errorf("start TLS with %s: %w", a.URL.Host, err), "use an smtps:// URL, or a port that offers STARTTLS")
+		err = fmt.Errorf("start TLS with %s: %w", a.URL.Host, err)
+		return fault.Config(err, "use an smtps:// URL, or a port that offers STARTTLS")
 	}
 	if err := s.client.Hello("localhost"); err != nil {
 		return err
@@ -58,8 +60,8 @@ func (s *session) logIn(a account.Account, secret string) (err error) {
 		return nil
 	}
 	err = a.Authenticate(secret, s.client.SupportsAuth, s.client.Auth)
-	if reply(err).Code >= 500 {
-		return a.Refused(err.Error(), secret, s.client.SupportsAuth)
+	if final(err) {
+		return a.Refused(wording(err), secret, s.client.SupportsAuth)
 	}
 	return err
 }
@@ -80,7 +82,11 @@ func (s *session) send(ctx context.Context, from string, to []string, raw []byte
 		return refused, nil
 	case permanent(err):
 		return nil, err
-	case final(r):
+	case final(err) && (means(err, account.TooLarge) || r.Code == 552 && !s.began):
+		return nil, fmt.Errorf("%w (%.1f MB): %s", ErrTooLarge, float64(len(raw))/1e6, wording(err))
+	case final(err) && means(err, account.BadSender):
+		return nil, badSender(from, err)
+	case final(err):
 		for _, address := range accepted {
 			refused = append(refused, Refusal{Address: address, Reason: r.Error()})
 		}
@@ -92,14 +98,16 @@ func (s *session) send(ctx context.Context, from string, to []string, raw []byte
 }
 
 // envelope returns as accepted whoever has not been refused by name.
-func (s *session) envelope(ctx context.Context, from string, to []string, size int) (accepted []string, refused []Refusal, err error) {
+func (s *session) envelope(
+	ctx context.Context, from string, to []string, size int,
+) (accepted []string, refused []Refusal, err error) {
 	defer s.conn.Watch(ctx, s.patience)()
 	utf8, _ := s.client.Extension("SMTPUTF8")
 	if !sendable(from, utf8) {
-		return nil, nil, badSender(from, errors.New("not an address that this server takes"))
+		return nil, nil, badSender(from, errors.New(unsendable))
 	}
 	options := &smtp.MailOptions{Size: int64(size), UTF8: utf8 && !sendable(from+strings.Join(to, ""), false)}
-	if err := s.client.Mail(from, options); final(reply(err)) && reply(err).Code != 552 { // 552: too big
+	if err := s.client.Mail(from, options); final(err) && reply(err).Code != 552 && !means(err, account.TooLarge) {
 		return nil, nil, badSender(from, err)
 	} else if err != nil {
 		return to, nil, err
@@ -107,16 +115,18 @@ func (s *session) envelope(ctx context.Context, from string, to []string, size i
 	s.began = true
 	for _, address := range to {
 		if !sendable(address, utf8) {
-			refused = append(refused, Refusal{Address: address, Reason: "not an address that this server takes", ByName: true})
+			refused = append(refused, Refusal{Address: address, Reason: unsendable, ByName: true})
 			continue
 		}
 		switch err := s.client.Rcpt(address, nil); {
 		case err == nil:
 			accepted = append(accepted, address)
-		case !final(reply(err)):
+		case !final(err):
 			return nil, nil, fmt.Errorf("to %s: %w", address, err)
-		case blamesSender(reply(err)):
+		case reply(err).Code == 530 || means(err, account.BadSender):
 			return nil, nil, badSender(from, err)
+		case means(err, account.TooLarge) && len(to) == 1:
+			return nil, nil, err
 		default:
 			refused = append(refused, Refusal{Address: address, Reason: err.Error(), ByName: true})
 		}
@@ -154,17 +164,24 @@ func reply(err error) *smtp.SMTPError {
 	return &smtp.SMTPError{}
 }
 
-// final reports whether trying again is useless. 5.4.5 is Gmail's daily quota.
-func final(r *smtp.SMTPError) bool {
-	return r.Code >= 500 && r.EnhancedCode != smtp.EnhancedCode{5, 4, 5}
+// wording is the server's refusal in err as it was sent. go-smtp's own text leaves out the enhanced code.
+func wording(err error) string {
+	r := reply(err)
+	if code := r.EnhancedCode; code[0] > 0 {
+		return fmt.Sprintf("%d %d.%d.%d %s", r.Code, code[0], code[1], code[2], r.Message)
+	}
+	return fmt.Sprintf("%d %s", r.Code, r.Message)
 }
 
-// blamesSender spots the servers, such as Postfix, that judge the sender at RCPT.
-func blamesSender(r *smtp.SMTPError) bool {
-	return r.Code == 530 || slices.Contains([]smtp.EnhancedCode{{5, 1, 7}, {5, 1, 8}}, r.EnhancedCode) ||
-		strings.Contains(r.Message, "Sender address rejected")
+func means(err error, want account.Cause) bool {
+	cause, _ := account.Explain(wording(err))
+	return cause == want
 }
+
+// final reports whether trying again is useless. A daily quota has a permanent code, and yet passes.
+func final(err error) bool { return reply(err).Code >= 500 && !means(err, account.Busy) }
 
 func badSender(from string, err error) error {
-	return fault.Config(fmt.Errorf("send mail as %q: %w", from, err), "check that the SMTP account may send from `address`")
+	err = fmt.Errorf("send mail as %q: %w", from, err)
+	return fault.Config(err, "check that the SMTP account may send from that address")
 }

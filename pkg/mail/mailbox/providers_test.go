@@ -1,0 +1,90 @@
+package mailbox_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/account"
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/test/testbed"
+)
+
+func TestThrottlingIsAnOutageWhateverItsCode(t *testing.T) {
+	t.Parallel()
+	for _, refusal := range []string{
+		"NO [OVERQUOTA] Account exceeded command or bandwidth limits.",
+		"NO [ALERT] Too many simultaneous connections. (Failure)",
+		"BAD Request is throttled. Suggested Backoff Time: 92415 milliseconds",
+		"NO Server Unavailable. 15",
+		"BAD User is authenticated but not connected.",
+	} {
+		for _, command := range []string{"LOGIN", "LIST", "SELECT", "FETCH", "STORE"} {
+			w := inMemory(t, capable)
+			w.proxy.Always(command, testbed.Action{Reply: "TAG " + refusal})
+			set, err := w.Append(t.Context(), delivery("Work", 1))
+			if err == nil {
+				_, err = w.Fetch(t.Context(), set)
+			}
+			if err == nil {
+				err = w.Flag(t.Context(), set, mailbox.Seen)
+			}
+			fails(t, err, fault.Outage, refusal)
+			equal(t, errors.Is(err, mailbox.ErrGone) || errors.Is(err, mailbox.ErrFull), false)
+		}
+	}
+}
+
+func TestExchangesComplaintAboutRemovedMailSparesTheRest(t *testing.T) {
+	w := inMemory(t, capable)
+	uids := w.fill(1)
+	const complaint = "NO Some of the requested messages no longer exist."
+	w.proxy.Rewrite(strings.NewReplacer("OK UID FETCH", complaint, "OK UID STORE", complaint).Replace)
+	ok(t, w.Flag(t.Context(), uids(1, 2), mailbox.Seen))
+	heads, err := w.Heads(t.Context(), uids(1, 2))
+	ok(t, err)
+	equal(t, len(heads) == 1 && heads[0].Seen, true)
+}
+
+func TestIDGoesOnlyToAServerThatInsists(t *testing.T) {
+	w := inMemory(t, capable)
+	w.proxy.Rewrite(strings.NewReplacer("IMAP4rev1", "IMAP4rev1 ID").Replace)
+	w.proxy.Always(" ID ", testbed.Action{Reply: `* ID ("name" NIL)` + "\r\nTAG OK done"}) // go-imap hangs up on this
+	ok(t, scan(t, w.Mailbox))
+
+	w = inMemory(t, capable)
+	introduced := false
+	w.proxy.Intercept(func(line string) (a testbed.Action) {
+		if strings.Contains(line, " ID ") {
+			introduced, a.Reply = true, `* ID ("name" "Coremail Imap")`+"\r\nTAG OK done"
+		} else if strings.Contains(line, "SELECT") && !introduced {
+			a.Reply = "TAG NO SELECT Unsafe Login. Please contact kefu@188.com for help"
+		}
+		return a
+	})
+	ok(t, scan(t, w.Mailbox))
+	equal(t, w.proxy.Connections(), 1)
+}
+
+func TestASearchThatNeverEndsIsItsOwnTrouble(t *testing.T) {
+	t.Parallel()
+	w := inMemory(t, capable, func(a *account.Account) { a.Timeout = 400 * time.Millisecond })
+	w.proxy.Always("needle", testbed.Action{Stall: true})
+	for range 2 {
+		fails(t, second(w.Search(t.Context(), mailbox.Query{Text: "needle"})), fault.Unclassed, "narrow it")
+	}
+	ok(t, scan(t, w.Mailbox))
+}
+
+func TestFlagsAreReadSetAndCleared(t *testing.T) {
+	onBoth(t, capable, func(t *testing.T, w *world) {
+		uids := w.fill(3)
+		ok(t, w.Flag(t.Context(), uids(1, 2), mailbox.Seen, mailbox.Flagged))
+		ok(t, w.Unflag(t.Context(), uids(2, 9), mailbox.Seen))
+		heads, err := w.Flags(t.Context(), uids(1, 2, 3, 9))
+		ok(t, err)
+		equal(t, heads, []mailbox.Head{{UID: 1, Seen: true, Flagged: true}, {UID: 2, Flagged: true}, {UID: 3}})
+	})
+}
