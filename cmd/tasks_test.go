@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -84,7 +83,8 @@ func TestShowGivesTheTimelineAndTheExactExchange(t *testing.T) {
 		Messages []string
 		Response string
 	}](c, c.ok("tasks", "show", id, "--iteration", "1", "--json"))
-	if sent := c.Model.Calls()[0].Messages; len(got) != 1 || !slices.Equal(got[0].Messages, sent) || got[0].Response != lookOnce {
+	sent := strings.Join(c.Model.Calls()[0].Messages, "\n\n")
+	if len(got) != 1 || strings.Join(got[0].Messages, "\n\n") != sent || got[0].Response != lookOnce {
 		t.Errorf("shown %q, but sent %q", got, sent)
 	}
 	c.exits(1, "tasks", "show", id, "--iteration", "3")

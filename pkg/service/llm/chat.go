@@ -1,17 +1,25 @@
 package llm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"slices"
+	"fmt"
+	"math/bits"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+
+	"envoy/pkg/fault"
+)
+
+// A probe only has to show that the service answers.
+const (
+	probeOutput = 256
+	probeTime   = time.Minute
 )
 
 // Image is a picture with its media type.
@@ -20,8 +28,10 @@ type Image struct {
 	Data []byte
 }
 
-// Message is one part of a prompt. Cache puts a cache breakpoint at its end;
-// of more than four, the first and the last three are kept.
+// Message is one part of a prompt. The parts are sent as one system message and
+// one user message, since many chat templates refuse two of a role in a row.
+// Cache puts a breakpoint at the part's end; of more than four, the first and
+// the last three are kept.
 type Message struct {
 	System bool
 	Text   string
@@ -45,24 +55,36 @@ type Reply struct {
 
 // Complete calls the model. An error is an *Unusable, a fault or the context's.
 //
-// If an error does not say whose it is, a second call with a trivial prompt does.
-// It costs less than r could have, and the first cost nothing.
+// A dropped call, a timeout, a 5xx or an unexplained refusal may be the fault of
+// the service or of this one prompt. A second call with a trivial prompt decides:
+// if that works, the error is an *Unusable.
 func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
-	reply, err := c.complete(ctx, r)
+	reply, err := c.complete(ctx, r, allowance{tries, c.Timeout})
 	doubt, ok := errors.AsType[doubtful](err)
-	if !ok || !Unbilled(err) {
+	if !ok {
 		return reply, err
 	}
 	r.Messages = []Message{{Text: "This is a test. Leave every field empty."}}
-	if reply, err = c.complete(ctx, r); err == nil {
-		return Reply{Usage: reply.Usage}, &Unusable{Reason: "the provider fails on this prompt, and not on another: " + doubt.said}
+	if fault.ClassOf(err) == fault.Outage { // otherwise the limit itself may be what was refused
+		r.MaxOutput = probeOutput
 	}
-	return reply, err
+	probe, probeErr := c.complete(ctx, r, allowance{1, min(c.Timeout, probeTime)})
+	_, answered := errors.AsType[*Unusable](probeErr)
+	unusable := &Unusable{Reason: "the provider fails on this prompt, and not on another: " + doubt.said}
+	switch {
+	case probeErr != nil && !answered && Unbilled(err):
+		return Reply{}, probeErr
+	case probeErr != nil && !answered:
+		return Reply{}, err
+	case Unbilled(err) && !Unbilled(probeErr):
+		return Reply{Usage: probe.Usage}, unusable
+	}
+	return Reply{}, unusable // with no usage, the caller counts the worst case
 }
 
-func (c *Client) complete(ctx context.Context, r Request) (Reply, error) {
+func (c *Client) complete(ctx context.Context, r Request, a allowance) (Reply, error) {
 	body := option.WithRequestBody("application/json", r.encode())
-	answer, err := c.call(ctx, r.Model, c.Timeout, func(ctx context.Context, options ...option.RequestOption) error {
+	answer, err := c.call(ctx, r.Model, a, func(ctx context.Context, options ...option.RequestOption) error {
 		service := openai.NewChatCompletionService(options...)
 		_, err := service.New(ctx, openai.ChatCompletionNewParams{}, body)
 		return err
@@ -72,14 +94,17 @@ func (c *Client) complete(ctx context.Context, r Request) (Reply, error) {
 	}
 	choice := answer.Get("choices.0")
 	reply := Reply{Content: choice.Get("message.content").Str}
-	usage := answer.Get("usage")
-	count := func(path string) int { return max(int(usage.Get(path).Int()), 0) }
+	count := func(path string) int { return max(int(answer.Get("usage."+path).Int()), 0) }
 	reply.Usage = Usage{
-		Input: cmp.Or(count("prompt_tokens"), r.mostTokens()/4), Output: cmp.Or(count("completion_tokens"), len(reply.Content)/4),
-		Cached: count("prompt_tokens_details.cached_tokens"), CacheWrite: count("prompt_tokens_details.cache_write_tokens"),
-		Reasoning: count("completion_tokens_details.reasoning_tokens"),
+		Input:      cmp.Or(count("prompt_tokens"), r.mostTokens()/4),
+		Output:     cmp.Or(count("completion_tokens"), len(reply.Content)/4),
+		Cached:     count("prompt_tokens_details.cached_tokens"),
+		CacheWrite: count("prompt_tokens_details.cache_write_tokens"),
+		Reasoning:  count("completion_tokens_details.reasoning_tokens"),
 	}
 	switch refusal, finish := choice.Get("message.refusal").Str, choice.Get("finish_reason").Str; {
+	case count("prompt_tokens") >= smallestContext && r.wasCut(reply.Usage):
+		err = &Unusable{Reason: fmt.Sprintf(cutReason, reply.Usage.Input), TooLong: true}
 	case refusal != "":
 		err = &Unusable{Reason: "the model refused: " + brief(strings.ReplaceAll(refusal, r.Model.ID, "the model"))}
 	case finish == "length":
@@ -92,60 +117,24 @@ func (c *Client) complete(ctx context.Context, r Request) (Reply, error) {
 	return reply, err
 }
 
-type object = map[string]any
+// smallestContext is less than any model's. A count below it is a short prompt's, or a placeholder.
+const smallestContext = 1024
 
-// encode writes the request body itself, which is cheaper than the SDK's types and leaves <, > and & unescaped.
-func (r Request) encode() []byte {
-	body, effort := object{"model": r.Model.ID}, r.Model.Effort
-	var marks []int
-	if r.Model.atOpenAI() {
-		body["store"], body["prompt_cache_key"], body["prompt_cache_options"] = false, "envoy", object{"mode": "explicit"}
-		effort = cmp.Or(effort, "low")
-		for i, m := range r.Messages {
-			if m.Cache {
-				marks = append(marks, i)
-			}
-		}
-		if len(marks) > 4 {
-			marks = slices.Delete(marks, 1, len(marks)-3)
-		}
-	}
-	messages := make([]object, len(r.Messages))
-	for i, m := range r.Messages {
-		messages[i] = m.encode(slices.Contains(marks, i))
-	}
-	body["messages"] = messages
-	if effort != "" {
-		body["reasoning_effort"] = effort
-	}
-	if r.MaxOutput > 0 {
-		body["max_completion_tokens"] = r.MaxOutput
-	}
-	if s := r.Schema; s != nil {
-		body["response_format"] = object{"type": "json_schema", "json_schema": object{"name": s.name, "strict": true, "schema": json.RawMessage(s.json)}}
-	}
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(body) // strings, numbers and valid JSON cannot fail
-	return out.Bytes()
-}
+const cutReason = "the server kept only %d tokens of the prompt and dropped the rest; " +
+	"give the model a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
 
-func (m Message) encode(breakpoint bool) object {
-	message := object{"role": "user", "content": m.Text}
-	if m.System {
-		message["role"] = "system"
+// wasCut reports whether the server silently dropped a part of the prompt, as
+// Ollama does. That shows as fewer tokens than the text has words, or as a count
+// that is too low for its size and is exactly the size of a context window.
+func (r Request) wasCut(u Usage) bool {
+	words, size := 0, 0
+	for _, m := range r.Messages {
+		size += len(m.Text)
+		for range strings.FieldsFuncSeq(m.Text, func(r rune) bool { return !unicode.IsLetter(r) }) {
+			words++
+		}
 	}
-	parts := []object{{"type": "text", "text": m.Text}}
-	for _, image := range m.Images {
-		url := "data:" + image.Type + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		parts = append(parts, object{"type": "image_url", "image_url": object{"url": url}})
-	}
-	if breakpoint {
-		parts[len(parts)-1]["prompt_cache_breakpoint"] = object{"mode": "explicit"}
-	}
-	if breakpoint || len(parts) > 1 {
-		message["content"] = parts
-	}
-	return message
+	isWindow := func(n int) bool { return n >= 2048 && bits.OnesCount(uint(n)) == 1 }
+	tooFew := u.Input+u.Cached < words*9/10 // some gateways leave the cached tokens out of the count
+	return !r.Model.atOpenAI() && (tooFew || u.Input < size/4 && (isWindow(u.Input) || isWindow(u.Input+1)))
 }

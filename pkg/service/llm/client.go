@@ -32,8 +32,8 @@ const (
 	maxAnswer   = 16 << 20
 )
 
-// Model is a model at an endpoint. An empty Effort is "low" at OpenAI and
-// unsent elsewhere; a nil Key sends none.
+// Model is a model at an endpoint. An empty Effort is "low" for OpenAI's
+// reasoning models and is not sent to others. A nil Key sends none.
 type Model struct {
 	ID, BaseURL, Effort string
 	Key                 func() (string, error)
@@ -45,8 +45,9 @@ func (m Model) atOpenAI() bool {
 	return err == nil && strings.EqualFold(base.Hostname(), "api.openai.com")
 }
 
-func atAzure(base *url.URL) bool {
-	return base.Query().Has("api-version") || strings.HasSuffix(base.Hostname(), ".azure.com")
+func (m Model) atAzure() bool {
+	base, err := url.Parse(m.BaseURL)
+	return err == nil && (base.Query().Has("api-version") || strings.HasSuffix(base.Hostname(), ".azure.com"))
 }
 
 // Client is safe for many goroutines.
@@ -62,28 +63,39 @@ type Client struct {
 
 // New returns a client that has opened nothing yet.
 func New() *Client {
-	return &Client{Timeout: 10 * time.Minute, backoff: 500 * time.Millisecond, instant: time.Second, paused: map[string]time.Time{}, http: &http.Client{
-		// A redirect could take the key or the prompt elsewhere.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTime}).DialContext, TLSHandshakeTimeout: connectTime,
-			ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+	return &Client{
+		Timeout: 10 * time.Minute, backoff: 500 * time.Millisecond, instant: time.Second,
+		paused: map[string]time.Time{},
+		http: &http.Client{
+			// A redirect could take the key or the prompt elsewhere.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Transport: &http.Transport{
+				Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+				DialContext: (&net.Dialer{Timeout: connectTime}).DialContext, TLSHandshakeTimeout: connectTime,
+				MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+			},
 		},
-	}}
+	}
 }
 
 // A sender makes one request through the SDK. It builds its service from the
 // options alone, because openai.NewClient would add the OPENAI_* variables.
 type sender func(context.Context, ...option.RequestOption) error
 
+// allowance is how often and for how long a call may try.
+type allowance struct {
+	tries   int
+	timeout time.Duration
+}
+
 // call sends until it has a JSON answer that holds no error, or a reason to stop.
-func (c *Client) call(ctx context.Context, m Model, timeout time.Duration, send sender) (gjson.Result, error) {
+func (c *Client) call(ctx context.Context, m Model, a allowance, send sender) (gjson.Result, error) {
 	options, key, err := c.options(m)
 	if err != nil {
 		return gjson.Result{}, unbilled{err}
 	}
 	last := time.Now().Add(patience)
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
+	limited, cancel := context.WithTimeoutCause(ctx, a.timeout, fmt.Errorf("no answer within %v", a.timeout))
 	defer cancel()
 	var next time.Time
 	for try := 1; ; try++ {
@@ -105,7 +117,7 @@ func (c *Client) call(ctx context.Context, m Model, timeout time.Duration, send 
 		if passing && x.status == http.StatusTooManyRequests {
 			c.pause(m.BaseURL, next)
 		}
-		if !passing || try == tries || next.After(last) || limited.Err() != nil {
+		if !passing || try == a.tries || next.After(last) || limited.Err() != nil {
 			return gjson.Result{}, unbilled{err}
 		}
 	}
@@ -114,7 +126,8 @@ func (c *Client) call(ctx context.Context, m Model, timeout time.Duration, send 
 func (c *Client) options(m Model) (options []option.RequestOption, key string, err error) {
 	base, err := url.Parse(m.BaseURL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, "", fault.Config(errors.New("the model's base_url is not an http or https URL"), "write it like https://api.openai.com/v1")
+		err = errors.New("the model's base_url is not an http or https URL")
+		return nil, "", fault.Config(err, "write it like https://api.openai.com/v1")
 	}
 	options = append(options, option.WithBaseURL(m.BaseURL), option.WithHTTPClient(c.http), option.WithMaxRetries(0))
 	for name := range base.Query() {
@@ -122,11 +135,12 @@ func (c *Client) options(m Model) (options []option.RequestOption, key string, e
 	}
 	if m.Key != nil {
 		if key, err = m.Key(); err != nil {
-			return nil, "", fault.Config(fmt.Errorf("get the key for %s: %w", base.Host, err), cmp.Or(fault.HintOf(err), keyHint))
+			hint := cmp.Or(fault.HintOf(err), keyHint)
+			return nil, "", fault.Config(fmt.Errorf("get the key for %s: %w", base.Host, err), hint)
 		}
 	}
 	key = strings.TrimSpace(key)
-	if key != "" && atAzure(base) {
+	if key != "" && m.atAzure() {
 		return append(options, option.WithHeader("api-key", key)), key, nil
 	}
 	return append(options, option.WithAPIKey(key)), key, nil
@@ -148,7 +162,8 @@ func (c *Client) wait(ctx context.Context, endpoint string, next, last time.Time
 		until := c.pause(endpoint, time.Time{})
 		delay := max(time.Until(until), time.Until(next))
 		if until.After(last) {
-			return fault.Temporary(fmt.Errorf("the model's provider limits the rate of calls for another %v", delay.Round(time.Second)))
+			delay = delay.Round(time.Second)
+			return fault.Temporary(fmt.Errorf("the model's provider limits the rate of calls for another %v", delay))
 		} else if delay <= 0 {
 			break
 		}
@@ -168,7 +183,7 @@ func (c *Client) attempt(ctx context.Context, send sender, options []option.Requ
 	err := send(httptrace.WithClientTrace(ctx, trace), append(options, option.WithResponseBodyInto(&response))...)
 	if response == nil {
 		hungUp := ctx.Err() == nil && time.Since(began) < c.instant // as a proxy does whose backend is down
-		return exchange{connected: connected.Load() && !hungUp, err: cmp.Or(context.Cause(ctx), err)}
+		return exchange{connected: connected.Load(), hungUp: hungUp, err: cmp.Or(context.Cause(ctx), err)}
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))

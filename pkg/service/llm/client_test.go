@@ -113,10 +113,11 @@ func TestMissingUsageIsEstimated(t *testing.T) {
 
 func TestOtherServersGetALeanBodyWithoutExtras(t *testing.T) {
 	r := ask("https://api.openai.com.example.org/v1")
+	r.Messages = append(r.Messages, Message{Text: "c"})
 	request, body := sent(t, r)
 	expect(t, body, map[string]string{
 		"@keys":                              `["max_completion_tokens","messages","model","response_format"]`,
-		"messages":                           `[{"content":"rules","role":"system"},{"content":"<a> & b","role":"user"}]`,
+		"messages":                           `[{"content":"rules","role":"system"},{"content":"<a> & b\n\nc","role":"user"}]`,
 		"response_format.json_schema.strict": "true",
 		"response_format.json_schema.schema": string(r.Schema.json),
 	})
@@ -136,9 +137,10 @@ func TestOpenAIGetsItsExtrasAndFourBreakpoints(t *testing.T) {
 		"store": "false", "reasoning_effort": `"low"`, "prompt_cache_options.mode": `"explicit"`, "prompt_cache_key": `"envoy"`,
 		"messages.#.content.#.prompt_cache_breakpoint.mode|@flatten": `["explicit","explicit","explicit","explicit"]`,
 		"messages.0.content.0.text":                                  `"rules"`,
-		"messages.2.content":                                         `"0"`,
-		"messages.5.content.1.image_url.url":                         `"data:image/png;base64,YWJj"`,
-		"messages.5.content.1.prompt_cache_breakpoint.mode":          `"explicit"`,
+		"messages.#.role":                                            `["system","user"]`,
+		"messages.1.content.1":                                       `{"text":"\n\n0","type":"text"}`,
+		"messages.1.content.5.image_url.url":                         `"data:image/png;base64,YWJj"`,
+		"messages.1.content.5.prompt_cache_breakpoint.mode":          `"explicit"`,
 	})
 }
 
@@ -184,14 +186,14 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		calls      int32
 		unbilled   bool
 	}{
-		{500, `{"error":{"message":"oops","code":null}}`, "outage", 2 * tries, true},
-		{502, `<html>Bad gateway</html>`, "outage", tries, true},
+		{500, `{"error":{"message":"oops","code":null}}`, "outage", tries + 1, true},
+		{502, `<html>Bad gateway</html>`, "outage", tries + 1, true},
 		{429, `{"error":{"message":"slow down","code":"rate_limit_exceeded"}}`, "outage", tries, true},
 		{429, `{"error":{"message":"pay","type":"insufficient_quota"}}`, "setup", 1, true},
 		{429, `{"error":{"message":"Request too large for gpt-6-luna on tokens per min"}}`, "too long", 1, true},
 		{402, `{"error":{"message":"no credits","code":402}}`, "setup", 1, true},
 		{401, `{"error":{"message":"Incorrect key ` + secret + `"}}`, "setup", 1, true},
-		{403, `{"error":{"message":"not in your region"}}`, "setup", 1, true},
+		{403, `{"error":{"message":"not in your region"}}`, "setup", 2, true},
 		{403, `{"error":{"message":"Your input was flagged","code":403}}`, "unusable", 1, true},
 		{404, `{"error":"model 'gpt-6-luna' not found"}`, "setup", 1, true},
 		{404, `{"error":{"message":"No endpoints found that support image input"}}`, "unusable", 1, true},
@@ -205,8 +207,8 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		{413, ``, "too long", 1, true},
 		{200, `{"error":{"message":"busy","code":429}}`, "outage", tries, true},
 		{200, `{"error":{"message":"Provider error","code":400,"metadata":{"raw":"prompt is too long"}}}`, "too long", 1, true},
-		{200, `{"choices":[{"finish_reason":"error","error":{"message":"upstream died","code":502}}]}`, "outage", 1, false},
-		{200, `{"choices":[{"mess`, "outage", 1, false},
+		{200, `{"choices":[{"finish_reason":"error","error":{"message":"upstream died","code":502}}]}`, "outage", 2, false},
+		{200, `{"choices":[{"mess`, "outage", 2, false},
 		{200, `{"choices":[]}`, "unusable", 1, false},
 		{200, `{"choices":[{"message":{"refusal":"gpt-6-luna will not"}}]}`, "unusable", 1, false},
 		{200, `{"choices":[{"finish_reason":"length","message":{"content":"{"}}]}`, "unusable", 1, false},
@@ -243,7 +245,7 @@ func TestUnknownOutcomeIsNotRepeated(t *testing.T) {
 		url, calls := serve(t, handler)
 		c := quick()
 		c.Timeout, c.instant = 500*time.Millisecond, 0
-		if _, err := c.Complete(t.Context(), ask(url)); kind(err) != "outage" || Unbilled(err) || calls.Load() > 1 {
+		if _, err := c.Complete(t.Context(), ask(url)); kind(err) != "outage" || Unbilled(err) || calls.Load() > 2 { // the second is the probe
 			t.Errorf("%s: %v after %d calls", name, err, calls.Load())
 		}
 	}

@@ -19,11 +19,12 @@ func (c *Client) Inspect(ctx context.Context, m Model) (shutdown time.Time, err 
 	path, azure := "models", false // only OpenAI is sure to answer for a single model
 	if m.atOpenAI() {
 		path += "/" + url.PathEscape(m.ID)
-	} else if base, err := url.Parse(m.BaseURL); err == nil && atAzure(base) {
+	} else if base, err := url.Parse(m.BaseURL); err == nil && m.atAzure() {
 		base.Path, _, _ = strings.Cut(base.Path, "/deployments/")
 		m.BaseURL, azure = base.String(), true
 	}
-	answer, err := c.call(ctx, m, min(c.Timeout, patience), func(ctx context.Context, options ...option.RequestOption) error {
+	quickly := allowance{tries, min(c.Timeout, patience)}
+	answer, err := c.call(ctx, m, quickly, func(ctx context.Context, options ...option.RequestOption) error {
 		return (&openai.Client{Options: options}).Get(ctx, path, nil, nil)
 	})
 	if err != nil || azure || m.atOpenAI() { // Azure does not list deployments
@@ -33,7 +34,8 @@ func (c *Client) Inspect(ctx context.Context, m Model) (shutdown time.Time, err 
 	for _, model := range answer.Get("data").Array() {
 		// Gemini adds a prefix, Ollama a tag and OpenRouter's users a variant; llama.cpp takes any id.
 		id := strings.TrimPrefix(model.Get("id").Str, "models/")
-		if id == m.ID || id == m.ID+":latest" || strings.HasPrefix(m.ID, id+":") || model.Get("owned_by").Str == "llamacpp" {
+		same := id == m.ID || id == m.ID+":latest" || strings.HasPrefix(m.ID, id+":")
+		if same || model.Get("owned_by").Str == "llamacpp" {
 			return time.Time{}, nil
 		}
 	}

@@ -21,9 +21,10 @@ type Schema struct {
 }
 
 // NewSchema describes the struct T, less the properties at the dotted paths in
-// omit. A `jsonschema` tag is a description, a pointer may be null, and a string
-// type with a method Enum() []string is an enum. It panics on an unknown path
-// and on a type that a strict schema cannot express.
+// omit. A pointer may be null, and a string type with a method Enum() []string
+// is an enum. It holds no descriptions, since local servers never show a schema
+// to the model. It panics on an unknown path and on a type that a strict schema
+// cannot express.
 func NewSchema[T any](name string, omit ...string) *Schema {
 	root, err := jsonschema.For[T](nil)
 	if err != nil {
@@ -39,7 +40,7 @@ func NewSchema[T any](name string, omit ...string) *Schema {
 
 // tighten makes s, which was inferred from t, strict. It returns the paths of omit that it met.
 func tighten(s *jsonschema.Schema, t reflect.Type, prefix string, omit []string) (met []string) {
-	s.Minimum, s.Maximum = nil, nil
+	s.Minimum, s.Maximum, s.Description = nil, nil, ""
 	switch t.Kind() {
 	case reflect.Map, reflect.Interface:
 		panic(fmt.Sprintf("a strict schema cannot express %v", t))
@@ -64,7 +65,8 @@ func tighten(s *jsonschema.Schema, t reflect.Type, prefix string, omit []string)
 				}
 			}
 		}
-		s.PropertyOrder = slices.DeleteFunc(s.PropertyOrder, func(name string) bool { return s.Properties[name] == nil })
+		omitted := func(name string) bool { return s.Properties[name] == nil }
+		s.PropertyOrder = slices.DeleteFunc(s.PropertyOrder, omitted)
 		s.Required = s.PropertyOrder
 	default:
 		if enum, ok := reflect.TypeAssert[interface{ Enum() []string }](reflect.New(t)); ok {

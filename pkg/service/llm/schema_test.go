@@ -33,7 +33,7 @@ type answer struct {
 
 func TestSchemaIsStrictOrderedAndCompact(t *testing.T) {
 	want := strings.NewReplacer("\n", "", "\t", "").Replace(`{"type":"object","properties":{
-		"note":{"type":"string","description":"a scratch pad"},
+		"note":{"type":"string"},
 		"items":{"type":"array","items":{"type":"object","properties":{
 			"tags":{"type":"array","items":{"type":"string","enum":["red","blue"]}}},"required":["tags"],"additionalProperties":false}},
 		"best":{"type":["object","null"],"properties":{"count":{"type":"integer"}},"required":["count"],"additionalProperties":false},

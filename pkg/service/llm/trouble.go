@@ -29,7 +29,7 @@ type Unusable struct {
 
 func (u *Unusable) Error() string { return u.Reason }
 
-// doubtful is a fault that might yet be the doing of one prompt.
+// doubtful is a fault that one prompt may have caused. said is its cause, without the model's name.
 type doubtful struct {
 	error
 	said string
@@ -47,6 +47,7 @@ func Unbilled(err error) bool { return errors.As(err, new(unbilled)) }
 // exchange is what came of one try.
 type exchange struct {
 	connected bool
+	hungUp    bool  // the connection ended too soon for any work to have been done
 	err       error // no whole answer came
 	status    int   // for an error inside a 200, the status that it names
 	inside    bool  // the error came inside a 200
@@ -80,7 +81,7 @@ func answered(response *http.Response, body string) exchange {
 }
 
 func (x exchange) mayBeBilled() bool {
-	return x.err != nil && x.connected || x.inside && (x.status >= 500 || x.body.Get("choices.0").Exists())
+	return x.err != nil && x.connected && !x.hungUp || x.inside && (x.status >= 500 || x.body.Get("choices.0").Exists())
 }
 
 // retryAfter is the wait that the server asked for, or 0.
@@ -91,45 +92,90 @@ func (x exchange) retryAfter() time.Duration {
 	return max(cmp.Or(milliseconds, seconds, time.Until(date)), 0)
 }
 
-// trouble classes what went wrong, if anything did. Servers agree on few codes, so their words count too.
+// meaning is what a server's account of an error comes down to.
+type meaning int
+
+const (
+	unknown meaning = iota
+	noCredit
+	tooLong
+	badContent
+	badField
+	badKey
+	noModel
+)
+
+// wordings holds what servers say, in lower case, since they agree on few codes.
+// The first row that fits decides. A vague one fits only a 400 or a 422.
+var wordings = [...]struct {
+	meaning meaning
+	vague   bool
+	phrases string
+}{
+	{noCredit, false, "insufficient_quota|billing_hard_limit|credit balance"},
+	{tooLong, false, "context_length|context length|context size|context window|maximum model length"},
+	{tooLong, false, "prompt is too long|request too large|string_above_max_length|input token count"},
+	{badField, true, "response_format|schema|unsupported_parameter"},
+	{badContent, false, "image input|process image|load image|was flagged"},
+	{badContent, true, "image|content|invalid_prompt"},
+	{badKey, true, "api key"},
+	{noModel, true, "model_not_found"},
+}
+
+func (x exchange) invalid() bool {
+	return x.status == http.StatusBadRequest || x.status == http.StatusUnprocessableEntity
+}
+
+func (x exchange) meaning(m Model) meaning {
+	words := strings.ToLower(strings.ReplaceAll(x.problem, m.ID, ""))
+	says := func(phrase string) bool { return strings.Contains(words, phrase) }
+	for _, row := range wordings {
+		if (!row.vague || x.invalid()) && slices.ContainsFunc(strings.Split(row.phrases, "|"), says) {
+			return row.meaning
+		}
+	}
+	return unknown
+}
+
+// trouble classes what went wrong, if anything did.
 func (x exchange) trouble(m Model, key string) error {
 	if x.err != nil {
 		err := fmt.Errorf("call %s: %w", m.ID, x.err)
 		if errors.As(err, new(*tls.CertificateVerificationError)) {
 			return fault.Config(err, "check base_url; SSL_CERT_FILE can name a private CA")
+		} else if x.connected {
+			return doubtful{fault.Temporary(err), "the call was dropped or timed out"}
 		}
 		return fault.Temporary(err)
 	} else if x.status == http.StatusOK {
 		return nil
 	}
-	words := strings.ToLower(strings.ReplaceAll(x.problem, m.ID, ""))
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
-	}
+	means := x.meaning(m)
 	if key != "" {
 		x.problem = strings.ReplaceAll(x.problem, key, "[key]")
 	}
 	err := fmt.Errorf("call %s: HTTP %d: %s", m.ID, x.status, brief(x.problem))
-	said := brief(strings.ReplaceAll(x.problem, m.ID, "the model"))
-	invalid := x.status == http.StatusBadRequest || x.status == http.StatusUnprocessableEntity
+	said := fmt.Sprintf("HTTP %d: %s", x.status, brief(strings.ReplaceAll(x.problem, m.ID, "the model")))
 	switch {
-	case x.status == http.StatusPaymentRequired || says("insufficient_quota", "billing_hard_limit", "credit balance"):
+	case means == noCredit || x.status == http.StatusPaymentRequired:
 		return fault.Config(err, "add credit or raise the spending limit at the model's provider")
-	case x.status == http.StatusRequestEntityTooLarge || says("context_length", "context length", "context size", "context window",
-		"maximum model length", "prompt is too long", "request too large", "string_above_max_length", "input token count"):
+	case means == tooLong || x.status == http.StatusRequestEntityTooLarge:
 		return &Unusable{Reason: "the prompt is too long for the model: " + said, TooLong: true}
-	case invalid && says("response_format", "schema", "unsupported_parameter"):
-		return fault.Config(err, "use a model and server that support structured outputs, and check effort under [models]")
-	case says("image input", "process image", "load image", "was flagged") || invalid && says("image", "content", "invalid_prompt"):
+	case means == badField:
+		return fault.Config(err, "use a model and server with structured outputs, and check effort under [models]")
+	case means == badContent:
 		return &Unusable{Reason: "the provider rejected an image or some text in the prompt: " + said}
-	case x.status == http.StatusUnauthorized || x.status == http.StatusForbidden || invalid && says("api key"):
+	case means == badKey || x.status == http.StatusUnauthorized:
 		return fault.Config(err, keyHint)
-	case x.status == http.StatusInternalServerError:
+	case x.status == http.StatusForbidden: // OpenRouter's guardrails answer so to one prompt
+		return doubtful{fault.Config(err, keyHint), said}
+	case x.status >= 500 || x.status == http.StatusRequestTimeout:
 		return doubtful{fault.Temporary(err), said}
-	case x.status >= 500 || x.status == http.StatusTooManyRequests || x.status == http.StatusRequestTimeout || x.status == http.StatusConflict:
+	case x.status == http.StatusTooManyRequests || x.status == http.StatusConflict:
 		return fault.Temporary(err)
-	case invalid && !says("model_not_found"):
-		return doubtful{fault.Config(err, "check the model's id and effort under [models], and limits.output_tokens"), said}
+	case x.invalid() && means != noModel:
+		hint := "check the model's id and effort under [models], and limits.output_tokens"
+		return doubtful{fault.Config(err, hint), said}
 	}
 	return fault.Config(err, modelHint)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"envoy/pkg/test/testbed/world"
@@ -13,8 +14,8 @@ func TestSearchesCannotSpellOutTheTag(t *testing.T) {
 	w.Deliver(world.Mail{Subject: "Look", Header: map[string]string{"To": "envoy+k3vq9x2m7hd4@example.org"}})
 	w.Model.Script(`{"search_emails": [{"to": "envoy+k"}, {"text": "3VQ9"}, {"to": "4@example"}, {"to": "envoy+z"}, {"to": "envoy"}], "status": "composing"}`, world.Say("Done."))
 	w.Run()
-	shown := w.Model.Calls()[1].Messages
-	for i, want := range []string{"0 mails", "0 mails", "0 mails", "0 mails", "1 mail "} {
-		w.Contains(shown[len(shown)-6+i], want)
+	shown := w.Model.Calls()[1].Prompt
+	if none, one := strings.Count(shown, "0 mails"), strings.Count(shown, "1 mail "); none != 4 || one == 0 {
+		t.Errorf("%d searches found nothing, want 4, and %d found the mail:\n%s", none, one, shown)
 	}
 }
