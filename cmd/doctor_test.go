@@ -74,3 +74,13 @@ func TestDoctorNamesAMissingConfigOrFolder(t *testing.T) {
 	out, _ = c.exits(1, "doctor", "--folder", "Requests")
 	c.Contains(out, "fail folders", "Archive")
 }
+
+func TestDoctorAcceptsASecretHandedOverThroughItsGroup(t *testing.T) {
+	c := newCLI(t)
+	c.Must(os.Chmod(c.Path("key"), 0o440))
+	c.Contains(c.ok("doctor"), "other users can read")
+	if err := os.Chown(c.Path("key"), os.Getuid()+1, -1); err != nil {
+		t.Skip("only root can give a file away")
+	}
+	c.Lacks(c.ok("doctor"), "other users can read")
+}

@@ -103,11 +103,18 @@ func state(cfg *config.Config) Check {
 
 func secrets(cfg *config.Config) (checks []Check) {
 	for _, file := range append(cfg.SecretFiles(), new(cfg.StatePath(config.KeyFile))) {
-		if info, err := os.Stat(*file); err == nil && info.Mode()&0o044 != 0 {
+		if info, err := os.Stat(*file); err == nil && othersCanRead(info) {
 			checks = append(checks, Check{"secrets", Warn, "other users can read " + *file, "chmod 600 " + *file})
 		}
 	}
 	return checks
+}
+
+// othersCanRead does not count the group of a file that another user owns:
+// that is how Kubernetes and systemd hand a secret to a service.
+func othersCanRead(info fs.FileInfo) bool {
+	own := int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid()
+	return info.Mode()&0o004 != 0 || own && info.Mode()&0o040 != 0
 }
 
 func mail(ctx context.Context, cfg *config.Config, watched string) []Check {
