@@ -14,7 +14,7 @@ import (
 	"envoy/pkg/core/task"
 	"envoy/pkg/service/llm"
 	"envoy/pkg/store/ledger"
-	"envoy/pkg/store/notes"
+	"envoy/pkg/store/names"
 )
 
 // imageTokens is about what a page-sized image costs.
@@ -151,7 +151,7 @@ func (p *Performer) versions(r task.Response) map[string]string {
 		keys = append(keys, w.Key)
 	}
 	for _, typed := range keys {
-		if key, err := notes.CleanKey(typed); err == nil {
+		if key, err := names.Key(typed); err == nil {
 			versions[key], _ = p.Notes.Version(key)
 		}
 	}

@@ -9,8 +9,7 @@ import (
 
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
-	"envoy/pkg/store/notes"
-	"envoy/pkg/store/workspace"
+	"envoy/pkg/store/names"
 )
 
 // maxReads bounds what one response can make Envoy fetch.
@@ -57,7 +56,7 @@ func paged(typed string, resolve resolver) (task.Source, error) {
 }
 
 func noteSource(typed string) (task.Source, error) {
-	key, err := notes.CleanKey(strings.TrimPrefix(typed, "note:"))
+	key, err := names.Key(strings.TrimPrefix(typed, "note:"))
 	return noteAt(key), err
 }
 
@@ -77,7 +76,7 @@ func fileSource(typed string) (task.Source, error) {
 	if typed == task.AllFiles {
 		return task.Source{Kind: task.FileSource, Name: typed}, nil
 	}
-	path, err := workspace.CleanPath(strings.TrimPrefix(typed, "file:"))
+	path, err := names.Path(strings.TrimPrefix(typed, "file:"))
 	return task.Source{Kind: task.FileSource, Name: path}, err
 }
 

@@ -9,8 +9,7 @@ import (
 
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
-	"envoy/pkg/store/notes"
-	"envoy/pkg/store/workspace"
+	"envoy/pkg/store/names"
 )
 
 func (p *proposal) notes(r task.Response) {
@@ -23,7 +22,7 @@ func (p *proposal) notes(r task.Response) {
 }
 
 func (p *proposal) note(w task.WriteNote) {
-	key, err := notes.CleanKey(w.Key)
+	key, err := names.Key(w.Key)
 	act, decision := noteAct(w), p.actor().WriteNote(key)
 	if !p.valid(act, w.Key, err) || !p.allowed(act, key, decision) {
 		return
@@ -66,7 +65,7 @@ func noteAt(key string) task.Source { return task.Source{Kind: task.NoteSource, 
 
 func (p *proposal) files(writes []task.FileWrite) {
 	for _, w := range writes {
-		path, err := workspace.CleanPath(strings.TrimPrefix(w.Path, "file:"))
+		path, err := names.Path(strings.TrimPrefix(w.Path, "file:"))
 		if !p.valid(task.ActWriteFile, w.Path, err) || !p.allowed(task.ActWriteFile, path, p.actor().WriteFile(path)) {
 			continue
 		}

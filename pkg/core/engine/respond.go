@@ -10,7 +10,7 @@ import (
 	"envoy/pkg/core/plan"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
-	"envoy/pkg/store/notes"
+	"envoy/pkg/store/names"
 )
 
 // proposal is a response on its way through the policy.
@@ -85,7 +85,7 @@ func (p *proposal) bundle(key *string) {
 		p.t.BundleKey = ""
 		return
 	}
-	clean, err := notes.CleanKey(*key)
+	clean, err := names.Key(*key)
 	if p.valid(task.ActRead, *key, err) && p.allowed(task.ActRead, clean, p.actor().Read(noteAt(clean))) && p.t.Role == task.Owner {
 		p.t.BundleKey = clean
 	}

@@ -141,21 +141,50 @@ func (s *Store) Restore(key, revision string) error {
 		if i < 0 {
 			return cmp.Or(err, errors.New("it has no such revision; `envoy notes history` lists them"))
 		}
-		e := found[i]
-		data = []byte{}
-		if e.Base != "" {
-			data, err = root.ReadFile(path.Join(historyOf(key), e.Base))
-		}
-		data = append(data[:min(max(e.Shared, 0), len(data))], e.Tail...)
-		if versionOf(data) != e.Before {
-			return cmp.Or(err, fmt.Errorf("revision %s is damaged; try an older one", e.id))
-		}
-		return nil
+		data, err = found[i].before(root, key)
+		return err
 	})
 	if err == nil {
 		_, err = s.change(key, "", func([]byte) ([]byte, error) { return data, nil })
 	}
 	return err
+}
+
+// Undo takes back the change that had the ID changeID, as a change with an ID
+// of its own. If the note has changed since, the error is ErrConflict.
+func (s *Store) Undo(key, changeID, id string) error {
+	var made entry
+	var data []byte
+	err := s.withKey("undo a change to", key, func(root *os.Root, key string) (err error) {
+		made, err = readEntry(root, path.Join(historyOf(key), versionOf([]byte(changeID))))
+		if err == nil && made.Before != "" {
+			data, err = made.before(root, key)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, err = s.change(key, id, func(now []byte) ([]byte, error) {
+		if versionOf(now) != made.After {
+			return nil, ErrConflict
+		}
+		return data, nil
+	})
+	return err
+}
+
+// before returns the note's file as it was before the change.
+func (e entry) before(root *os.Root, key string) (data []byte, err error) {
+	data = []byte{}
+	if e.Base != "" {
+		data, err = root.ReadFile(path.Join(historyOf(key), e.Base))
+	}
+	data = append(data[:min(max(e.Shared, 0), len(data))], e.Tail...)
+	if versionOf(data) != e.Before {
+		return nil, cmp.Or(err, fmt.Errorf("revision %s is damaged; try an older one", e.id))
+	}
+	return data, nil
 }
 
 // Prune forgets changes older than 90 days, except each note's five newest

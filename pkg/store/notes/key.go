@@ -6,38 +6,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
-
-const maxKey = 200 // bytes
-
-// CleanKey returns the one spelling of key: NFC, with no spaces around its
-// parts and no ".json" ending. It refuses a key that can name no note.
-func CleanKey(key string) (string, error) {
-	parts := strings.Split(norm.NFC.String(key), "/")
-	for i := range parts {
-		parts[i] = strings.TrimSpace(parts[i])
-	}
-	clean, why := strings.Join(parts, "/"), ""
-	switch {
-	case strings.HasSuffix(clean, ext) && len(clean) <= maxKey+len(ext):
-		return CleanKey(strings.TrimSuffix(clean, ext))
-	case len(clean) > maxKey:
-		why = fmt.Sprintf("is over %d bytes long", maxKey)
-	case slices.Contains(parts, ""):
-		why = `is empty, or has a "/" with no name on one side`
-	case strings.Contains("/"+clean, "/."):
-		why = `has a part that starts with "."`
-	case strings.ContainsAny(clean, `\#`) || strings.ContainsFunc(clean, unicode.IsControl) || !utf8.ValidString(clean):
-		why = `holds a backslash, a "#" or a character that cannot be printed`
-	default:
-		return clean, nil
-	}
-	return "", fmt.Errorf(`note key %.60q %s; use a key such as "people/ada"`, key, why)
-}
 
 // fileOf returns the name of key's file, whose accents a Mac may have decomposed.
 func fileOf(root *os.Root, key string) string {

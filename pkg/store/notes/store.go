@@ -22,6 +22,7 @@ import (
 
 	"envoy/pkg/fault"
 	"envoy/pkg/store/jsonhtl"
+	"envoy/pkg/store/names"
 )
 
 const (
@@ -90,7 +91,7 @@ func walk(root *os.Root, dir string, found map[string]stamp) error {
 			if err := classed(walk(root, name, found)); fault.ClassOf(err) == fault.Outage {
 				return err
 			}
-		} else if key, err := CleanKey(name); err == nil && key+ext == norm.NFC.String(name) {
+		} else if key, err := names.Key(name); err == nil && key+ext == norm.NFC.String(name) {
 			info, err := e.Info()
 			if e.Type() == fs.ModeSymlink {
 				info, err = root.Stat(name)
@@ -113,7 +114,7 @@ func (s *Store) withRoot(do func(*os.Root) error) error {
 }
 
 func (s *Store) withKey(verb, key string, do func(root *os.Root, key string) error) error {
-	key, err := CleanKey(key)
+	key, err := names.Key(key)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/store/names"
 )
 
 func newStore(t *testing.T) *Store {
@@ -63,19 +64,19 @@ func wantPlain(t *testing.T, err error, says string) {
 
 func TestKeysHaveOneSpelling(t *testing.T) {
 	for _, key := range []string{"people/zoë", " people / zoe\u0308.json\n", "people/zoë.json.json"} {
-		if got, err := CleanKey(key); got != "people/zoë" {
+		if got, err := names.Key(key); got != "people/zoë" {
 			t.Errorf("%q gave %q, %v", key, got, err)
 		}
 	}
 	for _, key := range []string{"", ".json", "/a", "a/", "a//b", "..", "a/ ../b", ".git/x", `a\b`, "a\x00b", "a#2", "\xff", strings.Repeat("a", 201)} {
-		_, err := CleanKey(key)
+		_, err := names.Key(key)
 		wantPlain(t, err, "use a key such as")
 	}
 }
 
 func checkKey(t rapid.TB, typed string) {
-	if key, err := CleanKey(typed); err == nil {
-		if again, _ := CleanKey(key); again != key || !filepath.IsLocal(key) || filepath.Clean(key) != key {
+	if key, err := names.Key(typed); err == nil {
+		if again, _ := names.Key(key); again != key || !filepath.IsLocal(key) || filepath.Clean(key) != key {
 			t.Fatalf("%q gave %q and then %q", typed, key, again)
 		}
 	}

@@ -16,36 +16,17 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode"
-	"unicode/utf8"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/store/names"
 )
 
 const (
 	maxFile    = 64 << 20
-	tempPrefix = ".envoy-write-"
+	tempPrefix = names.TempPrefix
 )
 
 var errTooBig = errors.New("larger than the limit of 64 MB")
-
-// CleanPath returns p as a relative, slash-separated path inside a workspace.
-func CleanPath(p string) (string, error) {
-	clean := path.Clean(strings.ReplaceAll(strings.TrimSpace(p), `\`, "/"))
-	switch {
-	case !utf8.ValidString(clean) || strings.ContainsFunc(clean, unicode.IsControl) || strings.Contains(clean, "#"):
-		return "", fmt.Errorf("path %q has a # or a control character: choose a plainer name", p)
-	case clean == "." || !filepath.IsLocal(clean) || clean != strings.TrimSpace(clean):
-		return "", fmt.Errorf("path %q names no file inside the workspace: use a relative path such as out/report.md", p)
-	case slices.ContainsFunc(strings.Split(clean, "/"), reserved):
-		return "", fmt.Errorf("path %q is reserved for git or Envoy: choose another name", p)
-	}
-	return clean, nil
-}
-
-func reserved(name string) bool {
-	return strings.EqualFold(name, ".git") || strings.HasPrefix(name, tempPrefix)
-}
 
 // Workspace is the folder of one thread.
 type Workspace struct{ dir string }
@@ -61,7 +42,7 @@ type Entry struct {
 
 // open opens a regular file without waiting on a pipe or following a link out.
 func (w Workspace) open(name string) (*os.File, fs.FileInfo, error) {
-	name, err := CleanPath(name)
+	name, err := names.Path(name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -108,7 +89,7 @@ func (w Workspace) Read(name string) ([]byte, error) {
 // List returns the regular files that Read can name, sorted by path.
 func (w Workspace) List() (entries []Entry, err error) {
 	err = w.walk(func(name string, info fs.FileInfo) error {
-		if clean, _ := CleanPath(name); clean == name && info.Mode().IsRegular() {
+		if clean, _ := names.Path(name); clean == name && info.Mode().IsRegular() {
 			entries = append(entries, Entry{name, info.Size()})
 		}
 		return nil
@@ -127,7 +108,7 @@ func (w Workspace) walk(visit func(name string, info fs.FileInfo) error) error {
 		switch {
 		case err != nil || p == top:
 			return err
-		case !reserved(info.Name()):
+		case !names.Reserved(info.Name()):
 			return visit(strings.TrimPrefix(p, top), info)
 		case info.IsDir():
 			return fs.SkipDir
@@ -148,7 +129,7 @@ func (w Workspace) Write(name string, content []byte) (changed bool, err error) 
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return false, classed("write "+name, err)
 	}
-	name, _ = CleanPath(name) // open has accepted it
+	name, _ = names.Path(name) // open has accepted it
 	err = w.replace(name, content, mode)
 	return err == nil, classed("write "+name, err)
 }

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/store/names"
 )
 
 func ok(t *testing.T, errs ...error) {
@@ -42,7 +43,7 @@ func TestCleanPath(t *testing.T) {
 		" ./a//b.md ": "a/b.md", `out\é.md`: "out/é.md", "a/../.gitignore": ".gitignore",
 		"": "", ".": "", "..": "", "a/../../b": "", "/a": "", "a\nb": "", "a#2": "", ".git": "", "a/.GiT/config": "", "\xff": "",
 	} {
-		if got, err := CleanPath(in); got != want || (err == nil) != (want != "") {
+		if got, err := names.Path(in); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v", in, got, err)
 		}
 	}
@@ -52,8 +53,8 @@ func FuzzCleanPath(f *testing.F) {
 	f.Add("a/../b")
 	f.Add(`./ ..\.Git/x`)
 	f.Fuzz(func(t *testing.T, p string) {
-		clean, err := CleanPath(p)
-		if again, _ := CleanPath(clean); err == nil && (again != clean || !fs.ValidPath(clean) || strings.Contains(strings.ToLower("/"+clean+"/"), "/.git/")) {
+		clean, err := names.Path(p)
+		if again, _ := names.Path(clean); err == nil && (again != clean || !fs.ValidPath(clean) || strings.Contains(strings.ToLower("/"+clean+"/"), "/.git/")) {
 			t.Fatalf("%q gave %q", p, clean)
 		}
 	})
