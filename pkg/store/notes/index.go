@@ -17,13 +17,14 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/words"
 )
 
 // The name files1 is the version: an index without that table is built anew.
 const schema = `
 CREATE TABLE files1 (id INTEGER PRIMARY KEY, key TEXT UNIQUE, size INT, modified INT);
 CREATE VIRTUAL TABLE words USING fts5(key, title, body, content='', contentless_delete=1,
-	tokenize='porter unicode61 remove_diacritics 2');`
+	` + words.Tokenizer + `);`
 
 // index is a cache of the notes' words, which can be thrown away at any time.
 type index struct {
@@ -86,13 +87,13 @@ func (x *index) transact(ctx context.Context, do func(*sql.Tx) error) error {
 }
 
 // find returns the keys that match best, and rebuilds an index that is of no use.
-func (x *index) find(ctx context.Context, root *os.Root, q Query, words func() []string) (keys []string, err error) {
+func (x *index) find(ctx context.Context, root *os.Root, q Query, terms func() []string) (keys []string, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for range 2 {
 		err = x.refresh(ctx, root)
-		if err == nil && x.db != nil && len(words()) > 0 {
-			keys, err = x.query(ctx, q, `"`+strings.Join(words(), `" OR "`)+`"`)
+		if err == nil && x.db != nil && len(terms()) > 0 {
+			keys, err = x.query(ctx, q, words.Any(terms()))
 		}
 		if err == nil {
 			return keys, nil
@@ -190,7 +191,8 @@ func reindex(tx *sql.Tx, root *os.Root, key string) error {
 		}
 		_, err = tx.Exec(`INSERT INTO files1 VALUES (NULL, ?, ?, ?)`, key, info.Size(), info.ModTime().UnixNano())
 		if err == nil && readErr == nil {
-			_, err = tx.Exec(`INSERT INTO words (rowid, key, title, body) VALUES (last_insert_rowid(), ?, ?, ?)`, fold(key), fold(n.Title), fold(n.Markdown()))
+			_, err = tx.Exec(`INSERT INTO words (rowid, key, title, body) VALUES (last_insert_rowid(), ?, ?, ?)`,
+				words.Fold(key), words.Fold(n.Title), words.Fold(n.Markdown()))
 		}
 	}
 	return err

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"envoy/pkg/words"
 )
 
 func search(t *testing.T, s *Store, q Query) (keys []string) {
@@ -66,7 +68,7 @@ func TestQuerySyntaxIsJustText(t *testing.T) {
 		wantHits(t, s, empty)
 	}
 	for r := range rune(0x20000) {
-		if unicode.In(r, unicode.L, unicode.N, unicode.M) && strings.Contains(fold(string(r)), `"`) {
+		if unicode.In(r, unicode.L, unicode.N, unicode.M) && strings.Contains(words.Fold(string(r)), `"`) {
 			t.Errorf("%U folds to a quote", r)
 		}
 	}
