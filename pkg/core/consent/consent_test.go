@@ -60,7 +60,8 @@ func wrapped(text string, width int) string {
 func renderings(t testing.TB) []string {
 	t.Helper()
 	raw, err := message.Compose(message.Outgoing{
-		From: message.Address{Addr: "envoy@example.org"}, To: []string{"ada@example.org"}, ID: "1@x", Markdown: body,
+		From: message.Address{Addr: "envoy@example.org"}, To: []string{"ada@example.org"}, ID: "1@x",
+		ReplyTo: "envoy+k3@example.org", Markdown: body,
 	})
 	if err != nil {
 		t.Fatal(err)

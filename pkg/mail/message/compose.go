@@ -34,12 +34,17 @@ type Outgoing struct {
 	Markdown                        string
 	Footer                          string // Markdown, rendered apart so that the body cannot hide it
 	Files                           []File
-	Draft                           bool // a person will send it, so it is not marked as automatic
+	Forwarded                       []*Message // shown below the text, and their attachments attached
+	Calendar                        []byte     // an invitation or an answer to one, as an iCalendar object
+	CalendarMethod                  string     // the object's METHOD, such as REQUEST
+	Personal                        bool       // it goes as a person's own mail, so it is not marked as automatic
+	Draft                           bool       // the same as Personal
 }
 
 var (
 	token       = pattern(`^[!-;=?-~]{1,900}$`)
 	charsetName = pattern(`^[A-Za-z][A-Za-z0-9-]{0,60}$`)
+	methodName  = pattern(`^[A-Z]{1,20}$`)
 	notPlain    = pattern(`[^ -~]|=\?|\S{76}`)
 	replyPrefix = pattern(`(?i)^((re|aw|sv|antw|odp|回复|答复)(\[\d+\])? ?[:：] ?)+`)
 )
@@ -50,7 +55,7 @@ func ReplySubject(subject string) string {
 }
 
 // Compose writes o as a 7-bit mail with a plain and an HTML body. It fails if
-// an address or the ID cannot stand in a header.
+// an address, the ID or the calendar method cannot stand in a header.
 func Compose(o Outgoing) ([]byte, error) {
 	fields, err := o.fields()
 	if err != nil {
@@ -60,13 +65,19 @@ func Compose(o Outgoing) ([]byte, error) {
 	for _, f := range fields {
 		writeField(&b, f.Name, f.Value)
 	}
-	if len(o.Files) == 0 {
+	files := slices.Clone(o.Files)
+	for _, m := range o.Forwarded {
+		for _, a := range m.Attachments {
+			files = append(files, File{a.Name, a.Type, a.Data})
+		}
+	}
+	if len(files) == 0 {
 		writeBodies(&b, o)
 		return b.Bytes(), nil
 	}
 	boundary := openMultipart(&b, "mixed")
 	writeBodies(&b, o)
-	for _, f := range o.Files {
+	for _, f := range files {
 		b.WriteString(boundary + "\r\n")
 		writeFile(&b, f)
 	}
@@ -88,17 +99,23 @@ func (o Outgoing) fields() ([]Field, error) {
 	if !token().MatchString(o.ID) {
 		err = fmt.Errorf("%q is no Message-ID", o.ID)
 	}
+	if len(o.Calendar) > 0 && !methodName().MatchString(o.CalendarMethod) {
+		err = fmt.Errorf("%q is no calendar method, such as REQUEST", o.CalendarMethod)
+	}
 	fields := []Field{
 		{"From", from}, {"To", to}, {"Cc", cc}, {"Reply-To", replyTo}, {"Subject", encodeWords(o.Subject)},
-		{"Date", cmp.Or(o.Date, time.Now()).Format(time.RFC1123Z)}, {"Message-ID", formatIDs(o.ID)}, {"In-Reply-To", formatIDs(o.InReplyTo)},
+		{"Date", cmp.Or(o.Date, time.Now()).Format(time.RFC1123Z)},
+		{"Message-ID", formatIDs(o.ID)}, {"In-Reply-To", formatIDs(o.InReplyTo)},
 		{"References", formatIDs(append(slices.Clip(o.References), o.InReplyTo)...)}, {"MIME-Version", "1.0"},
 	}
-	if !o.Draft {
+	if !o.Personal && !o.Draft {
 		automatic := "auto-replied"
 		if o.InReplyTo == "" {
 			automatic = "auto-generated"
 		}
-		fields = append(fields, Field{"Auto-Submitted", automatic}, Field{"X-Auto-Response-Suppress", "All"})
+		// "All" would stop Exchange's bounces too.
+		fields = append(fields, Field{"Auto-Submitted", automatic},
+			Field{"X-Auto-Response-Suppress", "DR, RN, NRN, OOF, AutoReply"})
 	}
 	return fields, err
 }
@@ -139,7 +156,8 @@ func encodeWords(text string) string {
 	var encoded []string
 	for text != "" {
 		chunk := strings.ToValidUTF8(text[:min(len(text), 39)], "")
-		encoded, text = append(encoded, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(chunk))+"?="), text[len(chunk):]
+		encoded = append(encoded, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(chunk))+"?=")
+		text = text[len(chunk):]
 	}
 	return strings.Join(encoded, " ")
 }
@@ -167,43 +185,93 @@ func openMultipart(b *bytes.Buffer, subtype string) string {
 }
 
 func writeBodies(b *bytes.Buffer, o Outgoing) {
-	plain, boundary := o.Markdown, openMultipart(b, "alternative")
+	boundary := openMultipart(b, "alternative")
+	writeText(b, "plain", o.Plain())
+	b.WriteString(boundary + "\r\n")
+	writeText(b, "html", o.page())
+	if len(o.Calendar) > 0 {
+		// Outlook takes only an alternative, and not an attachment, for an invitation (RFC 6047).
+		b.WriteString(boundary + "\r\n")
+		writeField(b, "Content-Type", "text/calendar; charset=utf-8; method="+o.CalendarMethod)
+		writeBase64(b, o.Calendar)
+	}
+	b.WriteString(boundary + "--\r\n")
+}
+
+// Plain returns the text of the mail's plain part.
+func (o Outgoing) Plain() string {
+	plain := o.Markdown
 	if o.Footer != "" {
 		plain = strings.TrimRight(plain, "\r\n") + "\n\n-- \n" + o.Footer
 	}
-	for _, body := range []struct{ subtype, text, end string }{{"plain", plain, "\r\n"}, {"html", renderPage(o.Markdown, o.Footer), "--\r\n"}} {
-		fmt.Fprintf(b, "Content-Type: text/%s; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n", body.subtype)
-		w := quotedprintable.NewWriter(b)
-		_, _ = w.Write([]byte(strings.ToValidUTF8(body.text, "\ufffd"))) // A buffer takes every write.
-		_ = w.Close()
-		b.WriteString(boundary + body.end)
+	for _, m := range o.Forwarded {
+		plain = strings.TrimRight(plain, "\r\n") + "\n\n" + forwardedText(m)
 	}
+	return plain
+}
+
+// forwardedText writes m as mail programs do in an inline forward.
+func forwardedText(m *Message) string {
+	list := func(addresses ...Address) string {
+		var shown []string
+		for _, a := range addresses {
+			shown = append(shown, a.String())
+		}
+		return strings.Join(shown, ", ")
+	}
+	date := ""
+	if !m.Date.IsZero() {
+		date = m.Date.Format("Mon, 2 Jan 2006 15:04 -0700")
+	}
+	lines := []string{"---------- Forwarded message ----------"}
+	for _, f := range []Field{
+		{"From", list(m.From)}, {"Date", date}, {"Subject", m.Subject}, {"To", list(m.To...)}, {"Cc", list(m.Cc...)},
+	} {
+		if f.Value != "" {
+			lines = append(lines, f.Name+": "+oneLine(f.Value))
+		}
+	}
+	return strings.Join(lines, "\n") + "\n\n" + m.Text
+}
+
+func writeText(b *bytes.Buffer, subtype, text string) {
+	writeField(b, "Content-Type", "text/"+subtype+"; charset=utf-8")
+	b.WriteString("Content-Transfer-Encoding: quoted-printable\r\n\r\n")
+	w := quotedprintable.NewWriter(b)
+	_, _ = w.Write([]byte(strings.ToValidUTF8(text, "\ufffd"))) // A buffer takes every write.
+	_ = w.Close()
 }
 
 // writeFile attaches f byte for byte. RFC 2046 forbids encoding an attached
 // mail, so one that is not 7-bit clean goes as a plain .eml file.
 func writeFile(b *bytes.Buffer, f File) {
 	kind, params := parseParams(f.Type)
-	name, encoding := cmp.Or(safeName(f.Name), "attachment"+extensions[kind]), "base64"
-	if kind == "message/rfc822" && isSevenBit(f.Data) {
-		encoding = "7bit"
-	} else if !mediaType().MatchString(kind) || strings.HasPrefix(kind, "multipart/") || strings.HasPrefix(kind, "message/") {
+	name, label := cmp.Or(safeName(f.Name), "attachment"+extensions[kind]), params["charset"]
+	isCleanMail := kind == "message/rfc822" && isSevenBit(f.Data)
+	switch {
+	case isCleanMail:
+	case !mediaType().MatchString(kind), strings.HasPrefix(kind, "multipart/"), strings.HasPrefix(kind, "message/"):
 		if extensions[kind] == ".eml" {
 			name = strings.TrimSuffix(name, ".eml") + ".eml"
 		}
 		kind = "application/octet-stream"
-	} else if label := params["charset"]; strings.HasPrefix(kind, "text/") && (charsetName().MatchString(label) || utf8.Valid(f.Data)) {
+	case strings.HasPrefix(kind, "text/") && (charsetName().MatchString(label) || utf8.Valid(f.Data)):
 		kind = mime.FormatMediaType(kind, map[string]string{"charset": cmp.Or(label, "utf-8")})
 	}
 	writeField(b, "Content-Type", fmt.Sprintf("%s; name=%q", kind, encodeWords(name)))
 	writeField(b, "Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	b.WriteString("Content-Transfer-Encoding: " + encoding + "\r\n\r\n")
-	b.Grow(len(f.Data)/57*78 + 256)
-	if encoding == "7bit" {
+	if isCleanMail {
+		b.WriteString("Content-Transfer-Encoding: 7bit\r\n\r\n")
 		b.Write(f.Data)
 		return
 	}
-	for line := range slices.Chunk(f.Data, 57) {
+	writeBase64(b, f.Data)
+}
+
+func writeBase64(b *bytes.Buffer, data []byte) {
+	b.WriteString("Content-Transfer-Encoding: base64\r\n\r\n")
+	b.Grow(len(data)/57*78 + 256)
+	for line := range slices.Chunk(data, 57) {
 		b.Write(append(base64.StdEncoding.AppendEncode(b.AvailableBuffer(), line), "\r\n"...))
 	}
 }

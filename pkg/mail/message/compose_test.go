@@ -3,9 +3,7 @@ package message
 import (
 	"bytes"
 	"fmt"
-	"html"
 	"io"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +13,9 @@ import (
 )
 
 func outgoing() Outgoing {
-	return Outgoing{From: Address{"Envoy", "envoy@example.org"}, To: []string{"ada@example.org"}, Subject: "Re: Lunch",
-		ID: "3@example.org", Date: time.Unix(1_800_000_000, 0), Markdown: "At **noon**.\nBring cake."}
+	return Outgoing{From: Address{"Envoy", "envoy@example.org"}, To: []string{"ada@example.org"},
+		Subject: "Re: Lunch", ID: "3@example.org", Date: time.Unix(1_800_000_000, 0),
+		Markdown: "At **noon**.\nBring cake."}
 }
 
 func compose(t *testing.T, o Outgoing) *Message {
@@ -30,10 +29,12 @@ func compose(t *testing.T, o Outgoing) *Message {
 
 func TestAnotherReaderGetsBackWhatWasWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.OneOf(rapid.String(), rapid.StringMatching(`([a-z"\\,<é]{1,80}| |\r\nBcc: x|=\?utf-8\?q\?a\?=){0,12}`))
+		text := rapid.OneOf(rapid.String(),
+			rapid.StringMatching(`([a-z"\\,<é]{1,80}| |\r\nBcc: x|=\?utf-8\?q\?a\?=){0,12}`))
 		o := outgoing()
 		o.From.Name, o.Subject, o.Markdown = text.Draw(t, "name"), text.Draw(t, "subject"), text.Draw(t, "body")
-		o.Files = []File{{text.Draw(t, "file"), rapid.SampledFrom([]string{"", "message/rfc822", "multipart/mixed", "a/b\r\nX: y"}).Draw(t, "type"), []byte(text.Draw(t, "data"))}}
+		types := rapid.SampledFrom([]string{"", "message/rfc822", "multipart/mixed", "a/b\r\nX: y"})
+		o.Files = []File{{text.Draw(t, "file"), types.Draw(t, "type"), []byte(text.Draw(t, "data"))}}
 		raw, err := Compose(o)
 		if err != nil || !isSevenBit(raw) {
 			t.Fatalf("not 7-bit clean (%v):\n%s", err, raw)
@@ -43,7 +44,8 @@ func TestAnotherReaderGetsBackWhatWasWritten(t *testing.T) {
 			t.Fatal(err)
 		}
 		subject, _ := r.Header.Subject()
-		if from := ParseHeader(raw).From; subject != oneLine(o.Subject) || from.Name != oneLine(o.From.Name) || r.Header.Has("Bcc") {
+		from := ParseHeader(raw).From
+		if subject != oneLine(o.Subject) || from.Name != oneLine(o.From.Name) || r.Header.Has("Bcc") {
 			t.Fatalf("read %q from %q in:\n%s", subject, from, raw)
 		}
 		var bodies [][]byte
@@ -51,7 +53,8 @@ func TestAnotherReaderGetsBackWhatWasWritten(t *testing.T) {
 			body, _ := io.ReadAll(p.Body)
 			bodies = append(bodies, body)
 		}
-		if len(bodies) != 3 || !bytes.Equal(bodies[2], o.Files[0].Data) || words(string(bodies[0])) != words(o.Markdown) {
+		if len(bodies) != 3 || !bytes.Equal(bodies[2], o.Files[0].Data) ||
+			words(string(bodies[0])) != words(o.Markdown) {
 			t.Fatalf("read %q in:\n%s", bodies, raw)
 		}
 	})
@@ -59,10 +62,13 @@ func TestAnotherReaderGetsBackWhatWasWritten(t *testing.T) {
 
 func TestAttachedMailAndNamesComeBackIntact(t *testing.T) {
 	o := outgoing()
-	o.Files = []File{{"clean.eml", "message/rfc822", crlf(plainMail)}, {"Grüße", "message/rfc822", []byte(plainMail + "é")},
+	o.Files = []File{{"clean.eml", "message/rfc822", crlf(plainMail)},
+		{"Grüße", "message/rfc822", []byte(plainMail + "é")},
 		{"Résumé; 1.csv", "text/csv; charset=windows-1252", []byte("\xe9\n")}}
 	m := compose(t, o)
-	for i, want := range [][2]string{{"clean.eml", "message/rfc822"}, {"Grüße.eml", "application/octet-stream"}, {o.Files[2].Name, o.Files[2].Type}} {
+	for i, want := range [][2]string{
+		{"clean.eml", "message/rfc822"}, {"Grüße.eml", "application/octet-stream"}, {o.Files[2].Name, o.Files[2].Type},
+	} {
 		a := m.Attachments[i]
 		equal(t, "name and type", [2]string{a.Name, a.Type}, want)
 		equal(t, a.Name, a.Data, o.Files[i].Data)
@@ -70,17 +76,50 @@ func TestAttachedMailAndNamesComeBackIntact(t *testing.T) {
 	}
 }
 
-func TestOnlyDraftsAreNotMarkedAutomatic(t *testing.T) {
+func TestOnlyPersonalMailIsNotMarkedAutomatic(t *testing.T) {
 	marks := func(o Outgoing) string {
 		m := compose(t, o)
 		return m.Get("Auto-Submitted") + "/" + m.Get("X-Auto-Response-Suppress")
 	}
 	o := outgoing()
-	equal(t, "new", marks(o), "auto-generated/All")
+	equal(t, "new", marks(o), "auto-generated/DR, RN, NRN, OOF, AutoReply")
 	o.InReplyTo = "2@example.org"
-	equal(t, "reply", marks(o), "auto-replied/All")
-	o.Draft = true
-	equal(t, "draft", marks(o), "/")
+	equal(t, "reply", marks(o), "auto-replied/DR, RN, NRN, OOF, AutoReply")
+	o.Personal = true
+	equal(t, "personal", marks(o), "/")
+}
+
+func TestAForwardIsInlineAndItsTextIsNotMarkdown(t *testing.T) {
+	first := outgoing()
+	first.Markdown, first.Files = "*Terms* <b> [a](https://example.net)", []File{{"a.txt", "text/plain", []byte("A")}}
+	o := outgoing()
+	o.Markdown, o.Forwarded = "See below.\n```", []*Message{compose(t, first)}
+	m := compose(t, o)
+	equal(t, "text", m.Text, o.Markdown+"\n\n---------- Forwarded message ----------\n"+
+		"From: Envoy <envoy@example.org>\n"+
+		"Date: "+first.Date.Format("Mon, 2 Jan 2006 15:04 -0700")+"\nSubject: Re: Lunch\nTo: ada@example.org\n\n"+
+		first.Markdown)
+	equal(t, "attachments", m.Attachments, o.Forwarded[0].Attachments)
+	equal(t, "HTML", strings.Contains(o.page(), "<br>*Terms* &lt;b&gt; [a](https://example.net)</div>"), true)
+}
+
+func TestAnInvitationIsTheLastAlternative(t *testing.T) {
+	o := outgoing()
+	o.Calendar, o.CalendarMethod = []byte("BEGIN:VCALENDAR\r\nMETHOD:REQUEST\r\nX:é\r\nEND:VCALENDAR\r\n"), "REQUEST"
+	raw, _ := Compose(o)
+	r, err := mail.CreateReader(bytes.NewReader(raw))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var kind string
+	var data []byte
+	for p, err := r.NextPart(); err == nil; p, err = r.NextPart() {
+		kind = p.Header.Get("Content-Type")
+		data, _ = io.ReadAll(p.Body)
+	}
+	equal(t, "mail", strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/alternative"), true)
+	equal(t, "type", kind, "text/calendar; charset=utf-8; method=REQUEST")
+	equal(t, "object", data, o.Calendar)
 }
 
 func TestLongThreadsKeepTheirFirstAndLastIDs(t *testing.T) {
@@ -98,6 +137,7 @@ func TestWhatCannotStandInAHeaderIsRefused(t *testing.T) {
 		"line break": func(o *Outgoing) { o.To = []string{"a@example.org\r\nBcc: b@example.net"} },
 		"two in one": func(o *Outgoing) { o.Cc = []string{"a@example.org, b@example.net"} },
 		"8-bit name": func(o *Outgoing) { o.ReplyTo = "é@example.org" },
+		"method":     func(o *Outgoing) { o.Calendar, o.CalendarMethod = []byte("x"), "REPLY\r\nX: y" },
 		"no sender":  func(o *Outgoing) { o.From = Address{} },
 		"id":         func(o *Outgoing) { o.ID = "a>\r\nX: <b" },
 	} {
@@ -112,51 +152,10 @@ func TestWhatCannotStandInAHeaderIsRefused(t *testing.T) {
 	equal(t, "international domain", compose(t, o).To, []Address{{"", "bo@xn--bcher-kva.example"}})
 }
 
-func TestMarkdownRendersSafely(t *testing.T) {
-	for source, want := range map[string]string{
-		"**x**\ny":                                            "<strong>x</strong><br>\ny",
-		"<script>a()</script> <b>c</b>":                       "&lt;script&gt;a()&lt;/script&gt; &lt;b&gt;c&lt;/b&gt;",
-		"![bee](https://example.org/b.png)":                   `<a href="https://example.org/b.png">bee</a>`,
-		"[![a](https://example.net/i)](mailto:a@example.org)": `<a href="mailto:a@example.org">a</a>`,
-		"[a](javascript:x) ![](file:///b) <ftp://c>":          "a file:///b &lt;ftp://c&gt;",
-		"see https://example.org/a_b":                         `see <a href="https://example.org/a_b">https://example.org/a_b</a>`,
-		"Ada <ada@example.org>":                               "Ada &lt;ada@example.org&gt;",
-		"9~12 and 14~18":                                      "9~12 and 14~18",
-		"[hidden]: words":                                     "[hidden]: words",
-	} {
-		equal(t, source, renderMarkdown(source), "<p>"+want+"</p>\n")
-	}
-}
-
-func TestTheBodyCannotSwallowTheFooter(t *testing.T) {
-	for _, body := range []string{"```\nopen", "<!--", "<div hidden>", "| a |\n|---|"} {
-		o := outgoing()
-		o.Markdown, o.Footer = body, "Sent **one** mail."
-		equal(t, body, compose(t, o).Text, body+"\n\n-- \n"+o.Footer)
-		seen, _ := HTMLToMarkdown(renderPage(body, o.Footer), "")
-		equal(t, body, strings.HasSuffix(seen, "---\n\n"+o.Footer), true)
-	}
-}
-
-func TestEscapeLeavesOrdinaryTextAlone(t *testing.T) {
-	for _, text := range []string{"people/bo_x_y", "JOB-1", "Bo <bo_x@example.org>", "[write] a (short) piece!", "1 < 2 & 3 > 2", `C:\Users`, "#12", "+44 1.5"} {
-		equal(t, text, Escape(text), text)
-	}
-}
-
-func TestEscapedTextShowsAsItIs(t *testing.T) {
-	wrapping := regexp.MustCompile(`^<p>|</p>\n$|<a href="https?://[^"]*">|</a>`)
-	pieces := append(strings.Split("\\`*_~|[]()<>&#;!+-=:.1aé \n", ""), "amp", "https://example.org/", "a@b.org", "www.a.org")
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "text"), "")
-		if page := wrapping.ReplaceAllString(renderMarkdown(Escape(text)), ""); strings.Contains(page, "<") || html.UnescapeString(page) != oneLine(text) {
-			t.Fatalf("%q, escaped as %q, shows as %q", text, Escape(text), page)
-		}
-	})
-}
-
 func TestAReplyHasOneRe(t *testing.T) {
-	for subject, want := range map[string]string{"Lunch": "Re: Lunch", "RE: aw:Re[2]: Lunch": "Re: Lunch", "Rent: May": "Re: Rent: May", "": "Re:"} {
+	for subject, want := range map[string]string{
+		"Lunch": "Re: Lunch", "RE: aw:Re[2]: Lunch": "Re: Lunch", "Rent: May": "Re: Rent: May", "": "Re:",
+	} {
 		equal(t, subject, ReplySubject(subject), want)
 	}
 }

@@ -1,117 +1,117 @@
 package message
 
 import (
+	"bytes"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
-// markdown has no parsers for raw HTML or link definitions, so both show as typed.
-// Nor has it strikethrough, since 9~12 is how much of Asia writes a range.
-var markdown = sync.OnceValue(func() goldmark.Markdown {
+// Markup past these limits stays text. They keep the parser's time and output linear in its input.
+const (
+	maxNesting      = 20   // quotes, lists and items within each other
+	maxInlineMarks  = 1000 // in one paragraph or cell
+	maxEscapedPipes = 5000 // in all tables
+)
+
+// ParseMarkdown parses Markdown as Envoy writes it, with tables and bare links.
+func ParseMarkdown(source []byte) ast.Node {
+	return markdownParser().Parse(text.NewReader(source))
+}
+
+// markdownParser does not read raw HTML or link definitions, so both show as typed.
+// Nor does it read strikethrough, since 9~12 is how much of Asia writes a range.
+var markdownParser = sync.OnceValue(func() parser.Parser {
 	isHTML := func(p util.PrioritizedValue) bool {
 		return p.Value == parser.NewHTMLBlockParser() || p.Value == parser.NewRawHTMLParser()
 	}
-	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)...),
-			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)...))),
-		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
-			extension.NewLinkify(extension.WithLinkifyAllowedProtocols([]string{"http:", "https:"}), extension.WithLinkifyEmailRegexp(pattern(`^\b\B`)()))),
-		goldmark.WithRendererOptions(html.WithHardWraps()))
+	blocks := slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)
+	for i, p := range blocks {
+		if p.Value == parser.NewBlockquoteParser() || p.Value == parser.NewListParser() {
+			blocks[i].Value = shallowBlocks{p.Value.(parser.BlockParser)}
+		}
+	}
+	inlines := slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)
+	for i, p := range inlines {
+		inlines[i].Value = countedInlines{p.Value.(parser.InlineParser), parser.NewContextKey()}
+	}
+	bareLinks := extension.NewLinkifyParser(extension.WithLinkifyAllowedProtocols([]string{"http:", "https:"}),
+		extension.WithLinkifyEmailRegexp(pattern(`^\b\B`)()))
+	return parser.NewParser(
+		parser.WithBlockParsers(blocks...),
+		parser.WithInlineParsers(append(inlines, util.Prioritized(bareLinks, 999))...),
+		parser.WithParagraphTransformers(util.Prioritized(evenTables{parser.NewContextKey()}, 200)),
+		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)))
 })
 
-// styles leave text and page colours to the mail program and add only greys,
-// which suit dark mode as well as light.
-var styles = strings.NewReplacer(
-	"<pre><code", `<pre style="padding:10px 12px;border-radius:6px;background:rgba(128,128,128,.14);font-size:13px;white-space:pre-wrap"><code`,
-	"<code>", `<code style="padding:1px 4px;border-radius:4px;background:rgba(128,128,128,.14);font-size:13px">`,
-	"<blockquote>", `<blockquote style="margin:1em 0;padding-left:12px;border-left:3px solid #999">`,
-	"<table>", `<table style="margin:1em 0;border-collapse:collapse">`, "<thead>", "<thead>",
-	"<th>", `<th align="left" style="padding:6px 12px;border-bottom:2px solid #999">`, "<th ", `<th style="padding:6px 12px;border-bottom:2px solid #999" `,
-	"<td", `<td style="padding:6px 12px;border-bottom:1px solid #999"`, "<hr>", `<hr style="border:0;border-top:1px solid #999">`,
-	"<h1>", `<h1 style="font-size:22px">`, "<h2>", `<h2 style="font-size:18px">`, "<h3>", `<h3 style="font-size:16px">`)
+// shallowBlocks opens no block deeper than maxNesting.
+type shallowBlocks struct{ parser.BlockParser }
 
-func renderPage(body, footer string) string {
-	page := renderMarkdown(body)
-	if footer != "" {
-		page += `<div style="margin-top:24px;font-size:12px;color:#808080"><hr>` + renderMarkdown(footer) + "</div>"
+func (p shallowBlocks) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	depth := 0
+	for n := parent; n != nil; n = n.Parent() {
+		depth++
 	}
-	return `<!DOCTYPE html><html><head><meta name="color-scheme" content="light dark"><meta name="viewport" content="width=device-width"></head><body>` +
-		`<div dir="auto" style="max-width:720px;font:15px/1.5 system-ui,'Segoe UI',Arial,sans-serif;overflow-wrap:break-word">` + styles.Replace(page) + "</div></body></html>\n"
+	if depth > maxNesting {
+		return nil, parser.NoChildren
+	}
+	return p.BlockParser.Open(parent, reader, pc)
 }
 
-func renderMarkdown(source string) string {
-	var out strings.Builder
-	src := []byte(source)
-	doc := markdown().Parser().Parse(text.NewReader(src))
-	disarm(doc, src, false)
-	_ = markdown().Renderer().Render(&out, src, doc) // A builder takes every write.
-	return out.String()
+// countedInlines reads no more than maxInlineMarks in a block, since each may cost a search of the block.
+type countedInlines struct {
+	parser.InlineParser
+	count parser.ContextKey
 }
 
-var safeLink = pattern(`(?i)^(https?://|mailto:)`)
+func (p countedInlines) Parse(parent ast.Node, block text.Reader, pc parser.Context) ast.Node {
+	count, _ := pc.Get(p.count).(int)
+	if count >= maxInlineMarks {
+		return nil
+	}
+	pc.Set(p.count, count+1)
+	return p.InlineParser.Parse(parent, block, pc)
+}
 
-// disarm turns images into links, and links of any other scheme into text.
-func disarm(parent ast.Node, src []byte, inLink bool) {
-	for n, next := parent.FirstChild(), ast.Node(nil); n != nil; n = next {
-		next = n.NextSibling()
-		disarm(n, src, inLink || n.Kind() == ast.KindLink)
-		switch n := n.(type) {
-		case *ast.AutoLink:
-			if !safeLink().Match(n.URL(src)) {
-				parent.ReplaceChild(parent, n, ast.NewString([]byte("<"+string(n.Label(src))+">")))
-			}
-		case *ast.Link:
-			relink(n, n.Destination, true)
-		case *ast.Image:
-			relink(n, n.Destination, !inLink)
+func (p countedInlines) CloseBlock(parent ast.Node, block text.Reader, pc parser.Context) {
+	pc.Set(p.count, 0)
+	if closer, ok := p.InlineParser.(parser.CloseBlocker); ok {
+		closer.CloseBlock(parent, block, pc)
+	}
+}
+
+// evenTables makes a table only of rows that are about as wide as their header. The library would
+// drop the cells of a longer row, and fill every shorter one however many cells that takes.
+type evenTables struct{ escapedPipes parser.ContextKey }
+
+var delimiterRow = pattern(`^\s*\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?\s*$`)
+
+func (t evenTables) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
+	escaped, _ := pc.Get(t.escapedPipes).(int)
+	columns, written, missing := 0, 0, 0
+	for i := range paragraph.Lines().Len() {
+		segment := paragraph.Lines().At(i)
+		row := bytes.TrimSpace(segment.Value(reader.Source()))
+		escapes := bytes.Count(row, []byte(`\|`))
+		inner := bytes.TrimSuffix(bytes.TrimPrefix(row, []byte("|")), []byte("|"))
+		cells := 1 + bytes.Count(inner, []byte("|")) - bytes.Count(inner, []byte(`\|`))
+		escaped += escapes
+		switch {
+		case columns == 0 && i > 0 && len(bytes.Trim(row, "-")) > 0 && delimiterRow().Match(row):
+			columns, written = cells, 2*cells
+		case columns > 0 && cells > columns:
+			return
+		case columns > 0:
+			written, missing = written+cells, missing+columns-cells
 		}
 	}
-}
-
-// relink replaces n by a link to target if that is wanted and safe, or else by its label.
-func relink(n ast.Node, target []byte, wanted bool) {
-	parent, link := n.Parent(), ast.NewLink()
-	if !n.HasChildren() {
-		n.AppendChild(n, ast.NewString(target))
+	if columns > 0 && missing <= 3*written && escaped <= maxEscapedPipes {
+		pc.Set(t.escapedPipes, escaped)
+		extension.NewTableParagraphTransformer().Transform(paragraph, reader, pc)
 	}
-	link.Destination = target
-	if wanted && safeLink().Match(target) {
-		parent.InsertBefore(parent, n, link)
-	}
-	for n.HasChildren() {
-		if link.Parent() != nil {
-			link.AppendChild(link, n.FirstChild())
-		} else {
-			parent.InsertBefore(parent, n, n.FirstChild())
-		}
-	}
-	parent.RemoveChild(parent, n)
-}
-
-var (
-	// The group is what only looks like Markdown: a_b, <a@b>, [tag], C:\x, 0 8 * * *.
-	inlineSyntax = pattern(`([\pL\pN]+(?:_+[\pL\pN]+)+|<[\w.+-]+@[a-zA-Z0-9.-]+>|\[[\pL\pN -]+\](?: |$)|\\[a-zA-Z0-9]|(?: \*)+[ :)])|[\x60*_~|\[\]\\]|<[a-zA-Z/!?]|&#?[a-zA-Z0-9]+;`)
-	blockSyntax  = pattern(`^(\d+)([.)](?: |$))|^((?:#+|[-+])(?: |$)|>|[-=:][-=: ]*$)`)
-)
-
-// Escape makes text inert on one line of Markdown. It escapes only what
-// needs it, since the plain part of a mail shows the backslashes.
-func Escape(text string) string {
-	text = inlineSyntax().ReplaceAllStringFunc(oneLine(text), func(found string) string {
-		if inlineSyntax().FindStringSubmatch(found)[1] != "" {
-			return found
-		}
-		return `\` + found
-	})
-	return blockSyntax().ReplaceAllString(text, `$1\$2$3`)
 }
