@@ -28,6 +28,7 @@ type Config struct {
 	Limits       Limits       `toml:"limits"`
 	Continuation Continuation `toml:"continuation"`
 	Web          Web          `toml:"web"`
+	Index        Index        `toml:"index"`
 	Sandbox      Sandbox      `toml:"sandbox"`
 	// TypedCommands is [commands] as written; Commands is what it means.
 	TypedCommands map[string]any `toml:"commands"`
@@ -135,6 +136,11 @@ type Web struct {
 	AllowPrivate bool `toml:"allow_private"`
 }
 
+// Index is [index].
+type Index struct {
+	Enabled bool `toml:"enabled"`
+}
+
 // Sandbox is [sandbox].
 type Sandbox struct {
 	Visible []string `toml:"visible"`
@@ -173,5 +179,6 @@ func defaults() Config {
 			Parallel: 16, PromptTokens: 100_000, OutputTokens: 16_000, DailyUSD: 5,
 		},
 		Continuation: Continuation{Via: "append"},
+		Index:        Index{Enabled: true},
 	}
 }

@@ -88,6 +88,12 @@ func (u UIDs) Slice() (uids []uint32) {
 	return uids
 }
 
+// Has reports whether uid is in u.
+func (u UIDs) Has(uid uint32) bool {
+	passed, _ := slices.BinarySearch(u.edges, int64(uid)+1)
+	return passed%2 == 1
+}
+
 // With returns u and uids.
 func (u UIDs) With(uids ...uint32) UIDs { return u.Union(UIDsOf(uids...)) }
 
