@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"envoy/pkg/app/doctor"
+	"envoy/pkg/test/testbed"
 	"envoy/pkg/test/testbed/world"
 )
 
@@ -44,6 +45,14 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		"open secret":    {func(c *cli) { c.Must(os.Chmod(c.Path("key"), 0o644)) }, "secrets", doctor.Warn, "chmod 600"},
 		"no mail yet":    {func(c *cli) { c.Set("trust.tag", tag) }, "owner", doctor.Warn, "envoy+TAG@example.org"},
 		"no proof":       {func(c *cli) { c.Deliver(world.Mail{Unproven: true}) }, "owner", doctor.Fail, "set trust.tag"},
+		"calendar down": {
+			func(c *cli) { c.Set("calendar.url", "http://"+testbed.UnusedAddr(t)) },
+			"calendar", doctor.Fail, "check [calendar]",
+		},
+		"feed down": {
+			func(c *cli) { c.Settings["calendar.feeds"] = "['http://" + testbed.UnusedAddr(t) + "/" + tag + "']" },
+			"calendar", doctor.Warn, "address of a feed",
+		},
 		"tag not used": {
 			func(c *cli) { delete(c.Settings, "trust.authserv_id"); c.Set("trust.tag", tag); c.Ask("Hello", "") },
 			"owner", doctor.Fail, "or write to envoy+TAG@example.org",
@@ -83,4 +92,11 @@ func TestDoctorAcceptsASecretHandedOverThroughItsGroup(t *testing.T) {
 		t.Skip("only root can give a file away")
 	}
 	c.Lacks(c.ok("doctor"), "other users can read")
+}
+
+func TestDoctorSaysWhereEventsAreSaved(t *testing.T) {
+	c := newCLI(t)
+	c.Set("calendar.url", testbed.StartRadicale(t).URL)
+	c.Set("calendar.username", "envoy")
+	c.Contains(c.ok("doctor"), "ok   calendar", "saved in envoy/work")
 }

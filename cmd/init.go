@@ -55,6 +55,8 @@ OPENAI_API_KEY and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
 	flags.StringVar(&s.LocalModel, "local-model", "", "use the local model of this `name`, and not OpenAI")
 	flags.StringVar(&s.LocalURL, "local-url", "http://127.0.0.1:11434/v1", "the local model's base `url`")
 	flags.StringVar(&s.Timezone, "timezone", "", "the owner's time `zone` (default: this machine's)")
+	flags.BoolVar(&s.Calendar, "calendar", false, "use the account's calendar, at Fastmail or iCloud")
+	flags.StringVar(&s.Feed, "calendar-feed", "", "the secret `url` of a calendar to read, such as Google's")
 	flags.BoolVar(&force, "force", false, "replace a config that exists, but keep its trust.tag")
 	return c
 }

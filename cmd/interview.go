@@ -132,6 +132,7 @@ func (q *questions) fill(s *config.Setup) error {
 	} else if s.LocalModel == "" {
 		q.secret(&s.APIKey, "API key")
 	}
+	q.calendar(s, provider)
 	if q.err != nil {
 		return errors.New("the form was not finished, so nothing was written")
 	}
@@ -153,5 +154,15 @@ func (q *questions) login(s *config.Setup, provider config.Provider, account str
 		q.secret(&s.ClientSecret, "Your OAuth app's client secret")
 	default:
 		q.secret(&s.Password, "Mail password")
+	}
+}
+
+func (q *questions) calendar(s *config.Setup, provider config.Provider) {
+	switch {
+	case s.Calendar || s.Feed != "":
+	case provider.CalDAV != "":
+		s.Calendar = q.choose("Use this account's calendar?", "No", "Yes (the password must give access to CalDAV)")
+	case provider.OAuth && q.choose("Read your calendar?", "No", "Yes, from its secret iCalendar address"):
+		q.ask(&s.Feed, "That address", "", aURL("http"))
 	}
 }

@@ -24,8 +24,10 @@ func TestFormAsksOnlyWhatIsMissing(t *testing.T) {
 		want  config.Setup
 	}{
 		"known provider": {
-			keys: "envoy@fastmail.com\r\rada@example.org\r hush \r\rhush-key\r",
-			want: config.Setup{Account: "envoy@fastmail.com", Owners: ada, Password: "hush", APIKey: "hush-key"},
+			keys: "envoy@fastmail.com\r\rada@example.org\r hush \r\rhush-key\r2\r",
+			want: config.Setup{
+				Account: "envoy@fastmail.com", Owners: ada, Password: "hush", APIKey: "hush-key", Calendar: true,
+			},
 		},
 		"mistakes, defaults and a local model": {
 			flags: config.Setup{LocalURL: "http://127.0.0.1:11434/v1"},
@@ -37,8 +39,11 @@ func TestFormAsksOnlyWhatIsMissing(t *testing.T) {
 		},
 		"own domain at Microsoft": {
 			flags: config.Setup{Account: "envoy@example.org", Owners: ada, LocalModel: "qwen"},
-			keys:  "Microsoft\rapp\r",
-			want:  config.Setup{Account: "envoy@example.org", Owners: ada, LocalModel: "qwen", Provider: "microsoft", ClientID: "app"},
+			keys:  "Microsoft\rapp\r2\rhttps://example.org/a.ics\r",
+			want: config.Setup{
+				Account: "envoy@example.org", Owners: ada, LocalModel: "qwen", Provider: "microsoft", ClientID: "app",
+				Feed: "https://example.org/a.ics",
+			},
 		},
 	} {
 		screen, err := answer(&test.flags, test.keys)
@@ -49,7 +54,7 @@ func TestFormAsksOnlyWhatIsMissing(t *testing.T) {
 }
 
 func TestControlCOrDLeavesTheFormAtAnyQuestion(t *testing.T) {
-	answers := []string{"envoy@fastmail.com\r", "\r", "ada@example.org\r", "hush\r", "\r", "hush-key\r"}
+	answers := []string{"envoy@fastmail.com\r", "\r", "ada@example.org\r", "hush\r", "\r", "hush-key\r", "\r"}
 	for i := range answers {
 		for _, key := range []string{"\x03", "\x04"} {
 			screen, err := answer(new(config.Setup), strings.Join(answers[:i], "")+key+strings.Join(answers[i:], ""))

@@ -29,6 +29,7 @@ type Config struct {
 	Continuation Continuation `toml:"continuation"`
 	Web          Web          `toml:"web"`
 	Index        Index        `toml:"index"`
+	Calendar     *Calendar    `toml:"calendar"`
 	Sandbox      Sandbox      `toml:"sandbox"`
 	// TypedCommands is [commands] as written; Commands is what it means.
 	TypedCommands map[string]any `toml:"commands"`

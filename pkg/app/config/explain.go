@@ -64,6 +64,9 @@ func listKeys(table reflect.Type, name string, into map[string][]string) {
 	for _, field := range reflect.VisibleFields(table) {
 		if key := field.Tag.Get("toml"); key != "" && key != "-" {
 			into[name] = append(into[name], key)
+			if field.Type.Kind() == reflect.Pointer {
+				field.Type = field.Type.Elem()
+			}
 			if field.Type.Kind() == reflect.Struct {
 				listKeys(field.Type, strings.TrimPrefix(name+"."+key, "."), into)
 			}

@@ -12,6 +12,7 @@ type Provider struct {
 	Name       string
 	Domains    []string
 	IMAP, SMTP string
+	CalDAV     string
 	AuthservID string
 	SavesSent  bool
 	OAuth      bool
@@ -33,11 +34,13 @@ func providers() []Provider {
 	}, {
 		Name: "icloud", Domains: []string{"icloud.com", "me.com", "mac.com"},
 		IMAP: "imaps://imap.mail.me.com", SMTP: "smtp://smtp.mail.me.com:587", AuthservID: "*.icloud.com",
-		Hint: "iCloud needs an app-specific password",
+		CalDAV: "https://caldav.icloud.com",
+		Hint:   "iCloud needs an app-specific password",
 	}, {
 		Name: "fastmail", Domains: []string{"fastmail.com", "fastmail.fm"},
 		IMAP: "imaps://imap.fastmail.com", SMTP: "smtps://smtp.fastmail.com", AuthservID: "*.messagingengine.com",
-		Hint: "Fastmail needs an app password with access to IMAP and SMTP",
+		CalDAV: "https://caldav.fastmail.com/dav/",
+		Hint:   "Fastmail needs an app password with access to IMAP and SMTP",
 	}, {
 		Name: "yahoo", Domains: []string{"yahoo.com", "ymail.com"},
 		IMAP: "imaps://imap.mail.yahoo.com", SMTP: "smtps://smtp.mail.yahoo.com", AuthservID: "*.yahoo.com", SavesSent: true, NoPlus: true,

@@ -35,6 +35,9 @@ type Setup struct {
 	Password, ClientID, ClientSecret string
 	APIKey, LocalModel, LocalURL     string
 	Timezone                         string
+	// Calendar uses the provider's own calendar. Feed is the address of a read-only one.
+	Calendar bool
+	Feed     string
 	// Tag keeps a secret address that is in use. The default is a new one.
 	Tag string
 }
@@ -114,6 +117,12 @@ func (s Setup) render(getenv func(string) string) (string, map[string]string) {
 	if s.SMTP != "" {
 		text.WriteString("\n[smtp]\n")
 		set("url", s.SMTP)
+	}
+	if s.Calendar || s.Feed != "" {
+		text.WriteString("\n[calendar]\n")
+	}
+	if s.Feed != "" {
+		fmt.Fprintf(&text, "feeds = [%q]\n", s.Feed)
 	}
 	text.WriteString("\n[trust]\n")
 	if preset, _ := findProvider(tidy(s.Provider), s.IMAP, address); !preset.NoPlus { // Parse reports a wrong name

@@ -68,6 +68,7 @@ func Examine(ctx context.Context, load func() (*config.Config, error), folder st
 			},
 			func() []Check { return mail(ctx, cfg, folder) },
 			func() []Check { return []Check{smtp(ctx, cfg)} },
+			func() []Check { return calendars(ctx, cfg, now) },
 			func() []Check { return models(ctx, cfg, now) },
 			func() []Check { return phases(ctx, cfg) },
 		} {

@@ -42,6 +42,7 @@ type Attendee struct{ Address, Name, Answer string }
 type Owner struct {
 	Zone      *time.Location
 	Addresses []string // in small letters
+	Hours     Hours
 }
 
 // reader remembers time zones from one file to the next.
