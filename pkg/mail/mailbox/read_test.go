@@ -19,7 +19,7 @@ func TestScanFindsUnseenAndFreshMail(t *testing.T) {
 		for n, flags := range [][]string{nil, {`\Seen`}, {`\Seen`, `\Answered`}, {`\Deleted`}, {`\Seen`}, nil} {
 			w.person.Deliver("INBOX", mail(n), time.Time{}, flags...)
 		}
-		for after, fresh := range map[uint32]string{0: "1:2,5:6", 2: "5:6", 6: "", 99: "", math.MaxUint32: ""} {
+		for after, fresh := range map[uint32]string{0: "1:6", 2: "3:6", 6: "", 99: "", math.MaxUint32: ""} {
 			scan, err := w.Scan(t.Context(), "inbox", after)
 			ok(t, err)
 			equal(t, []any{scan.Next, scan.Unseen.String(), scan.Fresh.String()}, []any{uint32(7), "1,6", fresh})
@@ -39,7 +39,7 @@ func TestScanWorksOutNextWithoutUIDNEXT(t *testing.T) {
 		w.person.SetFlag("INBOX", 3, `\Deleted`, true)
 		scan, err = w.Scan(t.Context(), "INBOX", 1)
 		ok(t, err)
-		equal(t, []any{scan.Next, scan.Fresh.String()}, []any{uint32(4), "2"})
+		equal(t, []any{scan.Next, scan.Fresh.String()}, []any{uint32(4), "2:3"})
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 type Scan struct {
 	Validity, Next uint32
 	Unseen         UIDs
-	Fresh          UIDs // unanswered, and past the cursor
+	Fresh          UIDs // past the cursor, whatever its flags
 }
 
 // Scan looks for new mail; after is the last UID that the caller knows of.
@@ -30,8 +30,8 @@ func (m *Mailbox) Scan(ctx context.Context, name string, after uint32) (scan Sca
 				}
 				scan.Next = slices.Max(append(last.Slice(), 0)) + 1
 			}
-			if scan.Unseen, err = c.lacking(imap.FlagSeen, 0, scan.Next-1); err == nil {
-				scan.Fresh, err = c.lacking(imap.FlagAnswered, after, scan.Next-1)
+			if scan.Unseen, err = c.between(0, scan.Next-1, imap.FlagSeen, imap.FlagDeleted); err == nil {
+				scan.Fresh, err = c.between(after, scan.Next-1)
 			}
 			return err
 		})
@@ -39,12 +39,12 @@ func (m *Mailbox) Scan(ctx context.Context, name string, after uint32) (scan Sca
 	return scan, err
 }
 
-func (s *session) lacking(flag imap.Flag, after, last uint32) (UIDs, error) {
+func (s *session) between(after, last uint32, lacking ...imap.Flag) (UIDs, error) {
 	if after >= last {
 		return UIDs{}, nil
 	}
 	span := imap.UIDSet{{Start: imap.UID(after + 1), Stop: imap.UID(last)}}
-	return s.search(imap.SearchCriteria{UID: []imap.UIDSet{span}, NotFlag: []imap.Flag{flag, imap.FlagDeleted}})
+	return s.search(imap.SearchCriteria{UID: []imap.UIDSet{span}, NotFlag: lacking})
 }
 
 // Query is a search; an empty field matches anything.
