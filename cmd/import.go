@@ -52,7 +52,8 @@ func (a *App) importNotes(store *notes.Store, dir, prefix string, force bool) er
 		}
 		return nil
 	})
-	a.printf("Imported %s%s%s.\n", prompt.Count(imported, "note"), either(same > 0, fmt.Sprintf("; %d unchanged", same), ""),
+	a.printf("Imported %s%s%s.\n", prompt.Count(imported, "note"),
+		either(same > 0, fmt.Sprintf("; %d unchanged", same), ""),
 		either(other > 0, "; skipped "+prompt.Count(other, "file")+" not named .md, .markdown, .txt or .json", ""))
 	if failed > 0 && err == nil {
 		return errCheck
@@ -60,22 +61,36 @@ func (a *App) importNotes(store *notes.Store, dir, prefix string, force bool) er
 	return err
 }
 
+// noteText refuses text whose encoding is in doubt, since a note would keep its wrong letters for good.
+func noteText(data []byte) (string, error) {
+	text, doubt := message.Decode(data, "")
+	if doubt != "" {
+		return "", errors.New("its encoding is not UTF-8, so its letters would be a guess; save it as UTF-8")
+	}
+	return text, nil
+}
+
 func importNote(store *notes.Store, source fs.FS, file, key string, force bool) error {
 	data, err := fs.ReadFile(source, file)
 	if err != nil {
 		return err
 	}
+	text, err := noteText(data)
+	if err != nil {
+		return err
+	}
 	var note jsonhtl.Note
 	if strings.EqualFold(path.Ext(file), ".json") {
-		if note, err = jsonhtl.Parse(data); err != nil {
+		if note, err = jsonhtl.Parse([]byte(text)); err != nil {
 			return err
 		}
 		// Under envoy/, fields alone make a note, such as a pipeline.
-		if note.Title == "" && len(note.Content) == 0 && len(note.Extra) > 0 && !strings.HasPrefix(strings.ToLower(key), "envoy/") {
+		onlyFields := note.Title == "" && len(note.Content) == 0 && len(note.Extra) > 0
+		if onlyFields && !strings.HasPrefix(strings.ToLower(key), "envoy/") {
 			return errors.New(`it is JSON, but no note: it has other keys, and no text under "title" or "content"`)
 		}
 	} else {
-		text := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(message.DecodeText(data, "")))
+		text = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 		if heading, ok := strings.CutPrefix(text, "# "); ok {
 			note.Title, text, _ = strings.Cut(heading, "\n")
 		}

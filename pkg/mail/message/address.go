@@ -20,7 +20,27 @@ func (a Address) String() string {
 const addrSpec = `([^\s<>@:]+@[^\s<>@"?]+)`
 
 // mailbox matches one entry of a masked list, after the name of any group.
-var mailbox = pattern(`^(?:[^<>:@]*:)?(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|(?:[^<>@]*\s)?` + addrSpec + `)\s*$`)
+var mailbox = pattern(`^(?:[^<>:@]*:)?(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|` +
+	`(?:[^<>@]*\s)?` + addrSpec + `)\s*$`)
+
+var (
+	// loneMailbox matches a masked list of one entry, with no group, route or stray word.
+	loneMailbox  = pattern(`^\s*([^<>@,;:]*<[^<>,;:]+>|[^\s<>,;:]+)\s*$`)
+	plainAddress = pattern(`^[\p{L}\p{N}_%+'=&#$!-]+(\.[\p{L}\p{N}_%+'=&#$!-]+)*@[\p{L}\p{N}-]+(\.[\p{L}\p{N}-]+)+$`)
+)
+
+// CanonicalAddress returns the bare, lower-case form of an address as a person
+// or a model typed it, or "" unless it is exactly one ordinary address.
+func CanonicalAddress(typed string) string {
+	typed = strings.TrimPrefix(strings.TrimSpace(typed), "mailto:")
+	_, masked := mask(typed)
+	list, _ := parseAddresses(typed, "")
+	if len(list) != 1 || strings.ContainsAny(typed, "\r\n") || strings.Count(typed, "(") > strings.Count(typed, ")") ||
+		!loneMailbox().MatchString(masked) || !plainAddress().MatchString(list[0].Addr) {
+		return ""
+	}
+	return list[0].Addr
+}
 
 var unquote = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `"`, "")
 
@@ -32,9 +52,9 @@ func parseAddresses(value, label string) (list []Address, several bool) {
 	for entry := range strings.SplitSeq(strings.ReplaceAll(masked, ";", ","), ",") {
 		entries += min(strings.Count(entry, "@"), cmp.Or(strings.Count(entry, "<"), len(entry)))
 		if at := mailbox().FindStringSubmatchIndex(entry); at != nil {
-			name := unquote.Replace(text[max(at[2], 0):max(at[3], 0)])
+			name, _ := decodeHeader(unquote.Replace(text[max(at[2], 0):max(at[3], 0)]), label)
 			if addr := text[max(at[4], at[6]):max(at[5], at[7])]; addr == oneLine(addr) {
-				list = append(list, Address{decodeWords(name, label), strings.Map(lower, addr)})
+				list = append(list, Address{name, strings.Map(lower, addr)})
 			}
 		}
 		text = text[min(len(entry)+1, len(text)):]

@@ -2,11 +2,8 @@ package message
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"io"
-	"mime"
 	"net/mail"
 	"slices"
 	"strings"
@@ -28,6 +25,7 @@ type Header struct {
 	Automatic       bool      // a program sent it (RFC 3834)
 	NoAutoReply     bool      // the sender asks for no automatic answer
 	Fields          []Field
+	subjectDoubt    string // why Subject may be decoded wrongly
 }
 
 const maxHeader = 1 << 20
@@ -65,12 +63,12 @@ func ParseHeader(raw []byte) Header {
 	h.Cc, _ = parseAddresses(h.Get("Cc"), label)
 	h.ReplyTo, _ = parseAddresses(h.Get("Reply-To"), label)
 	h.Doubled = several || len(h.Values("From")) > 1 || len(h.Values("To")) > 1 || len(h.Values("Cc")) > 1
-	h.Subject = decodeWords(h.Get("Subject"), label)
+	h.Subject, h.subjectDoubt = decodeHeader(h.Get("Subject"), label)
 	h.ID = append(messageIDs(h.Get("Message-ID")), "")[0]
 	h.References = messageIDs(h.Get("References"), h.Get("In-Reply-To"))
 	h.Date, _ = mail.ParseDate(h.Get("Date"))
-	h.Automatic = robot().MatchString(h.From.Addr) || h.From.Addr == "" && strings.Contains(strings.ToLower(h.Get("From")), "mailer-daemon") ||
-		slices.ContainsFunc(h.Fields, marksAutomatic)
+	h.Automatic = robot().MatchString(h.From.Addr) || slices.ContainsFunc(h.Fields, marksAutomatic) ||
+		h.From.Addr == "" && strings.Contains(strings.ToLower(h.Get("From")), "mailer-daemon")
 	h.NoAutoReply = suppress().MatchString(h.Get("X-Auto-Response-Suppress"))
 	return h
 }
@@ -128,20 +126,6 @@ func messageIDs(values ...string) (ids []string) {
 		}
 	}
 	return ids
-}
-
-// decodeWords reads header text: RFC 2047 words, and raw bytes, which are
-// UTF-8 (RFC 6532) or else in the body's charset, label.
-func decodeWords(value, label string) string {
-	if strings.ToValidUTF8(value, "") != value || strings.Contains(value, "\x1b$") {
-		value = DecodeText([]byte(value), "text/plain; charset="+label)
-	}
-	decoder := mime.WordDecoder{CharsetReader: func(label string, r io.Reader) (io.Reader, error) {
-		data, err := io.ReadAll(r)
-		return strings.NewReader(DecodeText(data, "text/plain; charset="+label)), err
-	}}
-	text, _ := decoder.DecodeHeader(value)
-	return oneLine(cmp.Or(text, value))
 }
 
 // Identity names a mail by what its sender wrote, so that it is the same for

@@ -43,6 +43,23 @@ func TestFromIsNeverReadOutOfANameOrComment(t *testing.T) {
 	}
 }
 
+func TestOnlyOneAddressIsCanonical(t *testing.T) {
+	const bob = "bob@example.net"
+	for _, typed := range []string{
+		" Bob@Example.net ", "Bob Ross <bob@example.net>", "mailto:" + bob, `"ada@example.org" <bob@example.net>`,
+		`"Ross, Bob" <bob@example.net>`, bob + " (Bob)",
+	} {
+		equal(t, typed, CanonicalAddress(typed), bob)
+	}
+	for _, typed := range []string{
+		"", "bob", "bob@localhost", bob + ", ada@example.org", bob + "\r\nBcc: ada@example.org", "bob@[192.0.2.1]",
+		`"bob@example.net"@example.org`, "big " + bob, "ada@example.org <bob@example.net>", "Team: " + bob + ";",
+		"ada, " + bob, "b..b@example.net", bob + " (", "<" + bob,
+	} {
+		equal(t, typed, CanonicalAddress(typed), "")
+	}
+}
+
 func TestDoubledHeadersAreNoticed(t *testing.T) {
 	for header, want := range map[string]bool{
 		"From: a@example.org\nTo: b@example.org, c@example.org": false,
@@ -71,15 +88,18 @@ func TestSubjectsAreOneReadableLine(t *testing.T) {
 		"=?gb2312?B?u+HS6Q==?=":                  "会议",
 		"=?utf-8?q?a=0D=0ABcc:_x=1B?=":           "a Bcc: x",
 		"=?utf-8?q?caf=C3?=\r\n =?utf-8?q?=A9?=": "café",
-		"=?unknown-8bit?q?K=C3=B6ln?=":           "Köln",
-		"\xe4\xc1\nContent-Type: text/plain; charset=koi8-r": "Да",
+		"=?gb2312?B?u+HS?=\r\n =?GB2312?Q?=E9?=": "会议",
+		"a =?utf-8*en?q?b_c?= d =?koi8-r?b?5ME?= =?utf-8?q?!?=": "a b c d Да!",
+		"=?unknown-8bit?q?K=C3=B6ln?=":                          "Köln",
+		"\xe4\xc1\nContent-Type: text/plain; charset=koi8-r":    "Да",
 	} {
 		equal(t, value, ParseHeader([]byte("Subject: "+value+"\r\n\r\n")).Subject, want)
 	}
 }
 
 func TestThreadIDsComeInOrderWithoutRepeats(t *testing.T) {
-	h := ParseHeader(crlf("In-Reply-To: <c@x> (Bo's)\nReferences: <a@x>,<b@x>\n <a@x>\nmessage-id: bare@x\nDate: 5 Jan 2027 14:00 +0100\n"))
+	h := ParseHeader(crlf("In-Reply-To: <c@x> (Bo's)\nReferences: <a@x>,<b@x>\n <a@x>\n" +
+		"message-id: bare@x\nDate: 5 Jan 2027 14:00 +0100\n"))
 	equal(t, "References", h.References, []string{"a@x", "b@x", "c@x"})
 	equal(t, "ID", h.ID, "bare@x")
 	equal(t, "hour", h.Date.UTC().Hour(), 13)
@@ -103,10 +123,12 @@ func TestAutomaticMailIsRecognised(t *testing.T) {
 
 func TestIdentitySurvivesDeliveryAndTellsMailsApart(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		subject, body := rapid.StringMatching(`[a-z]{1,9}`).Draw(t, "subject"), rapid.StringMatching(`[a-c\n ]{0,20}x`).Draw(t, "body")
+		subject := rapid.StringMatching(`[a-z]{1,9}`).Draw(t, "subject")
+		body := rapid.StringMatching(`[a-c\n ]{0,20}x`).Draw(t, "body")
 		mail := "Message-ID: <1@x>\nSubject: on " + subject + "\n\n" + body
 		id := Identity([]byte(mail))
-		again := Identity(crlf("Received: by mx\nCc: b@x\nIn-Reply-To: <2@x>\nSubject: new\n" + strings.Replace(mail, "on ", "on\n\t", 1) + "\n"))
+		again := Identity(crlf("Received: by mx\nCc: b@x\nIn-Reply-To: <2@x>\nSubject: new\n" +
+			strings.Replace(mail, "on ", "on\n\t", 1) + "\n"))
 		if id != again || !regexp.MustCompile(`^[0-9a-f]{16}$`).MatchString(id) {
 			t.Fatalf("one mail is both %s and %s", id, again)
 		}

@@ -33,7 +33,7 @@ func parseParams(value string) (kind string, params map[string]string) {
 	}
 	for name, text := range extended {
 		if parts := strings.SplitN(text, "'", 3); len(parts) == 3 {
-			text = DecodeText([]byte(parts[2]), "text/plain; charset="+parts[0])
+			text, _ = decode([]byte(parts[2]), parts[0])
 		}
 		params[name] = text
 	}
@@ -48,7 +48,8 @@ func splitParts(body []byte, boundary string) iter.Seq[[]byte] {
 			rest, ok := bytes.CutPrefix(line, delimiter)
 			rest = bytes.TrimSpace(rest)
 			if ok && (len(rest) == 0 || string(rest) == "--") {
-				if start >= 0 && !yield(bytes.TrimSuffix(bytes.TrimSuffix(body[start:at], []byte("\n")), []byte("\r"))) || len(rest) > 0 {
+				content := bytes.TrimSuffix(bytes.TrimSuffix(body[max(start, 0):at], []byte("\n")), []byte("\r"))
+				if start >= 0 && !yield(content) || len(rest) > 0 {
 					return
 				}
 				start = at + len(line)

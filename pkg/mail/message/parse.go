@@ -13,10 +13,15 @@ import (
 // MaxSize is the size in bytes of the largest mail that Parse reads.
 const MaxSize = 64 << 20
 
+const maxParts = 1000
+
 // Message is a mail as a reader sees it.
 type Message struct {
 	Header
-	Text        string // the plain body, or else Markdown made from the HTML one
+	Text string // the plain body, or Markdown made from the HTML one if that says more
+	// Remarks tell a reader what Text leaves out or may have wrong. They are
+	// whole sentences of Envoy's own, with nothing of the sender's in them.
+	Remarks     []string
 	Attachments []Attachment
 	Bounced     []string // of a bounce: the returned mail's Message-ID and References
 }
@@ -52,29 +57,49 @@ type walker struct {
 	err             error
 }
 
-func (w *walker) mail(raw []byte, depth int) *Message {
-	m := &Message{Header: ParseHeader(raw)}
-	var texts []string
-	for _, p := range w.walk(m, raw, "text/plain", depth) {
-		if w.err == nil {
-			texts = append(texts, p.text())
+func (m *Message) remark(remarks ...string) {
+	for _, remark := range remarks {
+		if remark != "" && !slices.Contains(m.Remarks, remark) {
+			m.Remarks = append(m.Remarks, remark)
 		}
 	}
-	if i := slices.IndexFunc(m.Attachments, func(a Attachment) bool { return strings.HasPrefix(a.Type, "text/calendar") }); i >= 0 {
-		texts = append(texts, summariseCalendar(DecodeText(m.Attachments[i].Data, m.Attachments[i].Type)))
+}
+
+func (w *walker) mail(raw []byte, depth int) *Message {
+	m := &Message{Header: ParseHeader(raw)}
+	m.remark(strings.Replace(m.subjectDoubt, "The text", "The subject", 1))
+	top := newPart(raw, "text/plain")
+	if content := top.signedContent(); content != nil {
+		w.unpacked += len(content)
+		top = newPart(content, "text/plain")
+		m.remark("The mail has an S/MIME signature, which was not checked.")
+	}
+	var texts []string
+	for _, b := range w.walk(m, top, depth) {
+		if w.err == nil {
+			b = b.rendered()
+			texts = append(texts, b.text)
+			m.remark(b.remarks...)
+		}
+	}
+	isCalendar := func(a Attachment) bool { return strings.HasPrefix(a.Type, "text/calendar") }
+	if i := slices.IndexFunc(m.Attachments, isCalendar); i >= 0 {
+		text, doubt := Decode(m.Attachments[i].Data, m.Attachments[i].Type)
+		texts = append(texts, summariseCalendar(text))
+		m.remark(doubt)
 	}
 	m.Text = strings.Trim(strings.Join(texts, "\n\n"), "\n")
 	m.Bounced = bounced(m)
 	return m
 }
 
-// walk adds the attachments in raw to m, and returns the parts of its body.
-func (w *walker) walk(m *Message, raw []byte, defaultKind string, depth int) []part {
+// walk adds the attachments in p to m, and returns the parts of its body.
+func (w *walker) walk(m *Message, p part, depth int) []bodyPart {
 	if depth > 0 {
 		w.parts++
 	}
-	switch p := newPart(raw, defaultKind); {
-	case w.parts > 1000:
+	switch {
+	case w.parts > maxParts:
 		w.err = &LimitError{"1,000 parts"}
 	case depth > 50:
 		w.err = &LimitError{"50 levels"}
@@ -85,37 +110,78 @@ func (w *walker) walk(m *Message, raw []byte, defaultKind string, depth int) []p
 	case strings.HasSuffix(p.kind, "pgp-signature"), strings.HasSuffix(p.kind, "pkcs7-signature"):
 	case p.isBody():
 		if len(bytes.TrimSpace(p.data)) > 0 {
-			return []part{p}
+			return []bodyPart{p.body()}
 		}
 	default:
-		m.Attachments = append(m.Attachments, w.attachment(p, len(m.Attachments)+1, depth))
+		w.attach(m, p, depth)
 	}
 	return nil
 }
 
 // multipart takes one body from alternatives, but the attachments of them all.
-func (w *walker) multipart(m *Message, p part, depth int) (body []part) {
+func (w *walker) multipart(m *Message, p part, depth int) (body []bodyPart) {
 	defaultKind := "text/plain"
 	if p.kind == "multipart/digest" {
 		defaultKind = "message/rfc822"
 	}
+	var rich []bodyPart
 	for raw := range splitParts(p.data, p.params["boundary"]) {
-		parts := w.walk(m, raw, defaultKind, depth+1)
-		switch {
+		switch parts := w.walk(m, newPart(raw, defaultKind), depth+1); {
 		case w.err != nil:
 			return nil
 		case p.kind != "multipart/alternative":
 			body = append(body, parts...)
-		case len(parts) > 0 && (len(body) == 0 || body[0].kind != "text/plain"):
+		case slices.ContainsFunc(parts, func(b bodyPart) bool { return b.isHTML }):
+			rich = parts
+		case len(body) == 0:
 			body = parts
 		}
 	}
-	return body
+	if len(rich) == 0 || len(body) > 0 && !saysMore(textOf(rich), textOf(body)) {
+		return body
+	}
+	for i := range rich {
+		rich[i] = rich[i].rendered()
+	}
+	if len(body) > 0 && strings.TrimSpace(textOf(rich)) == "" {
+		return body
+	}
+	return rich
+}
+
+func textOf(parts []bodyPart) string {
+	texts := make([]string, len(parts))
+	for i, b := range parts {
+		texts[i] = b.text
+	}
+	return strings.Join(texts, "\n")
+}
+
+// attach adds p to the attachments, or else what it wraps. That never joins the
+// body, where a stranger's wrapped text would pass for the sender's.
+func (w *walker) attach(m *Message, p part, depth int) {
+	if bytes.HasPrefix(p.data, []byte(tnefSignature)) {
+		files, whole := unpackTNEF(p.data)
+		for _, file := range files {
+			w.walk(m, file, depth+1)
+		}
+		if whole && len(files) > 0 {
+			return
+		}
+		m.remark("Some or all of what Outlook packed into winmail.dat could not be read.")
+	}
+	if content := p.signedContent(); content != nil {
+		p = part{kind: "message/rfc822", data: content, copied: true}
+	} else if p.isSMIME() || p.kind == "application/pgp-encrypted" {
+		m.remark("The mail has a part that is encrypted or damaged, which Envoy cannot read.")
+	}
+	m.Attachments = append(m.Attachments, w.attachment(p, len(m.Attachments)+1, depth))
 }
 
 func (w *walker) attachment(p part, number, depth int) Attachment {
 	a := Attachment{Name: p.name, Type: p.kind, Data: p.data}
-	if label := strings.ToLower(p.params["charset"]); strings.HasPrefix(p.kind, "text/") && !slices.Contains([]string{"", "utf-8", "us-ascii"}, label) {
+	label := strings.ToLower(p.params["charset"])
+	if strings.HasPrefix(p.kind, "text/") && !slices.Contains([]string{"", "utf-8", "us-ascii"}, label) {
 		a.Type = mime.FormatMediaType(p.kind, map[string]string{"charset": label})
 	}
 	extension := extensions[p.kind]
@@ -131,7 +197,8 @@ func (w *walker) attachment(p part, number, depth int) Attachment {
 
 // extensions is fixed, so that an unnamed part has the same name on every machine.
 var extensions = map[string]string{
-	"message/rfc822": ".eml", "message/global": ".eml", "text/rfc822-headers": ".eml", "message/global-headers": ".eml",
+	"message/rfc822": ".eml", "message/global": ".eml",
+	"text/rfc822-headers": ".eml", "message/global-headers": ".eml",
 	"text/plain": ".txt", "text/html": ".html", "text/csv": ".csv", "text/calendar": ".ics", "application/pdf": ".pdf",
 	"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp",
 }
@@ -144,7 +211,8 @@ var (
 // bounced finds the returned mail, which is attached or else pasted into the text.
 func bounced(m *Message) []string {
 	_, params := parseParams(m.Get("Content-Type"))
-	if !strings.HasSuffix(strings.ToLower(params["report-type"]), "delivery-status") && !daemon().MatchString(m.Get("From")) {
+	isReport := strings.HasSuffix(strings.ToLower(params["report-type"]), "delivery-status")
+	if !isReport && !daemon().MatchString(m.Get("From")) {
 		return nil
 	}
 	var returned Header

@@ -43,18 +43,56 @@ func TestBodiesAreReadable(t *testing.T) {
 		"ISO-2022-JP":        {entity(`text/plain; charset="iso-2022-jp"`, "\x1b$B$O$$\x1b(B"), "はい"},
 		"quoted-printable":   {quoted + "caf=c3=A9 =\nnoir, 1=2 =zz " + long + "=", "café noir, 1=2 =zz " + long},
 		"damaged base64":     {base + "b25l IA==\n!dHdv\n", "one two"},
-		"flowed":             {entity("text/plain; format=flowed", "a \nb\n\n> c \n> d \n>> e\n From f\n-- \ng"), "a b\n\n> c d \n>> e\nFrom f\n-- \ng"},
+		"cp932":              {entity("text/plain; charset=CP932", "\x89\x94\x95\x4d"), "鉛筆"},
+		"flowed": {entity("text/plain; format=flowed", "a \nb\n\n> c \n> d \n>> e\n From f\n-- \ng"),
+			"a b\n\n> c d \n>> e\nFrom f\n-- \ng"},
 		"flowed, delsp":      {entity("text/plain; format=Flowed; DelSp=Yes", "hip \npo"), "hippo"},
-		"plain before HTML":  {multipart("alternative", entity("text/plain", "plain"), entity("text/html", "rich")), "plain"},
-		"plain after HTML":   {multipart("alternative", entity("text/html", "rich"), entity("text/plain", "plain")), "plain"},
-		"empty plain":        {multipart("alternative", entity("text/plain", " \n"), entity("text/html", "<b>rich</b>")), "**rich**"},
+		"plain after HTML":   {multipart("alternative", entity("text/html", "<b>Hi</b>"), "\nHi"), "Hi"},
 		"text around a file": {multipart("mixed", "\none", entity("image/png", "x"), "\ntwo"), "one\n\ntwo"},
 		"cut off":            {entity("multipart/mixed; boundary=b", "--b\n\none\n--bb\n--b\n\ntw"), "one\n--bb\n\ntw"},
 		"boundary missing":   {entity("multipart/mixed; boundary=b", "only this"), "only this"},
 		"no header":          {"just some words", "just some words"},
-		"HTML too deep":      {entity("text/html", "<style>p{}</style>"+strings.Repeat("<div>", 600)+"a &amp; b"), "a & b"},
+		"HTML too deep":      {entity("text/html", strings.Repeat("<div>", 600)+"a &amp; b"), "> a & b"},
 	} {
 		equal(t, name, parse(t, c[0]).Text, c[1])
+	}
+}
+
+func TestHTMLIsReadWhereThePlainVersionLacksSomething(t *testing.T) {
+	const footer = " You get this mail as a customer of the shop on Mill Lane."
+	for _, c := range []struct{ plain, page, want string }{
+		{"At *noon*?", "<title>Mail 1</title><style>p{top:2px}</style>At <b>noon</b>?", "At *noon*?"},
+		{"See https://a.example", `<a href="https://a.example">See</a>`, "See https://a.example"},
+		{"A picture.", "<p hidden>Open me</p><img src=a.png>", "A picture."},
+		{" ", "<b>rich</b>", "**rich**"},
+		{"This mail needs HTML.", "Your parcel has come.", "Your parcel has come."},
+		{"View online." + footer, "Code 7719." + footer, "Code 7719." + footer},
+		{"Now 40 35", "Now <s>40</s> 35", "Now ~~40~~ 35"},
+		{"$1999", "$19<sup>99</sup>", "$19^(99)"},
+		{"Pay here", `Pay <a href="https://a.example">here</a>`, "Pay [here](https://a.example)"},
+	} {
+		equal(t, c.page, parse(t, multipart("alternative", "\n"+c.plain, entity("text/html", c.page))).Text, c.want)
+	}
+}
+
+func TestWhatIsInDoubtIsRemarkedOn(t *testing.T) {
+	for mail, want := range map[string]string{
+		entity("text/plain", "\xd1\xf7\xb8\xf2"):                    "is a guess",
+		entity("text/plain; charset=us-ascii", "caf\xe9 noir"):      "is a guess",
+		entity("text/plain; charset=utf-7", "+AKM-5"):               "does not know",
+		entity("text/plain; charset=iso-2022-kr", "a"):              "does not know",
+		entity("text/plain; charset=utf-8", "caf\xe9"):              "do not fit",
+		entity("text/plain", "h\x00i\x00"):                          "do not fit",
+		"Subject: \xd1\xf7\xb8\xf2\n\nHi":                           "The subject is not UTF-8",
+		entity("text/html", "<p hidden>x</p>y"):                     "hidden from view",
+		entity("text/html", strings.Repeat("<div>", 600)):           "too deeply nested",
+		entity("text/plain", "café \ufffd"):                         "",
+		entity("text/plain; charset=iso-8859-1", "caf\xe9 au lait"): "",
+	} {
+		got := strings.Join(parse(t, mail).Remarks, " ")
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%.60q has the remarks %q, want %q", mail, got, want)
+		}
 	}
 }
 
@@ -63,7 +101,8 @@ func TestAttachmentsAreListedWithSafeNames(t *testing.T) {
 		return "Content-Disposition: " + disposition + "\n" + entity("application/pdf", "x")
 	}
 	m := parse(t, multipart("signed", multipart("mixed",
-		multipart("alternative", "\nhello", multipart("mixed", entity("text/html", "hello"), file("inline; filename=apple.pdf"))),
+		multipart("alternative", "\nhello",
+			multipart("mixed", entity("text/html", "hello"), file("inline; filename=apple.pdf"))),
 		entity("application/octet-stream", "x"),
 		entity("image/png", "x"),
 		file(`attachment; filename="../../etc\\pass<wd>"`),
@@ -86,17 +125,20 @@ func TestAttachmentsAreListedWithSafeNames(t *testing.T) {
 }
 
 func TestAttachedMailIsParsedApart(t *testing.T) {
-	m := parse(t, multipart("mixed", "\nsee this", entity("message/rfc822", "Subject: Bill\n"+multipart("mixed", "\npay", entity("application/pdf", "x")))))
+	m := parse(t, multipart("mixed", "\nsee this",
+		entity("message/rfc822", "Subject: Bill\n"+multipart("mixed", "\npay", entity("application/pdf", "x")))))
 	inner := m.Attachments[0].Mail
-	equal(t, "texts", []string{m.Text, inner.Subject, inner.Text, inner.Attachments[0].Name}, []string{"see this", "Bill", "pay", "attachment-1.pdf"})
+	equal(t, "texts", []string{m.Text, inner.Subject, inner.Text, inner.Attachments[0].Name},
+		[]string{"see this", "Bill", "pay", "attachment-1.pdf"})
 	equal(t, "bounced", m.Bounced, nil)
 }
 
 func TestABounceNamesTheReturnedMail(t *testing.T) {
 	status := entity("message/delivery-status", "Status: 5.1.1")
+	const report = "report; report-type=delivery-status"
 	for name, mail := range map[string]string{
-		"attached": multipart("report; report-type=delivery-status", "\nFailed.", status, entity("message/rfc822", plainMail)),
-		"headers":  multipart("report; report-type=delivery-status", status, entity("text/rfc822-headers", plainMail)),
+		"attached": multipart(report, "\nFailed.", status, entity("message/rfc822", plainMail)),
+		"headers":  multipart(report, status, entity("text/rfc822-headers", plainMail)),
 		"pasted":   "From: MAILER-DAEMON@example.net\n\nStatus: 5.1.1\n\nReturn-Path: <a@example.org>\n" + plainMail,
 	} {
 		m := parse(t, mail)
@@ -122,7 +164,8 @@ DESCRIPTION:Reminder
 END:VALARM
 END:VEVENT
 `)))
-	equal(t, "text", m.Text, "Come along.\n\nCalendar: REQUEST\nEvent: Bees, and honey\nStarts: Tue 5 Jan 2027 14:00 (UTC+01:00) Bern\n"+
+	equal(t, "text", m.Text, "Come along.\n\nCalendar: REQUEST\nEvent: Bees, and honey\n"+
+		"Starts: Tue 5 Jan 2027 14:00 (UTC+01:00) Bern\n"+
 		"Ends: Tue 5 Jan 2027 14:30 UTC\nAttendee: Bo bo@example.org accepted")
 }
 
@@ -131,11 +174,12 @@ func TestLimitsAreNamed(t *testing.T) {
 		return multipart("mixed", strings.Split(strings.Repeat("\nx,", n-1)+"\nx", ",")...)
 	}
 	nested := func(n int) string { return strings.Repeat(entity("message/rfc822", ""), n) + plainMail }
+	encoded := "Content-Transfer-Encoding: quoted-printable\n" + entity("message/rfc822", "")
 	for mail, want := range map[string]string{
 		parts(1000): "", parts(1001): "1,000 parts", nested(50): "", nested(51): "50 levels",
 		multipart("mixed", entity("message/rfc822", parts(600)), parts(600)): "1,000 parts",
 		strings.Repeat("x", MaxSize+1):                                       "64 MB",
-		strings.Repeat("Content-Transfer-Encoding: quoted-printable\n"+entity("message/rfc822", ""), 40) + strings.Repeat("x", 3<<20): "100 MB unpacked",
+		strings.Repeat(encoded, 40) + strings.Repeat("x", 3<<20):             "100 MB unpacked",
 	} {
 		got := ""
 		_, err := Parse([]byte(mail))
@@ -148,13 +192,15 @@ func TestLimitsAreNamed(t *testing.T) {
 
 func TestALargeAttachmentIsCopiedOnce(t *testing.T) {
 	data := bytes.Repeat([]byte("0123456789"), 400_000)
-	raw := crlf(multipart("mixed", "\nhi", "Content-Transfer-Encoding: base64\n"+entity("application/pdf", base64.StdEncoding.EncodeToString(data))))
+	raw := crlf(multipart("mixed", "\nhi", "Content-Transfer-Encoding: base64\n"+
+		entity("application/pdf", base64.StdEncoding.EncodeToString(data))))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	m, err := Parse(raw)
 	Identity(raw)
 	runtime.ReadMemStats(&after)
-	if used := int(after.TotalAlloc - before.TotalAlloc); err != nil || !bytes.Equal(m.Attachments[0].Data, data) || used > len(data)*3/2 {
+	used := int(after.TotalAlloc - before.TotalAlloc)
+	if err != nil || !bytes.Equal(m.Attachments[0].Data, data) || used > len(data)*3/2 {
 		t.Fatalf("reading %d bytes took %d, error %v", len(data), used, err)
 	}
 }
@@ -168,7 +214,8 @@ func TestDecodeTextHonoursMarkAndLabel(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(plainMail))
-	f.Add([]byte(multipart("mixed", entity("text/plain; format=flowed; delsp=yes", "> a \n> b"), entity("message/rfc822", plainMail),
+	f.Add([]byte(multipart("mixed", entity("text/plain; format=flowed; delsp=yes", "> a \n> b"),
+		entity("message/rfc822", plainMail), entity("application/ms-tnef", winmail), entity(smime, signed(plainMail)),
 		"Content-Transfer-Encoding: base64\n"+entity("a/b; name*0*=x''%41; name*1=b", "QQ==QQ"),
 		"Content-Transfer-Encoding: quoted-printable\n"+entity("text/calendar", "DTSTART;TZID=3Dx:2027=\n0105"))))
 	f.Fuzz(func(t *testing.T, raw []byte) {

@@ -5,7 +5,6 @@ import (
 	"html"
 	"path"
 	"strings"
-	"time"
 )
 
 // part is one MIME entity, with its transfer encoding undone.
@@ -19,7 +18,7 @@ type part struct {
 var (
 	mediaType = pattern(`^[\w.+-]+/[\w.+-]+$`)
 	markup    = pattern(`(?is)<(style|script).*?(</style>|</script>|$)|<[^>]*>`)
-	notInName = pattern(`.*[/\\]|[<>:"|?*\p{Cf}]`)
+	notInName = pattern(`[<>:"|?*\p{Cf}]`)
 )
 
 func newPart(raw []byte, defaultKind string) (p part) {
@@ -29,7 +28,8 @@ func newPart(raw []byte, defaultKind string) (p part) {
 		p.kind = defaultKind
 	}
 	disposition, params := parseParams(h.Get("Content-Disposition"))
-	p.disposition, p.name = disposition, safeName(decodeWords(cmp.Or(params["filename"], p.params["name"]), ""))
+	name, _ := decodeHeader(cmp.Or(params["filename"], p.params["name"]), "")
+	p.disposition, p.name = disposition, safeName(name)
 	switch encoding, _ := parseParams(h.Get("Content-Transfer-Encoding")); {
 	case encoding == "base64" && !strings.HasPrefix(p.kind, "multipart/"):
 		p.data, p.copied = decodeBase64(body), true
@@ -43,6 +43,7 @@ func newPart(raw []byte, defaultKind string) (p part) {
 
 // safeName returns a short file name with no folder in it, or "".
 func safeName(name string) string {
+	name = name[strings.LastIndexAny(name, `/\`)+1:]
 	name = strings.Trim(notInName().ReplaceAllString(oneLine(name), ""), ". ")
 	if ext := path.Ext(name); len(name) > 200 {
 		return strings.ToValidUTF8(name[:180]+ext[:min(len(ext), 20)], "")
@@ -55,19 +56,35 @@ func (p part) isBody() bool {
 		p.name == "" && p.disposition != "attachment" && (p.kind == "text/plain" || p.kind == "text/html")
 }
 
-func (p part) text() string {
-	label, _, _ := strings.Cut(p.params["charset"], " ")
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(DecodeText(p.data, "text/plain; charset="+label))
-	if p.kind == "text/html" {
-		if markdown, err := HTMLToMarkdown(text, ""); err == nil {
-			return markdown
-		}
-		return oneLine(html.UnescapeString(markup().ReplaceAllString(text, " ")))
-	}
-	if strings.EqualFold(p.params["format"], "flowed") {
+// bodyPart is a part of a mail's body, decoded.
+type bodyPart struct {
+	text    string
+	isHTML  bool
+	remarks []string
+}
+
+func (p part) body() bodyPart {
+	text, doubt := decode(p.data, p.params["charset"])
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if strings.EqualFold(p.params["format"], "flowed") && p.kind != "text/html" {
 		text = unflow(text, strings.EqualFold(p.params["delsp"], "yes"))
 	}
-	return strings.TrimRight(text, " \t\n")
+	return bodyPart{strings.TrimRight(text, " \t\n"), p.kind == "text/html", []string{doubt}}
+}
+
+// rendered returns b with its HTML turned into Markdown. HTML that is past the
+// limits is stripped of its tags and quoted, since nothing then shows who wrote what.
+func (b bodyPart) rendered() bodyPart {
+	if !b.isHTML {
+		return b
+	}
+	text, remarks, err := readHTML(b.text, "")
+	if err != nil {
+		text = "> " + oneLine(html.UnescapeString(markup().ReplaceAllString(b.text, " ")))
+		remarks = []string{"The HTML is too large or too deeply nested to lay out. It is shown as one quotation, " +
+			"without its tables and links, and hidden or struck-out text is not marked."}
+	}
+	return bodyPart{text: text, remarks: append(remarks, b.remarks...)}
 }
 
 // unflow joins the soft line breaks of RFC 3676.
@@ -91,34 +108,4 @@ func unflow(text string, deleteSpace bool) string {
 		out.WriteString(words)
 	}
 	return out.String()[1:]
-}
-
-var (
-	calendarLine   = pattern(`(?m)^([A-Z-]+)((?:;(?:"[^"\n]*"|[^":\n])*)?):(?i:mailto:)?(.*)`)
-	calendarLabels = map[string]string{
-		"METHOD": "Calendar", "SUMMARY": "Event", "DTSTART": "Starts", "DTEND": "Ends", "DURATION": "Lasts", "RRULE": "Repeats",
-		"LOCATION": "Where", "ORGANIZER": "Organiser", "ATTENDEE": "Attendee", "STATUS": "Status", "DESCRIPTION": "Details",
-	}
-	calendarTimes = map[string]string{"20060102": "Mon 2 Jan 2006", "20060102T150405": "Mon 2 Jan 2006 15:04", "20060102T150405Z": "Mon 2 Jan 2006 15:04 UTC"}
-)
-
-// summariseCalendar puts the first events of an iCalendar (RFC 5545) into readable lines.
-func summariseCalendar(text string) string {
-	var lines []string
-	unescape, skip := strings.NewReplacer(`\n`, " ", `\N`, " ", `\,`, ",", `\;`, ";", `\\`, `\`), false
-	for _, m := range calendarLine().FindAllStringSubmatch(strings.NewReplacer("\r\n ", "", "\r\n\t", "", "\n ", "", "\n\t", "").Replace(text), 500) {
-		value := oneLine(unescape.Replace(m[3]))
-		if value == "VTIMEZONE" || value == "VALARM" {
-			skip = m[1] == "BEGIN"
-		}
-		for layout, readable := range calendarTimes {
-			if t, err := time.Parse(layout, value); err == nil && strings.HasPrefix(m[1], "DT") {
-				value = t.Format(readable)
-			}
-		}
-		if _, params := parseParams(m[2]); calendarLabels[m[1]] != "" && value != "" && !skip {
-			lines = append(lines, oneLine(calendarLabels[m[1]]+": "+params["cn"]+" "+value+" "+params["tzid"]+" "+strings.ToLower(params["partstat"])))
-		}
-	}
-	return strings.Join(lines, "\n")
 }

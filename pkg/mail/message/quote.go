@@ -3,7 +3,6 @@ package message
 import (
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Passage is a run of lines. Foreign ones are quoted or forwarded.
@@ -12,23 +11,18 @@ type Passage struct {
 	Foreign bool
 }
 
-const (
-	wroteWords   = `(?i:wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|kirjoitti|napisał|napsal|пишет|писал|写道|寫道|書きました)`
-	fromWords    = `from|von|de|da|van|från|fra|od|от|lähettäjä|kimden|发件人|寄件者|差出人|보낸 사람`
-	subjectWords = `subject|betreff|objet|asunto|assunto|oggetto|onderwerp|ämne|emne|temat|předmět|тема|aihe|konu|主题|主旨|件名|제목`
-	otherWords   = `to|cc|date|sent|reply-to|an|datum|gesendet|à|envoyé|para|fecha|enviado( el)?|a|data|inviato|aan|verzonden`
-)
+// footer matches the line that a phone's mail program adds.
+const footer = `^(sent (from|with|via)|get \[?outlook|von meinem|gesendet (von|mit)|envoyé (de|depuis)|` +
+	`enviado (desde|do)|inviato da|(verzonden|verstuurd) vanaf|skickat från|sendt fra|wysłane z|` +
+	`отправлено с|发自我的|iphoneから)[^,\n]{0,40}([<(]http[^\n]*)?$`
 
-var (
-	wrote, nameWrote = pattern(wroteWords), pattern(`^((\p{Lu}\S*|\S+@\S+) ){1,4}` + wroteWords + `\S* ?[:：]$`)
-	date, clock      = pattern(`(^|\D)(19|20)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`), pattern(`\d[:.h]\d\d([^\d./]|$)`)
-	fromLine         = pattern(`(?i)^\**(` + fromWords + `)\** ?[:：]`)
-	fieldLine        = pattern(`(?i)^\**(` + fromWords + `|` + subjectWords + `|` + otherWords + `)\** ?[:：]`)
-	mailClue         = pattern(`(?im)^.*@|\n\**(` + subjectWords + `)\** ?[:：]`)
-	rule             = pattern(`^[-_]{2,}(.*[-_]{2})?$`)
-	marker           = pattern(`(?i)^-{2,}.*(original (message|appointment)|forwarded|ursprüngliche|weitergeleitete|d'origine|transféré|mensa\pL+ original|reenviado|inoltrato|messaggio originale|oorspronkelijk|doorgestuurd|原始邮件|转发).*-{2}$|^(begin forwarded message|anfang der weitergeleiteten nachricht|début du message (réexpédié|transféré)|inicio del mensaje reenviado) ?:$`)
-	signature        = pattern(`(?ims)^-- ?$.*|^(sent (from|with|via)|get \[?outlook|von meinem|gesendet (von|mit)|envoyé (de|depuis)|enviado (desde|do)|inviato da|(verzonden|verstuurd) vanaf|skickat från|sendt fra|wysłane z|отправлено с|发自我的|iphoneから)[^,\n]{0,40}([<(]http[^\n]*)?$`)
-)
+var signature = pattern(`(?ims)^-- ?$.*|` + footer)
+
+// line is a line that is not blank, trimmed.
+type line struct {
+	text       string
+	afterBlank bool
+}
 
 // Split tells the writer's own words from quoted and forwarded text. Joined,
 // the passages are text again, unless it is blank.
@@ -45,28 +39,30 @@ func Split(text string) (passages []Passage) {
 
 // wordLines returns the lines that are not blank, trimmed, and the offsets
 // that cut text into one piece for each.
-func wordLines(text, cutset string) (lines []string, starts []int) {
-	at := 0
+func wordLines(text, cutset string) (lines []line, starts []int) {
+	at, afterBlank := 0, false
 	for raw := range strings.Lines(text) {
-		if line := strings.TrimSpace(strings.TrimLeft(raw, cutset)); line != "" {
-			lines, starts = append(lines, line), append(starts, at)
+		trimmed := strings.TrimSpace(strings.TrimLeft(raw, cutset))
+		if trimmed != "" {
+			lines, starts = append(lines, line{trimmed, afterBlank}), append(starts, at)
 		}
-		at += len(raw)
+		at, afterBlank = at+len(raw), trimmed == ""
 	}
 	starts = append(starts, at)
 	starts[0] = 0
 	return lines, starts
 }
 
-func markForeign(lines []string) []bool {
+func markForeign(lines []line) []bool {
 	foreign, toEnd := make([]bool, len(lines)), false
 	for i := 0; i < len(lines); {
 		n, certain := 0, false
-		if !toEnd && lines[i][0] != '>' {
+		if !toEnd && lines[i].text[0] != '>' {
 			n, certain = introduction(lines[i:])
 		}
-		quoted := i+n < len(lines) && lines[i+n][0] == '>'
-		toEnd = toEnd || certain && !quoted
+		quoted := i+n < len(lines) && lines[i+n].text[0] == '>'
+		// A forwarded mail may itself begin with ">", so that does not end one whose header was not quoted.
+		toEnd = toEnd || certain && (!quoted || isInlineHeader(lines[i].text))
 		if !toEnd && !quoted {
 			n = 0
 		}
@@ -75,34 +71,6 @@ func markForeign(lines []string) []bool {
 		}
 	}
 	return foreign
-}
-
-// introduction counts the first lines that a mail program wrote to introduce
-// another mail. They are certain if they prove that even when no ">" follows.
-func introduction(lines []string) (n int, certain bool) {
-	switch first := lines[0]; {
-	case len(first) > 400:
-		return 0, false
-	case marker().MatchString(first), isHeaderBlock(lines), rule().MatchString(first) && isHeaderBlock(lines[1:]):
-		return 1, true
-	case isAttribution(first):
-		return 1, wrote().MatchString(first) && date().MatchString(first) && clock().MatchString(first)
-	case len(lines) > 1 && strings.Contains(first+lines[1], "@") && isAttribution(first+" "+lines[1]) && clock().MatchString(first) && !date().MatchString(lines[1]):
-		return 2, false
-	}
-	return 0, false
-}
-
-func isHeaderBlock(lines []string) bool {
-	return len(lines) > 2 && fromLine().MatchString(lines[0]) && strings.ContainsAny(lines[1], ":：") && strings.ContainsAny(lines[2], ":：") &&
-		mailClue().MatchString(strings.Join(lines[:min(len(lines), 5)], "\n"))
-}
-
-// isAttribution knows "On Monday, Ada wrote:" by its shape, so in any
-// language, and leaves "Send this to ada@example.org:" to the writer.
-func isAttribution(line string) bool {
-	return (strings.HasSuffix(line, ":") || strings.HasSuffix(line, "：")) && (nameWrote().MatchString(line) ||
-		date().MatchString(line) && (wrote().MatchString(line) || clock().MatchString(line) || strings.Contains(line, "@") && strings.Contains(line, "<")))
 }
 
 // Fresh returns the writer's own words, without quotes or signature.
@@ -137,14 +105,20 @@ func WithoutKnown(text string, known []string) string {
 func knownSuffix(history, known string) (length int) {
 	lines, starts := wordLines(history, "> \t")
 	matched := false
+	searches := min(20_000, (1<<28)/len(known)) // Each line costs a search of all that is known.
+	inHeader := make([]bool, len(lines))
+	for i := range lines {
+		inHeader[i] = isField(lines[i].text) &&
+			(i > 0 && inHeader[i-1] && !lines[i].afterBlank || isHeaderBlock(lines[i:], false))
+	}
 	for i, line := range slices.Backward(lines) {
 		introduces, _ := introduction(lines[i:])
 		wrapped, _ := introduction(lines[max(i-1, 0) : i+1])
-		switch needle := words(line); {
+		switch needle := words(line.text); {
 		case introduces > 0 && matched:
 			length = len(history) - starts[i]
-		case introduces > 0, wrapped == 2, needle == " ", fieldLine().MatchString(line):
-		case len(lines)-i < 20_000 && strings.Contains(known, needle): // Each line costs a search.
+		case introduces > 0, wrapped == 2, needle == " ", inHeader[i]:
+		case len(lines)-i < searches && strings.Contains(known, needle):
 			matched = true
 		default:
 			return length
@@ -158,6 +132,6 @@ func knownSuffix(history, known string) (length int) {
 
 // words reduces text to what survives quoting, rewrapping and rendering.
 func words(text string) string {
-	list := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	list := strings.FieldsFunc(text, separatesWords)
 	return " " + strings.Join(append(list, ""), " ")
 }
