@@ -126,7 +126,11 @@ func (a *App) writeNote(store *notes.Store, key string, change notes.Change) err
 	if err != nil {
 		return err
 	}
-	change.Key, change.Markdown, change.Force = key, message.DecodeText(data, ""), true
+	text, err := noteText(data)
+	if err != nil {
+		return usagef("standard input: %v", err)
+	}
+	change.Key, change.Markdown, change.Force = key, text, true
 	if strings.TrimSpace(change.Markdown) == "" {
 		return usagef("standard input was empty, so the note was left alone")
 	}
@@ -152,7 +156,8 @@ func (a *App) editNote(ctx context.Context, store *notes.Store, args []string) e
 	editor.Stdin, editor.Stdout, editor.Stderr = a.In, a.Out, a.Err
 	failure := editor.Run()
 	data, err := os.ReadFile(file.Name())
-	text := strings.TrimSpace(message.DecodeText(data, ""))
+	text, doubt := noteText(data)
+	text, err = strings.TrimSpace(text), cmp.Or(err, doubt)
 	if err == nil && text == strings.TrimSpace(note.Markdown()) {
 		if failure != nil {
 			failure = fault.Hinted(fmt.Errorf("run the editor: %w", failure), "nothing was changed; check $VISUAL and $EDITOR")
