@@ -23,8 +23,17 @@ const (
 	// left out because crontabs and mail settings there hold passwords.
 	systemGlobs = "/usr /bin /sbin /lib* /opt /nix/store /etc/alternatives /etc/ld.so.* /etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf " +
 		"/etc/localtime /etc/os-release /etc/protocols /etc/services /etc/mime.types /etc/ssl/certs /etc/fonts /etc/java* /etc/python* /etc/perl"
-	noSandbox = "no usable sandbox (%s): install bubblewrap (Linux only: apt install bubblewrap) and allow it user namespaces, or set sandbox = false for this command"
 )
+
+// noSandbox is the error for a sandbox that did not start, given what bubblewrap said.
+func noSandbox(said string) error {
+	fix := "install bubblewrap (Linux only: apt install bubblewrap) and allow it user namespaces"
+	if strings.Contains(said, "uid map: Permission denied") || strings.Contains(said, "RTM_NEWADDR") {
+		fix = "AppArmor is probably blocking bubblewrap, as on Ubuntu 24.04: install apparmor-profiles and " +
+			"load /usr/share/apparmor/extra-profiles/bwrap-userns-restrict with apparmor_parser"
+	}
+	return fmt.Errorf("no usable sandbox (%s): %s, or set sandbox = false for this command", said, fix)
+}
 
 // Command is a program and its arguments, which no shell reads.
 type Command struct {
@@ -84,7 +93,7 @@ func (s Sandbox) Check(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	r, err := s.Run(ctx, At(dir), Command{Argv: []string{"true"}, Timeout: 10 * time.Second})
 	if err == nil && r.Exit != 0 {
-		return fmt.Errorf(noSandbox, fmt.Sprintf("exit %d: %s", r.Exit, r.Output))
+		return noSandbox(fmt.Sprintf("exit %d: %s", r.Exit, r.Output))
 	}
 	return err
 }
@@ -133,7 +142,7 @@ func (s Sandbox) confined(ctx context.Context, w Workspace, c Command, out *proc
 	reporter.Close()
 	// Bubblewrap reports an exit code only for a command that it got to start.
 	if status, _ := io.ReadAll(report); err != nil || !strings.Contains(string(status), "exit-code") {
-		return 0, fmt.Errorf(noSandbox, cmp.Or(strings.TrimSpace(out.String()), fmt.Sprint(err)))
+		return 0, noSandbox(cmp.Or(strings.TrimSpace(out.String()), fmt.Sprint(err)))
 	}
 	return exit, nil
 }

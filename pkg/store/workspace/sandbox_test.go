@@ -175,3 +175,12 @@ func TestGoTestWorksInTheSandbox(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 }
+
+func TestAppArmorsRefusalComesWithItsFix(t *testing.T) {
+	blocked := t.TempDir()
+	put(t, blocked, "bwrap", "#!/bin/sh\necho bwrap: setting up uid map: Permission denied >&2; exit 1\n")
+	t.Setenv("PATH", blocked)
+	if err := (Sandbox{}).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "bwrap-userns-restrict") {
+		t.Error(err)
+	}
+}
