@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,29 +15,41 @@ import (
 )
 
 func (a *App) doctorCommand() *cobra.Command {
-	var folder string
+	o := doctor.Options{}
 	c := a.listing(&cobra.Command{
 		Use: "doctor", Short: "Check the config, the servers, the models and the phases", Args: cobra.NoArgs,
-		Long:    "Check everything that a run needs, and say how to mend what fails. It changes nothing\nand costs nothing. Exit 1 if a check fails.",
-		Example: "  envoy doctor",
+		Long: `Check everything that a run needs, and say how to mend what fails. It makes one small call
+to each model and says what that cost. Without --send it changes nothing. Exit 1 if a check fails.`,
+		Example: "  envoy doctor\n  envoy doctor --send --report",
 		RunE: func(c *cobra.Command, _ []string) error {
-			checks, failed := []doctor.Check{}, false
-			for check := range doctor.Examine(c.Context(), a.config, folder, a.Now()) {
-				checks, failed = append(checks, check), failed || check.Status == doctor.Fail
+			o.Now = a.Now()
+			checks := []doctor.Check{}
+			show := func(check doctor.Check) {
+				checks = append(checks, check)
 				if !a.json {
 					a.printCheck(check)
 				}
 			}
+			if o.Report {
+				build := buildVersion() + ", " + runtime.Version() + " on " + runtime.GOOS + "/" + runtime.GOARCH
+				show(doctor.Check{Name: "envoy", Status: doctor.OK, Detail: build})
+			}
+			for check := range doctor.Examine(c.Context(), a.config, o) {
+				show(check)
+			}
 			if a.json {
 				_ = printJSON(a, checks)
 			}
-			if failed {
+			if slices.ContainsFunc(checks, func(check doctor.Check) bool { return check.Status == doctor.Fail }) {
 				return errCheck
 			}
 			return nil
 		},
 	})
-	c.Flags().StringVar(&folder, "folder", "INBOX", "the watched `folder`")
+	c.Flags().StringVar(&o.Folder, "folder", "INBOX", "the watched `folder`")
+	c.Flags().BoolVar(&o.Send, "send", false, "also make Envoy's folder, and store, move, send and remove test mails")
+	c.Flags().DurationVar(&o.Patience, "wait", time.Minute, "how long --send waits for its mail to arrive")
+	c.Flags().BoolVar(&o.Report, "report", false, "print for a bug report: more facts, and no address, secret or mail")
 	return c
 }
 
@@ -44,12 +59,16 @@ func (a *App) printCheck(c doctor.Check) {
 	if c.Fix != "" {
 		a.printf("%14s %s\n", "fix:", brief(c.Fix, 500))
 	}
+	if c.Facts != "" {
+		a.printf("%14s %s\n", "", a.paint(dim, brief(c.Facts, 2000)))
+	}
 }
 
 func (a *App) loginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "login", Short: "Log in to Gmail or Microsoft with OAuth", Args: cobra.NoArgs,
-		Long:    "Log in to Gmail or Microsoft with your own OAuth app, set under [oauth] in the config.\nThe token is kept in the state folder, and runs refresh it.",
+		Long: `Log in to Gmail or Microsoft with your own OAuth app, set under [oauth] in the config.
+The token is kept in the state folder, and runs refresh it.`,
 		Example: "  envoy login",
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, _ []string) error {
 			app, err := cfg.OAuthApp()

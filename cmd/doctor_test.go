@@ -2,11 +2,13 @@ package cmd
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"envoy/pkg/app/doctor"
+	"envoy/pkg/app/loopback"
 	"envoy/pkg/test/testbed"
 	"envoy/pkg/test/testbed/world"
 )
@@ -57,6 +59,29 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 			func(c *cli) { delete(c.Settings, "trust.authserv_id"); c.Set("trust.tag", tag); c.Ask("Hello", "") },
 			"owner", doctor.Fail, "or write to envoy+TAG@example.org",
 		},
+		"unproven Cc": {
+			func(c *cli) {
+				c.Deliver(world.Mail{Unproven: true, Header: map[string]string{"To": world.Stranger, "Cc": world.Envoy}})
+				c.Ask("Later", "")
+			},
+			"owner", doctor.Fail, "mail that others get too",
+		},
+		"search by whole words": {
+			func(c *cli) {
+				c.IMAP.Always(" TO ", testbed.Action{Reply: "TAG OK nothing found"})
+				c.Deliver(world.Mail{Unproven: true})
+			},
+			"owner", doctor.Fail, "set trust.tag",
+		},
+		"no price": {func(*cli) {}, "model", doctor.Warn, "models.nano.prices"},
+		"Fastmail files requests away": {
+			func(c *cli) {
+				c.Set("provider", "fastmail")
+				c.Set("address", "ada+envoy@example.org")
+				c.Must(c.Server.Deliver("Envoy", c.Compose(world.Mail{}), c.Now()))
+			},
+			"folders", doctor.Fail, `rename that folder to "Envoy tasks"`,
+		},
 		"unpinned server": {
 			func(c *cli) { delete(c.Settings, "trust.authserv_id"); c.Ask("Hello", "") },
 			"owner", doctor.Fail, `trust.authserv_id = "` + world.Receiver + `"`,
@@ -99,4 +124,56 @@ func TestDoctorSaysWhereEventsAreSaved(t *testing.T) {
 	c.Set("calendar.url", testbed.StartRadicale(t).URL)
 	c.Set("calendar.username", "envoy")
 	c.Contains(c.ok("doctor"), "ok   calendar", "saved in envoy/work")
+}
+
+func TestDoctorSendsAMailRoundAndLeavesNone(t *testing.T) {
+	c := newCLI(t)
+	c.Contains(c.ok("doctor", "--send"), "ok   store", "ok   send", "came back")
+	c.Only(c.SentTo(world.Envoy))
+	for _, folder := range []string{"INBOX", "Trash", "Envoy/Waiting"} {
+		if left := c.List(folder); left != nil {
+			t.Errorf("%d mails are left in %s", len(left), folder)
+		}
+	}
+}
+
+func TestDoctorSaysWhatWentWrongWithItsTestMail(t *testing.T) {
+	reply := func(text string) testbed.Action { return testbed.Action{Reply: text} }
+	for want, spoil := range map[string]func(*cli){
+		"may make folders":          func(c *cli) { c.IMAP.Always("CREATE", reply("TAG NO operation not allowed")) },
+		"SendAsDenied":              func(c *cli) { c.SMTP.Always("DATA", reply("554 5.2.0 SendAsDeniedException")) },
+		"did not arrive":            func(c *cli) { c.Set("trust.tag", "k3vq9x2m7hd4") }, // this server has no plus addresses
+		"no such user":              func(c *cli) { c.SMTP.Always("RCPT", reply("550 5.1.1 no such user")) },
+		`but in the folder "INBOX"`: func(*cli) {},
+	} {
+		t.Run(want, func(t *testing.T) {
+			c := newCLI(t)
+			spoil(c)
+			folder := either(strings.Contains(want, "INBOX"), "Drafts", "INBOX")
+			out, _ := c.exits(1, "doctor", "--send", "--wait", "30ms", "--folder", folder)
+			c.Contains(out, want)
+			c.Lacks(out, "k3vq9x2m7hd4")
+		})
+	}
+}
+
+func TestDoctorSaysWhatTheProviderChanges(t *testing.T) {
+	c := newCLI(t)
+	c.Settings["smtp.saves_sent"] = "true"
+	c.SMTP.Always("Reply-To:", testbed.Action{Swallow: true})
+	c.SMTP.Always("Message-ID:", testbed.Action{Replace: "Message-ID: <other@example.org>"})
+	c.Contains(c.ok("doctor", "--send"), "Reply-To was dropped", "Message-ID was replaced", "saves_sent = false")
+}
+
+func TestDoctorsReportHasTheFailureAndNothingPrivate(t *testing.T) {
+	const tag = "k3vq9x2m7hd4"
+	c := newCLI(t)
+	c.Set("trust.tag", tag)
+	c.Deliver(world.Mail{Subject: "Divorce", Unproven: true})
+	c.SMTP.Always("RCPT", testbed.Action{Reply: "550 5.1.1 <envoy+" + tag + "@example.org>: no such user"})
+	c.IMAP.Once("LOGIN", testbed.Action{Reply: "TAG NO Server Unavailable. 15"})
+	c.exits(75, "run", "--folder", "Lawyer")
+	out, _ := c.exits(1, "doctor", "--send", "--report")
+	c.Contains(out, runtime.Version(), "UIDPLUS", "AUTH PLAIN", "no such user", "Server Unavailable. 15", "not proven")
+	c.Lacks(out, tag, "Divorce", "Lawyer", "ada@", "envoy@", "envoy at", c.Dir, loopback.Password)
 }

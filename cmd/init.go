@@ -21,10 +21,11 @@ func (a *App) initCommand() *cobra.Command {
 		Use: "init", Short: "Write a config, store the secrets and print the crontab line", Args: cobra.NoArgs,
 		Long: `Write a config, store the secrets beside it and print the crontab line. On a terminal it
 asks for what the flags leave out. Otherwise the secrets come from ENVOY_IMAP_PASSWORD,
-OPENAI_API_KEY and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
+OPENAI_API_KEY (with --base-url, ENVOY_API_KEY) and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
 		Example: `  envoy init
   ENVOY_IMAP_PASSWORD=… OPENAI_API_KEY=… envoy init --address envoy@fastmail.com --owner ada@example.org
-  envoy init --address ada@gmail.com --own-mailbox --local-model qwen3:14b`,
+  envoy init --address ada@gmail.com --own-mailbox --local-model qwen3:14b
+  envoy init --base-url https://openrouter.ai/api/v1 --model vendor/model --prices 0.5/3`,
 		RunE: func(*cobra.Command, []string) error {
 			path := a.configPath()
 			if _, err := os.Stat(path); err == nil && !force {
@@ -33,7 +34,8 @@ OPENAI_API_KEY and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
 			if old, err := a.config(); err == nil {
 				s.Tag = old.Trust.Tag
 			}
-			s.Password, s.APIKey, s.ClientSecret = a.Getenv("ENVOY_IMAP_PASSWORD"), a.Getenv("OPENAI_API_KEY"), a.Getenv("ENVOY_CLIENT_SECRET")
+			s.Password, s.ClientSecret = a.Getenv("ENVOY_IMAP_PASSWORD"), a.Getenv("ENVOY_CLIENT_SECRET")
+			s.APIKey = a.Getenv(either(s.BaseURL == "", "OPENAI_API_KEY", "ENVOY_API_KEY"))
 			if in, ok := a.In.(*os.File); ok && isTerminal(in) && isTerminal(a.Out) {
 				if err := a.interview(in, &s); err != nil {
 					return err
@@ -45,13 +47,17 @@ OPENAI_API_KEY and, for Google's OAuth, ENVOY_CLIENT_SECRET.`,
 	flags := c.Flags()
 	flags.StringVar(&s.Account, "address", "", "the mailbox's `address`")
 	flags.StringSliceVar(&s.Owners, "owner", nil, "an owner's `address`; may be repeated")
-	flags.BoolVar(&s.OwnMailbox, "own-mailbox", false, "the mailbox is the owner's own, so Envoy gets a plus form of its address")
-	flags.StringVar(&s.Provider, "provider", "", strings.Join(config.ProviderNames(), ", ")+" (default: from the address)")
+	flags.BoolVar(&s.OwnMailbox, "own-mailbox", false, "the mailbox is the owner's; Envoy gets a plus form of its address")
+	providers := strings.Join(config.ProviderNames(), ", ")
+	flags.StringVar(&s.Provider, "provider", "", providers+" (default: from the address)")
 	choices(c, "provider", config.ProviderNames()...)
 	flags.StringVar(&s.IMAP, "imap", "", "the IMAP `url`, for any other provider")
 	flags.StringVar(&s.SMTP, "smtp", "", "the SMTP `url`, for any other provider")
 	flags.StringVar(&s.Username, "username", "", "the login `name` (default: the address)")
 	flags.StringVar(&s.ClientID, "client-id", "", "your OAuth app's `id`, to use in place of a password")
+	flags.StringVar(&s.BaseURL, "base-url", "", "the base `url` of a hosted service that is compatible with OpenAI's")
+	flags.StringVar(&s.Model, "model", "", "use the hosted model with this `id` for every tier")
+	flags.StringVar(&s.Prices, "prices", "", "its dollars for a million tokens `in/out` (default: the dearest known)")
 	flags.StringVar(&s.LocalModel, "local-model", "", "use the local model of this `name`, and not OpenAI")
 	flags.StringVar(&s.LocalURL, "local-url", "http://127.0.0.1:11434/v1", "the local model's base `url`")
 	flags.StringVar(&s.Timezone, "timezone", "", "the owner's time `zone` (default: this machine's)")
@@ -76,13 +82,16 @@ func (a *App) install(s config.Setup, path string) error {
 		binary = "/path/to/envoy"
 	}
 	a.printf("\nWrote %s.\n\n", cfg.Path)
+	address := a.paint(bold, cmp.Or(cfg.Rules().SecretAddress(), cfg.Address))
+	cron := fmt.Sprintf("*/5 * * * * %s run --config %s", cronWord(binary), cronWord(cfg.Path))
 	steps := []string{
-		fmt.Sprintf("Mail a request from %s to %s", cfg.Owners[0], a.paint(bold, cmp.Or(cfg.Rules().SecretAddress(), cfg.Address))),
-		"Run `envoy doctor`, and then `envoy run`.",
-		fmt.Sprintf("Add this line with `crontab -e`:\n\n*/5 * * * * %s run --config %s", cronWord(binary), cronWord(cfg.Path)),
+		fmt.Sprintf("Mail a request from %s to %s", cfg.Owners[0], address),
+		"Run `envoy doctor --send`, and then `envoy run`.",
+		"Add this line with `crontab -e`:\n\n" + cron,
 	}
 	if cfg.Trust.Tag != "" {
-		steps[0] += "\n   Keep that address to yourself: it proves that a mail is yours.\n   If it bounces, delete the config's tag line and write to " + cfg.Address + "."
+		steps[0] += "\n   Keep that address to yourself: it proves that a mail is yours.\n" +
+			"   If it bounces, delete the config's tag line and write to " + cfg.Address + "."
 	}
 	if s.ClientID != "" {
 		steps = append([]string{"Run `envoy login`."}, steps...)

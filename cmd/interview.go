@@ -59,7 +59,8 @@ type rule struct {
 func anything() rule { return rule{func(answer string) bool { return answer != "" }, "an answer"} }
 
 func anAddress() rule {
-	return rule{func(answer string) bool { return policy.CanonicalAddress(answer) != "" }, "one address, such as ada@example.org"}
+	holds := func(answer string) bool { return policy.CanonicalAddress(answer) != "" }
+	return rule{holds, "one address, such as ada@example.org"}
 }
 
 func aURL(scheme string) rule {
@@ -70,7 +71,15 @@ func aURL(scheme string) rule {
 }
 
 func oneOf(words ...string) rule {
-	return rule{func(answer string) bool { return slices.Contains(words, strings.ToLower(answer)) }, "one of " + strings.Join(words, ", ")}
+	holds := func(answer string) bool { return slices.Contains(words, strings.ToLower(answer)) }
+	return rule{holds, "one of " + strings.Join(words, ", ")}
+}
+
+func twoPrices() rule {
+	return rule{func(answer string) bool {
+		_, _, ok := config.ParsePrices(answer)
+		return ok
+	}, "two amounts, such as 0.5/3"}
 }
 
 // ask fills in an answer that no flag gave.
@@ -87,11 +96,17 @@ func (q *questions) ask(into *string, question, preset string, r rule) {
 	}
 }
 
-func (q *questions) choose(question, first, second string) (isSecond bool) {
+// choose returns the number of the option that was picked, counting from 1.
+func (q *questions) choose(question string, options ...string) int {
 	var answer string
-	q.say("\n  1. %s\n  2. %s", first, second)
-	q.ask(&answer, question, "1", oneOf("1", "2"))
-	return answer == "2"
+	var numbers []string
+	q.say("")
+	for i, option := range options {
+		numbers = append(numbers, fmt.Sprint(i+1))
+		q.say("  %d. %s", i+1, option)
+	}
+	q.ask(&answer, question, "1", oneOf(numbers...))
+	return slices.Index(numbers, answer) + 1
 }
 
 func (q *questions) secret(into *string, question string) {
@@ -104,10 +119,18 @@ func (q *questions) secret(into *string, question string) {
 	}
 }
 
+const (
+	envoysMailbox = `Envoy's own. It works on what you send or forward to it, and cannot see your other mail.
+     The model's provider sees only the mail that reaches this mailbox.`
+	ownersMailbox = `Mine; Envoy gets a plus form of the address. It can also search, file and watch your mail,
+     and draft as you. This machine then holds the login to all your mail and an index of it,
+     and the model's provider sees whatever a task searches for or reads.`
+)
+
 func (q *questions) fill(s *config.Setup) error {
 	q.ask(&s.Account, "Address of the mailbox", "", anAddress())
 	if len(s.Owners) == 0 && !s.OwnMailbox {
-		s.OwnMailbox = q.choose("Whose mailbox is it?", "Envoy's own (safer)", "Mine; Envoy gets a plus form of the address")
+		s.OwnMailbox = q.choose("Whose mailbox is it?", envoysMailbox, ownersMailbox) == 2
 		if !s.OwnMailbox {
 			s.Owners = []string{""}
 			q.ask(&s.Owners[0], "Your own address", "", anAddress())
@@ -124,14 +147,7 @@ func (q *questions) fill(s *config.Setup) error {
 		s.Provider = provider.Name
 	}
 	q.login(s, provider, account)
-	if s.LocalModel == "" && q.choose("Which model?", cmp.Or(q.Getenv("OPENAI_BASE_URL"), "OpenAI"), "A local one (Ollama, llama.cpp, vLLM)") {
-		preset := s.LocalURL
-		s.LocalURL = ""
-		q.ask(&s.LocalURL, "Its base URL", preset, aURL("http"))
-		q.ask(&s.LocalModel, "Its name", "", anything())
-	} else if s.LocalModel == "" {
-		q.secret(&s.APIKey, "API key")
-	}
+	q.model(s)
 	q.calendar(s, provider)
 	if q.err != nil {
 		return errors.New("the form was not finished, so nothing was written")
@@ -148,7 +164,7 @@ func (q *questions) login(s *config.Setup, provider config.Provider, account str
 		q.say("\n%s.", provider.Hint)
 	}
 	switch {
-	case provider.Name == "microsoft":
+	case provider.NoPassword:
 		q.ask(&s.ClientID, "Your OAuth app's client id", "", anything())
 	case s.ClientID != "":
 		q.secret(&s.ClientSecret, "Your OAuth app's client secret")
@@ -161,8 +177,37 @@ func (q *questions) calendar(s *config.Setup, provider config.Provider) {
 	switch {
 	case s.Calendar || s.Feed != "":
 	case provider.CalDAV != "":
-		s.Calendar = q.choose("Use this account's calendar?", "No", "Yes (the password must give access to CalDAV)")
-	case provider.OAuth && q.choose("Read your calendar?", "No", "Yes, from its secret iCalendar address"):
+		const yes = "Yes (the password must give access to CalDAV)"
+		s.Calendar = q.choose("Use this account's calendar?", "No", yes) == 2
+	case provider.OAuth && q.choose("Read your calendar?", "No", "Yes, from its secret iCalendar address") == 2:
 		q.ask(&s.Feed, "That address", "", aURL("http"))
 	}
+}
+
+func (q *questions) model(s *config.Setup) {
+	const openAI, local, hosted = 1, 2, 3
+	kind := openAI
+	switch {
+	case s.LocalModel != "":
+		return
+	case s.BaseURL != "":
+		kind = hosted
+	case s.Model == "":
+		kind = q.choose("Which model?", cmp.Or(q.Getenv("OPENAI_BASE_URL"), "OpenAI"),
+			"A local one (Ollama, llama.cpp, vLLM)", "Another hosted one (OpenRouter, Azure, any compatible service)")
+	}
+	switch kind {
+	case local:
+		preset := s.LocalURL
+		s.LocalURL = ""
+		q.ask(&s.LocalURL, "Its base URL", preset, aURL("http"))
+		q.ask(&s.LocalModel, "Its name", "", anything())
+		return
+	case hosted:
+		q.ask(&s.BaseURL, "Its base URL", "", aURL("http"))
+		q.ask(&s.Model, "The model's id", "", anything())
+		q.ask(&s.Prices, "Dollars for a million tokens, in/out", "", twoPrices())
+		s.APIKey = q.Getenv("ENVOY_API_KEY") // OPENAI_API_KEY must not go to another service
+	}
+	q.secret(&s.APIKey, "API key")
 }

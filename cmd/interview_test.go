@@ -37,6 +37,14 @@ func TestFormAsksOnlyWhatIsMissing(t *testing.T) {
 				Password: "hush", LocalURL: "http://127.0.0.1:11434/v1", LocalModel: "qwen",
 			},
 		},
+		"another hosted model gets its own key": {
+			flags: config.Setup{Account: "ada@gmail.com", OwnMailbox: true, Password: "hush", APIKey: "openai"},
+			keys:  "3\rhttps://models.example.org/v1\rbig\rcheap\r$0.50 / $3\rhush-key\r\r",
+			want: config.Setup{
+				Account: "ada@gmail.com", OwnMailbox: true, Password: "hush",
+				BaseURL: "https://models.example.org/v1", Model: "big", Prices: "$0.50 / $3", APIKey: "hush-key",
+			},
+		},
 		"own domain at Microsoft": {
 			flags: config.Setup{Account: "envoy@example.org", Owners: ada, LocalModel: "qwen"},
 			keys:  "Microsoft\rapp\r2\rhttps://example.org/a.ics\r",

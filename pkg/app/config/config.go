@@ -62,6 +62,7 @@ type OAuth struct {
 	ClientID         string `toml:"client_id"`
 	ClientSecretFile string `toml:"client_secret_file"`
 	Tenant           string `toml:"tenant"`
+	URL              string `toml:"url"`
 }
 
 // Trust is [trust].

@@ -157,6 +157,9 @@ func (c *Config) checkServers() (err error) {
 		checkURL("imap.url", c.IMAP.URL, "imaps", "imap"),
 		checkURL("smtp.url", c.SMTP.URL, "smtps", "smtp"),
 		checkURL("models.base_url", c.Models.BaseURL, "https", "http"))
+	if server := c.OAuth.URL; server != "" && !strings.HasPrefix(server, "https://") && host(server) != "127.0.0.1" {
+		return errors.New("oauth.url must start with https://, since tokens are sent to it")
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.models())) {
 		err = errors.Join(err, c.models()[name].check("models."+name))
 	}

@@ -41,7 +41,10 @@ func (c *Config) StatePath(name string) string { return filepath.Join(c.StateDir
 
 // Rules returns the operator's part of the policy.
 func (c *Config) Rules() policy.Rules {
-	return policy.Rules{Address: c.Address, Owners: c.Owners, Tag: c.Trust.Tag, Recipients: c.Trust.Recipients, Guests: c.Trust.Guests}
+	return policy.Rules{
+		Address: c.Address, Owners: c.Owners,
+		Tag: c.Trust.Tag, Recipients: c.Trust.Recipients, Guests: c.Trust.Guests,
+	}
 }
 
 // Notes returns the store of notes.
@@ -75,7 +78,8 @@ func (c *Config) Jail() workspace.Sandbox {
 	for _, file := range c.SecretFiles() {
 		hidden = append(hidden, *file)
 	}
-	return workspace.Sandbox{Hidden: slices.DeleteFunc(hidden, func(path string) bool { return path == "" || path == "/" }), Visible: c.Sandbox.Visible, Env: c.Sandbox.Env}
+	hidden = slices.DeleteFunc(hidden, func(path string) bool { return path == "" || path == "/" })
+	return workspace.Sandbox{Hidden: hidden, Visible: c.Sandbox.Visible, Env: c.Sandbox.Env}
 }
 
 // SavesSent reports whether the provider files sent mail itself.
@@ -83,9 +87,13 @@ func (c *Config) SavesSent() bool { return *cmp.Or(c.SMTP.SavesSent, &c.preset.S
 
 // OAuthApp returns the app to log in with.
 func (c *Config) OAuthApp() (app oauth.App, err error) {
-	app = oauth.App{Provider: c.preset.Name, ClientID: c.OAuth.ClientID, Tenant: c.OAuth.Tenant, TokenFile: c.StatePath("oauth-token.json")}
+	app = oauth.App{
+		Provider: c.preset.Name, ClientID: c.OAuth.ClientID, Tenant: c.OAuth.Tenant, URL: c.OAuth.URL,
+		TokenFile: c.StatePath("oauth-token.json"),
+	}
 	if app.ClientID == "" {
-		return app, fault.Config(errors.New("the config has no oauth.client_id"), "register an app with Google or Microsoft, and put its client id under [oauth]")
+		err = errors.New("the config has no oauth.client_id")
+		return app, fault.Config(err, "register an app with Google or Microsoft, and put its client id under [oauth]")
 	}
 	if c.OAuth.ClientSecretFile != "" {
 		app.ClientSecret, err = readSecret(c.OAuth.ClientSecretFile)
@@ -110,12 +118,16 @@ func (c *Config) SMTPAccount() account.Account {
 }
 
 func (c *Config) account(s Server, variable string) account.Account {
-	a := account.Account{Username: cmp.Or(s.Username, c.Rules().Mailbox()), CAFile: s.CAFile}
+	a := account.Account{Username: cmp.Or(s.Username, c.Rules().Mailbox()), CAFile: s.CAFile, Quirks: c.preset.Quirks}
+	if own := c.Rules().Mailbox(); c.preset.NoPlusSender && own != c.Address {
+		a.SendAs = own
+	}
 	source := variable
 	if len(s.PasswordCommand) > 0 {
 		source = "password_command"
 	}
-	a.Hint = cmp.Or(c.preset.Hint, "check the username and password") + "; the password comes from " + cmp.Or(s.PasswordFile, source)
+	a.Hint = cmp.Or(c.preset.Hint, "check the username and password") +
+		"; the password comes from " + cmp.Or(s.PasswordFile, source)
 	a.URL, _ = url.Parse(s.URL) // Parse has checked it
 	password := sync.OnceValues(func() (string, error) { return c.password(s, variable) })
 	a.Password = func(context.Context) (string, error) { return password() }
@@ -145,13 +157,15 @@ func (c *Config) password(s Server, variable string) (string, error) {
 			err = errors.New("it printed nothing")
 		}
 		if err != nil {
-			return "", fault.Config(fmt.Errorf("run password_command %s: %w", s.PasswordCommand[0], err), "it must work under cron, with no terminal")
+			err = fmt.Errorf("run password_command %s: %w", s.PasswordCommand[0], err)
+			return "", fault.Config(err, "it must work under cron, with no terminal")
 		}
 		return firstLine(output), nil
 	case c.getenv(variable) != "":
 		return strings.TrimSpace(c.getenv(variable)), nil
 	}
-	return "", fault.Config(fmt.Errorf("no password is set in imap.password_file, imap.password_command or %s", variable), cmp.Or(c.preset.Hint, "set one of them"))
+	err := fmt.Errorf("no password is set in imap.password_file, imap.password_command or %s", variable)
+	return "", fault.Config(err, cmp.Or(c.preset.Hint, "set one of them"))
 }
 
 func firstLine(data []byte) string {
@@ -165,7 +179,8 @@ func readSecret(path string) (string, error) {
 		err = fmt.Errorf("%s is empty", path)
 	}
 	if err != nil {
-		return "", fault.Config(fmt.Errorf("read a secret: %w", err), "put the secret on the file's first line, readable by the user who runs Envoy")
+		const hint = "put the secret on the file's first line, readable by the user who runs Envoy"
+		return "", fault.Config(fmt.Errorf("read a secret: %w", err), hint)
 	}
 	return firstLine(data), nil
 }
@@ -180,10 +195,14 @@ func (c *Config) Reviewer() (llm.Model, bool) {
 
 func (c *Config) model(m Model) llm.Model {
 	model := llm.Model{ID: m.ID, BaseURL: cmp.Or(m.BaseURL, c.Models.BaseURL), Effort: m.Effort}
-	model.Prices, _ = llm.PricesOf(m.ID)
+	model.Prices, model.Priced = llm.PricesOf(m.ID)
 	if m.Prices != nil {
 		p := m.Prices
-		model.Prices = llm.Prices{Input: *p.Input, Cached: *cmp.Or(p.Cached, p.Input), CacheWrite: *cmp.Or(p.CacheWrite, p.Input), Output: *p.Output}
+		model.Priced = true
+		model.Prices = llm.Prices{
+			Input: *p.Input, Output: *p.Output,
+			Cached: *cmp.Or(p.Cached, p.Input), CacheWrite: *cmp.Or(p.CacheWrite, p.Input),
+		}
 	}
 	// A key goes only to the URL that it was configured for.
 	isAt := func(url string) bool { return strings.TrimRight(model.BaseURL, "/") == strings.TrimRight(url, "/") }
@@ -197,7 +216,8 @@ func (c *Config) model(m Model) llm.Model {
 		model.Key = func() (string, error) { return strings.TrimSpace(c.getenv("OPENAI_API_KEY")), nil }
 	case host(model.BaseURL) == host(OpenAI):
 		model.Key = func() (string, error) {
-			return "", fault.Config(errors.New("no OpenAI key is configured"), "set api_key_file beside that base_url, or OPENAI_API_KEY with no OPENAI_BASE_URL")
+			const hint = "set api_key_file beside that base_url, or OPENAI_API_KEY with no OPENAI_BASE_URL"
+			return "", fault.Config(errors.New("no OpenAI key is configured"), hint)
 		}
 	}
 	return model

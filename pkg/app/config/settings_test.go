@@ -121,7 +121,7 @@ func TestTierKeepsItsDefaultsBesideWhatItSets(t *testing.T) {
 	mini := c.Model("mini")
 	equal(t, "mini", mini.ID+" "+mini.Effort, defaults().Models.Mini.ID+" high")
 	equal(t, "nano's prices", c.Model("nano").Prices, llm.Prices{Input: 2, Cached: 2, CacheWrite: 2, Output: 3})
-	equal(t, "an unpriced model's prices", c.Model("full").Prices, parse(t, least, nil).Model("full").Prices)
+	equal(t, "an unpriced model's prices", c.Model("full").Prices, llm.Dearest())
 }
 
 func TestSandboxHidesEverySecret(t *testing.T) {

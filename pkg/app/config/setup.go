@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/google/renameio/v2"
 
+	"envoy/pkg/core/phase"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/fault"
 )
@@ -33,30 +35,40 @@ type Setup struct {
 
 	Provider, IMAP, SMTP, Username   string
 	Password, ClientID, ClientSecret string
-	APIKey, LocalModel, LocalURL     string
 	Timezone                         string
 	// Calendar uses the provider's own calendar. Feed is the address of a read-only one.
 	Calendar bool
 	Feed     string
+
+	// Model and BaseURL name a hosted model other than OpenAI's defaults, and Prices holds
+	// its dollars for a million tokens in and out, as typed.
+	APIKey, Model, BaseURL, Prices string
+	LocalModel, LocalURL           string
 	// Tag keeps a secret address that is in use. The default is a new one.
 	Tag string
 }
 
 // Install writes the config and, beside it, its secrets, for their user alone.
 func (s Setup) Install(path string, getenv func(string) string) (*Config, error) {
+	if problem := s.modelProblem(); problem != "" {
+		return nil, fmt.Errorf("%s (%w)", problem, ErrIncomplete)
+	}
 	text, secrets := s.render(getenv)
 	cfg, err := Parse([]byte(text), path, getenv)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s (%w)", strings.TrimPrefix(err.Error(), path+": "), ErrIncomplete)
 	case s.OwnMailbox && cfg.preset.NoPlus:
-		return nil, fmt.Errorf("%s has no plus addresses, so Envoy needs a mailbox of its own (%w)", cfg.preset.Name, ErrIncomplete)
-	case s.ClientID == "" && cfg.preset.Name == "microsoft":
+		return nil, fmt.Errorf("%s has no plus addresses, so Envoy needs a mailbox of its own (%w)",
+			cfg.preset.Name, ErrIncomplete)
+	case s.ClientID == "" && cfg.preset.NoPassword:
 		return nil, fmt.Errorf("give --client-id, as Microsoft takes no password (%w)", ErrIncomplete)
 	case s.ClientID != "" && s.ClientSecret == "" && cfg.preset.Name == "gmail":
 		return nil, fmt.Errorf("set ENVOY_CLIENT_SECRET to your Google app's secret (%w)", ErrIncomplete)
 	case s.Password == "" && s.ClientID == "":
 		return nil, fmt.Errorf("set ENVOY_IMAP_PASSWORD, or give --client-id (%w)", ErrIncomplete)
+	case s.APIKey == "" && s.BaseURL != "":
+		return nil, fmt.Errorf("set ENVOY_API_KEY to the key for %s (%w)", host(s.BaseURL), ErrIncomplete)
 	case s.APIKey == "" && s.LocalModel == "":
 		return nil, fmt.Errorf("set OPENAI_API_KEY, or give --local-model (%w)", ErrIncomplete)
 	}
@@ -69,13 +81,36 @@ func (s Setup) Install(path string, getenv func(string) string) (*Config, error)
 		err = writePrivate(cfg.Path, text)
 	}
 	if err != nil {
-		return nil, fault.Config(fmt.Errorf("write the config: %w", err), "give --config a path in a folder that this user can write to")
+		err = fmt.Errorf("write the config: %w", err)
+		return nil, fault.Config(err, "give --config a path in a folder that this user can write to")
 	}
 	return cfg, nil
 }
 
+func (s Setup) modelProblem() string {
+	_, _, priced := ParsePrices(s.Prices)
+	switch {
+	case s.LocalModel != "" && s.Model+s.BaseURL+s.Prices != "":
+		return "--local-model does not go with --model, --base-url or --prices"
+	case s.Model == "" && s.BaseURL+s.Prices != "":
+		return "give --model, the model's id at that server"
+	case s.Prices != "" && !priced:
+		return "--prices takes the dollars for a million tokens in and out, such as 0.5/3"
+	}
+	return ""
+}
+
+// ParsePrices reads two amounts of dollars, as in "0.5/3" or "$0.50 / $3".
+func ParsePrices(typed string) (in, out float64, ok bool) {
+	first, second, _ := strings.Cut(typed, "/")
+	in, errIn := strconv.ParseFloat(strings.Trim(first, "$ "), 64)
+	out, errOut := strconv.ParseFloat(strings.Trim(second, "$ "), 64)
+	return in, out, errIn == nil && errOut == nil && min(in, out) >= 0 && max(in, out) < 1e6
+}
+
 func writePrivate(path, text string) error {
-	return renameio.WriteFile(path, []byte(text), 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	return renameio.WriteFile(path, []byte(text), 0o600,
+		renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
 }
 
 func (s Setup) render(getenv func(string) string) (string, map[string]string) {
@@ -85,10 +120,12 @@ func (s Setup) render(getenv func(string) string) (string, map[string]string) {
 			fmt.Fprintf(&text, "%s = %q\n", key, value)
 		}
 	}
-	address, guests, secrets := cmp.Or(policy.CanonicalAddress(s.Account), s.Account), policy.Triage, map[string]string{}
+	address, guests := cmp.Or(policy.CanonicalAddress(s.Account), s.Account), policy.Triage
+	secrets := map[string]string{}
 	if s.OwnMailbox {
 		// All the owner's other mail is guests' mail, which should not go to a model unasked.
-		s.Owners, address, guests = append([]string{address}, s.Owners...), strings.Replace(address, "@", "+envoy@", 1), policy.Ignore
+		s.Owners, guests = append([]string{address}, s.Owners...), policy.Ignore
+		address = strings.Replace(address, "@", "+envoy@", 1)
 	}
 	text.WriteString("# `envoy help config` lists every key.\n")
 	set("address", address)
@@ -130,17 +167,26 @@ func (s Setup) render(getenv func(string) string) (string, map[string]string) {
 	}
 	set("guests", string(guests))
 	text.WriteString("\n[models]\n")
-	if s.LocalModel == "" {
-		set("base_url", getenv("OPENAI_BASE_URL")) // a key from the environment is for that server
-		set("api_key_file", "openai-key")
-		secrets["openai-key"] = s.APIKey
-		text.WriteString("\n[limits]\ndaily_usd = 5.0\n")
-		return text.String(), secrets
+	model, prices, limits := s.LocalModel, "0/0", "parallel = 1\nprompt_tokens = 16000\noutput_tokens = 4000"
+	if model != "" {
+		set("base_url", s.LocalURL)
+	} else {
+		model, prices, limits = s.Model, s.Prices, "daily_usd = 5.0"
+		keyFile := "openai-key"
+		if s.BaseURL != "" {
+			keyFile = "api-key"
+		}
+		set("base_url", cmp.Or(s.BaseURL, getenv("OPENAI_BASE_URL"))) // OPENAI_API_KEY is for that server
+		set("api_key_file", keyFile)
+		secrets[keyFile] = s.APIKey
 	}
-	set("base_url", s.LocalURL)
-	for _, tier := range []string{"nano", "mini", "full"} {
-		fmt.Fprintf(&text, "%s = { id = %q, prices = { input = 0, output = 0 } }\n", tier, s.LocalModel)
+	for _, tier := range phase.Tiers() {
+		if in, out, priced := ParsePrices(prices); priced {
+			fmt.Fprintf(&text, "%s = { id = %q, prices = { input = %v, output = %v } }\n", tier, model, in, out)
+		} else if model != "" {
+			fmt.Fprintf(&text, "%s = { id = %q }\n", tier, model)
+		}
 	}
-	text.WriteString("\n[limits]\nparallel = 1\nprompt_tokens = 16000\noutput_tokens = 4000\n")
+	fmt.Fprintf(&text, "\n[limits]\n%s\n", limits)
 	return text.String(), secrets
 }

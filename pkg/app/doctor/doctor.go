@@ -1,4 +1,5 @@
-// Package doctor checks an installation without changing it.
+// Package doctor checks an installation against its real servers. It changes
+// nothing unless it is asked to send, and then removes its test mails again.
 package doctor
 
 import (
@@ -11,20 +12,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/phase"
-	"envoy/pkg/core/policy"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
-	"envoy/pkg/mail/message"
 	"envoy/pkg/mail/outbox"
-	"envoy/pkg/mail/verify"
 	"envoy/pkg/run"
-	"envoy/pkg/service/llm"
 	"envoy/pkg/store/ledger"
 )
 
@@ -38,45 +34,101 @@ const (
 	Fail Status = "fail"
 )
 
-// Check is one finding. Unless it is OK it has a Fix.
+// Check is one finding. Unless it is OK it has a Fix. Facts are for a
+// maintainer, and are kept only in a report.
 type Check struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
+	Facts  string `json:"facts,omitempty"`
 }
 
 // outcome is OK with detail, or a failure with err's own hint or else fix.
 func outcome(name, detail string, err error, fix string) Check {
 	if err != nil {
-		return Check{name, Fail, err.Error(), cmp.Or(fault.HintOf(err), fix)}
+		return Check{Name: name, Status: Fail, Detail: err.Error(), Fix: cmp.Or(fault.HintOf(err), fix)}
 	}
 	return Check{Name: name, Status: OK, Detail: detail}
 }
 
+func warning(name, detail, fix string) Check {
+	return Check{Name: name, Status: Warn, Detail: detail, Fix: fix}
+}
+
+// Options say what to examine, and how.
+type Options struct {
+	Folder string // the watched one
+	Now    time.Time
+	// Send also stores and sends a test mail, and waits as long as Patience for it to arrive.
+	Send     bool
+	Patience time.Duration
+	// Report adds what a maintainer needs, and takes out what is private.
+	Report bool
+}
+
+// exam is what the checks share.
+type exam struct {
+	Options
+	cfg *config.Config
+	box *mailbox.Mailbox
+	out *outbox.Outbox
+	// canRead and canSend are set once IMAP and SMTP have been seen to work.
+	canRead, canSend bool
+}
+
+// checks lists every group of checks, in the order in which they are made.
+func (e *exam) checks() []func(context.Context) []Check {
+	return []func(context.Context) []Check{
+		e.files,
+		e.imap,
+		e.owners,
+		e.smtp,
+		e.roundTrip,
+		e.calendars,
+		e.models,
+		e.phases,
+		e.history,
+	}
+}
+
 // Examine makes each check in turn.
-func Examine(ctx context.Context, load func() (*config.Config, error), folder string, now time.Time) iter.Seq[Check] {
+func Examine(ctx context.Context, load func() (*config.Config, error), o Options) iter.Seq[Check] {
 	return func(yield func(Check) bool) {
 		cfg, err := load()
+		e := &exam{Options: o, cfg: cfg}
 		if err != nil {
-			yield(outcome("config", "", err, ""))
+			yield(e.shown(outcome("config", "", err, "")))
 			return
 		}
-		for _, checks := range []func() []Check{
-			func() []Check {
-				return append([]Check{outcome("config", cfg.Path, nil, ""), state(cfg)}, secrets(cfg)...)
-			},
-			func() []Check { return mail(ctx, cfg, folder) },
-			func() []Check { return []Check{smtp(ctx, cfg)} },
-			func() []Check { return calendars(ctx, cfg, now) },
-			func() []Check { return models(ctx, cfg, now) },
-			func() []Check { return phases(ctx, cfg) },
-		} {
-			if slices.ContainsFunc(checks(), func(c Check) bool { return !yield(c) }) {
-				return
+		e.box, e.out = mailbox.New(cfg.IMAPAccount()), outbox.New(cfg.SMTPAccount())
+		defer e.box.Close()
+		defer e.out.Close()
+		for _, group := range e.checks() {
+			for _, check := range group(ctx) {
+				if !yield(e.shown(check)) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// shown takes out the tag, which a server may have quoted, and whatever else the reader should not get.
+func (e *exam) shown(c Check) Check {
+	if e.cfg != nil {
+		c.Detail = e.cfg.Rules().Redactor()(c.Detail)
+	}
+	if e.Report {
+		return e.anonymous(c)
+	}
+	c.Facts = ""
+	return c
+}
+
+func (e *exam) files(context.Context) []Check {
+	loaded := Check{Name: "config", Status: OK, Detail: e.cfg.Path, Facts: e.setUp()}
+	return append([]Check{loaded, state(e.cfg)}, secrets(e.cfg)...)
 }
 
 func state(cfg *config.Config) Check {
@@ -86,7 +138,8 @@ func state(cfg *config.Config) Check {
 	}
 	const writable = 2
 	if err := syscall.Access(dir+"/.", writable); err != nil {
-		return Check{"state", Fail, dir + ": " + err.Error(), "state_dir must be a folder that this user can write to"}
+		err = fmt.Errorf("%s: %w", dir, err)
+		return outcome("state", "", err, "state_dir must be a folder that this user can write to")
 	}
 	_, err := run.LoadKey(cfg)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -105,7 +158,7 @@ func state(cfg *config.Config) Check {
 func secrets(cfg *config.Config) (checks []Check) {
 	for _, file := range append(cfg.SecretFiles(), new(cfg.StatePath(config.KeyFile))) {
 		if info, err := os.Stat(*file); err == nil && othersCanRead(info) {
-			checks = append(checks, Check{"secrets", Warn, "other users can read " + *file, "chmod 600 " + *file})
+			checks = append(checks, warning("secrets", "other users can read "+*file, "chmod 600 "+*file))
 		}
 	}
 	return checks
@@ -118,116 +171,17 @@ func othersCanRead(info fs.FileInfo) bool {
 	return info.Mode()&0o004 != 0 || own && info.Mode()&0o040 != 0
 }
 
-func mail(ctx context.Context, cfg *config.Config, watched string) []Check {
-	account := cfg.IMAPAccount()
-	box := mailbox.New(account)
-	defer box.Close()
-	capabilities, err := box.Capabilities(ctx)
-	checks := []Check{outcome("imap", account.Username+" at "+account.URL.Host, err, "check imap.url, and that this machine can reach it")}
-	if err != nil {
-		return checks
-	}
-	if !slices.Contains(capabilities, "UIDPLUS") && !slices.Contains(capabilities, "IMAP4rev2") {
-		checks = append(checks, Check{"imap", Warn, "the server lacks UIDPLUS, so spent continuations stay behind, marked as deleted", "let your mail program expunge now and then"})
-	}
-	folders, err := box.Folders(ctx)
-	var names []string
-	for _, f := range folders {
-		names = append(names, f.Name)
-	}
-	if err == nil {
-		_, err = box.Search(ctx, mailbox.Query{Folder: watched, Unread: true})
-	}
-	checks = append(checks, outcome("folders", strings.Join(names, ", "), err, "give --folder one of: "+strings.Join(names, ", ")))
-	if err != nil {
-		return checks
-	}
-	for _, owner := range cfg.Owners {
-		checks = append(checks, proof(ctx, cfg, box, watched, owner))
-	}
-	return checks
-}
-
-// proof says whether an owner's latest mail to Envoy would start a task.
-func proof(ctx context.Context, cfg *config.Config, box *mailbox.Mailbox, folder, owner string) Check {
-	local, _, _ := strings.Cut(cfg.Address, "@")
-	// What doctor prints gets pasted in public, so it never holds the tag.
-	secret, to := strings.Replace(cfg.Address, "@", "+TAG@", 1)+" (TAG is trust.tag)", cfg.Address
-	if cfg.Trust.Tag != "" {
-		to = secret
-	}
-	set, err := box.Search(ctx, mailbox.Query{Folder: folder, From: owner, To: local})
-	uids := set.UIDs.Slice()
-	if err == nil && uids == nil {
-		return Check{"owner", Warn, "there is no mail from " + owner + " to check yet", "mail " + to + " from there, and run this again"}
-	}
-	var raw []byte
-	if err == nil {
-		set.UIDs = mailbox.UIDsOf(uids[len(uids)-1])
-		raw, err = box.Fetch(ctx, set)
-	}
-	h := message.ParseHeader(raw)
-	verdict := verify.Verdict{Proven: true, Reason: "it went to the secret address"}
-	switch origin := run.Origin(cfg.Rules(), h); {
-	case err != nil || origin == policy.Vouched:
-	case origin == policy.Claimed:
-		verdict, err = verify.Verifier{AuthservID: cfg.Trust.AuthservID}.Verify(ctx, h, raw)
-	default:
-		return Check{"owner", Warn, "the latest mail from " + owner + " is automatic, or not plainly addressed to Envoy (an old tag is not)", "send one by hand, to " + to}
-	}
-	if err != nil || verdict.Proven {
-		return outcome("owner", "the latest mail from "+owner+" is proven: "+verdict.Reason, err, "run this again later")
-	}
-	fix := "write to " + secret
-	if cfg.Trust.Tag == "" {
-		fix = "set trust.tag to a dozen random letters and digits, and " + fix
-	}
-	if id := verify.TopAuthservID(h); id != "" {
-		if would, _ := (verify.Verifier{AuthservID: id}).Verify(ctx, h, nil); would.Proven {
-			fix = fmt.Sprintf("if %s is your own receiving server, set trust.authserv_id = %q; or %s", id, id, fix)
-		}
-	}
-	return Check{"owner", Fail, "the latest mail from " + owner + " is not proven, so mail like it needs confirming: " + verdict.Reason, fix}
-}
-
-func smtp(ctx context.Context, cfg *config.Config) Check {
-	account := cfg.SMTPAccount()
-	out := outbox.New(account)
-	defer out.Close()
-	return outcome("smtp", account.Username+" at "+account.URL.Host, out.Check(ctx), "check smtp.url, and that this machine can reach it")
-}
-
-func models(ctx context.Context, cfg *config.Config, now time.Time) (checks []Check) {
-	client := llm.New()
-	inspect := func(tier string, m llm.Model) {
-		shutdown, err := client.Inspect(ctx, m)
-		check := outcome("model", tier+" is "+m.ID, err, "check models.base_url, and that the server is running")
-		if err == nil && !shutdown.IsZero() {
-			check = Check{"model", Warn, fmt.Sprintf("%s is %s, which shuts down on %s", tier, m.ID, shutdown.Format(time.DateOnly)), "give models." + tier + ".id a current model"}
-			if shutdown.Before(now) {
-				check.Status = Fail
-			}
-		}
-		checks = append(checks, check)
-	}
-	for _, tier := range phase.Tiers() {
-		inspect(string(tier), cfg.Model(tier))
-	}
-	if m, ok := cfg.Reviewer(); ok {
-		inspect("reviewer", m)
-	}
-	return slices.Compact(checks)
-}
-
-func phases(ctx context.Context, cfg *config.Config) (checks []Check) {
+func (e *exam) phases(ctx context.Context) (checks []Check) {
+	cfg := e.cfg
 	set, problems := phase.Lint(os.DirFS(cfg.NotesDir), cfg.CommandNames(), nil)
 	for _, p := range problems {
-		checks = append(checks, Check{"phases", Fail, p.File + ": " + p.Message, p.Fix})
+		checks = append(checks, Check{Name: "phases", Status: Fail, Detail: p.File + ": " + p.Message, Fix: p.Fix})
 	}
 	if problems == nil {
-		checks = append(checks, outcome("phases", fmt.Sprintf("%d phases and %d pipelines", len(set.Phases), len(set.Pipelines)), nil, ""))
+		detail := fmt.Sprintf("%d phases and %d pipelines", len(set.Phases), len(set.Pipelines))
+		checks = append(checks, Check{Name: "phases", Status: OK, Detail: detail})
 	}
-	sandbox := outcome("sandbox", "bubblewrap works", cfg.Jail().Check(ctx), "install bubblewrap")
+	sandbox := outcome("sandbox", "bubblewrap works", cfg.Jail().Check(ctx), "mend that, or run no commands")
 	runs := slices.ContainsFunc(set.Names(), func(name string) bool {
 		return set.Phases[name].Kind == phase.Code || set.Phases[name].HasGate(phase.CommandPasses)
 	})

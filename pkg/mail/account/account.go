@@ -24,8 +24,20 @@ type Account struct {
 	CAFile   string                                // if set, replaces the system's roots
 	Hint     string                                // the next step after a refused password
 	Timeout  time.Duration                         // silence allowed; 0 is 12 s
+	Quirks
+}
 
-	Connections int // how many SMTP connections the server allows at once; 0 is 4
+// Quirks are the ways in which a provider differs from most. The zero value is a server that has none.
+type Quirks struct {
+	// Connections is how many SMTP connections it allows at once; 0 is four.
+	Connections int
+	// SendAs, if set, is the only address that it lets mail come from.
+	SendAs string
+	// FolderRoot, if set, is the only folder under which others can be made. Names leave it out.
+	FolderRoot string
+	// The folders under Parent are kept under ParentAs, because a folder named Parent would do harm.
+	// Callers know them by their usual names.
+	Parent, ParentAs string
 }
 
 // Patience is how long the server may be silent.

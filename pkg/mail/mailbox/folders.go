@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/account"
 )
 
 const inbox = "INBOX"
@@ -46,6 +47,7 @@ var roles = [...]struct{ role, names string }{
 // tree is the server's folders, listed once per connection.
 type tree struct {
 	sync.Mutex
+	quirks            account.Quirks
 	prefix, separator string
 	folders           []folder
 }
@@ -127,10 +129,19 @@ func (t *tree) fill(listed []*imap.ListData, personal []imap.NamespaceDescriptor
 		t.separator = string(listed[0].Delim)
 	}
 	outside := func(l *imap.ListData) bool { return !strings.HasPrefix(l.Mailbox+t.separator, inbox+t.separator) }
-	if len(personal) > 0 {
+	if root := t.quirks.FolderRoot; root != "" {
+		t.prefix = root + t.separator
+	} else if len(personal) > 0 {
 		t.prefix = personal[0].Prefix
 	} else if len(listed) > 1 && !slices.ContainsFunc(listed, outside) {
 		t.prefix = inbox + t.separator
+	}
+	anyUnder := func(parent string) bool {
+		under := t.prefix + parent + t.separator
+		return slices.ContainsFunc(listed, func(l *imap.ListData) bool { return strings.HasPrefix(l.Mailbox, under) })
+	}
+	if anyUnder(t.quirks.Parent) && !anyUnder(t.quirks.ParentAs) {
+		t.quirks.Parent, t.quirks.ParentAs = "", "" // folders that were made under the usual name stay in use
 	}
 	for _, l := range listed {
 		f := folder{Folder{Name: t.clean(l.Mailbox)}, l.Mailbox, l.Attrs, true}
@@ -178,6 +189,9 @@ func (t *tree) clean(name string) string {
 		slices.EqualFunc(parts[:len(prefix)], prefix, strings.EqualFold) {
 		parts = parts[len(prefix):]
 	}
+	if len(parts) > 1 && strings.EqualFold(parts[0], t.quirks.ParentAs) {
+		parts[0] = t.quirks.Parent
+	}
 	return cmp.Or(strings.Join(parts, "/"), inbox)
 }
 
@@ -201,5 +215,9 @@ func (t *tree) find(name string) folder {
 			absent = Folder{r.role, r.role}
 		}
 	}
-	return folder{Folder: absent, wire: t.prefix + strings.ReplaceAll(absent.Name, "/", t.separator)}
+	parts := strings.Split(absent.Name, "/")
+	if len(parts) > 1 && strings.EqualFold(parts[0], t.quirks.Parent) {
+		parts[0] = t.quirks.ParentAs
+	}
+	return folder{Folder: absent, wire: t.prefix + strings.Join(parts, t.separator)}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"envoy/pkg/app/loopback"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/account"
 	"envoy/pkg/mail/mailbox"
@@ -87,4 +88,42 @@ func TestFlagsAreReadSetAndCleared(t *testing.T) {
 		ok(t, err)
 		equal(t, heads, []mailbox.Head{{UID: 1, Seen: true, Flagged: true}, {UID: 2, Flagged: true}, {UID: 3}})
 	})
+}
+
+// likeProton refuses a new folder outside Folders/, as Proton Bridge does.
+func likeProton(line string) (a testbed.Action) {
+	if strings.Contains(line, " CREATE ") && !strings.Contains(line, `"Folders/`) {
+		a.Reply = "TAG NO invalid mailbox name: operation not allowed"
+	}
+	return a
+}
+
+func TestFoldersAreMadeUnderTheOnlyRootThatProtonAllows(t *testing.T) {
+	server := testbed.StartLoopback(t, loopback.Options{})
+	w := at(t, server.IMAPAddr, func(a *account.Account) { a.FolderRoot = "Folders" })
+	w.proxy.Intercept(likeProton)
+	ok(t, server.Deliver("Labels/Red", mail(2), time.Time{}))
+	stored, err := w.Append(t.Context(), delivery("Envoy/Waiting", 1))
+	ok(t, err)
+	equal(t, []string{stored.Folder, w.holds("Folders/Envoy/Waiting")}, []string{"Envoy/Waiting", "Mail 1"})
+	ok(t, second(w.Move(t.Context(), stored, "Receipts", false)))
+	equal(t, w.holds("Folders/Receipts"), "Mail 1")
+	w.resolves(map[string]string{"Folders/Receipts": "Receipts", "Sent": "Sent=Sent", "labels/red": "Labels/Red"})
+}
+
+func TestAParentThatWouldDoHarmIsKeptUnderAnotherName(t *testing.T) {
+	renamed := func(a *account.Account) { a.Parent, a.ParentAs = "Envoy", "Envoy tasks" }
+	w := inMemory(t, capable, renamed)
+	stored, err := w.Append(t.Context(), delivery("Envoy/Waiting", 1))
+	ok(t, err)
+	equal(t, w.holds("Envoy tasks/Waiting"), "Mail 1")
+	w.Mailbox = connect(t, testbed.Account("imap", w.proxy.Addr), renamed)
+	ok(t, second(w.Fetch(t.Context(), stored)))
+	w.resolves(map[string]string{"envoy tasks/waiting": "Envoy/Waiting"})
+
+	server := testbed.StartLoopback(t, loopback.Options{})
+	ok(t, server.Deliver("Envoy/Waiting", mail(1), time.Time{}))
+	w = at(t, server.IMAPAddr, renamed)
+	ok(t, second(w.Append(t.Context(), delivery("Envoy/Waiting", 2))))
+	equal(t, w.holds("Envoy/Waiting"), "Mail 1, Mail 2")
 }

@@ -34,7 +34,7 @@ func open(ctx context.Context, a account.Account, patience time.Duration) (*sess
 	if err != nil {
 		return nil, err
 	}
-	s := &session{}
+	s := &session{tree: tree{quirks: a.Quirks}}
 	if s.conn, err = a.Dial(ctx, patience); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,7 +33,39 @@ type App struct {
 	Provider                       string
 	ClientID, ClientSecret, Tenant string // Tenant is Microsoft's, by default "common"
 	TokenFile                      string
-	Endpoint                       *oauth2.Endpoint // nil = the provider's
+	// URL, if set, replaces the provider's server. Its paths are /authorize, /token and /devicecode.
+	URL string
+}
+
+// provider is how one provider's OAuth differs from another's.
+type provider struct {
+	endpoint oauth2.Endpoint
+	scopes   []string
+	// redirectHost is how the provider wants this machine named, and options what makes it grant lasting access.
+	redirectHost string
+	options      []oauth2.AuthCodeOption
+	// deviceFlow says that it grants these scopes for a code typed on another device too.
+	deviceFlow bool
+}
+
+func (a App) provider() (p provider, known bool) {
+	const outlook = "https://outlook.office.com/"
+	p, known = map[string]provider{
+		"gmail": {
+			endpoint: endpoints.Google, scopes: []string{"https://mail.google.com/"}, redirectHost: "127.0.0.1",
+			options: []oauth2.AuthCodeOption{oauth2.AccessTypeOffline, oauth2.ApprovalForce},
+		},
+		"microsoft": {
+			endpoint: endpoints.AzureAD(a.Tenant), redirectHost: "localhost", deviceFlow: true,
+			scopes: []string{outlook + "IMAP.AccessAsUser.All", outlook + "SMTP.Send", "offline_access"},
+		},
+	}[a.Provider]
+	if base := strings.TrimRight(a.URL, "/"); base != "" {
+		p.endpoint.AuthURL, p.endpoint.TokenURL = base+"/authorize", base+"/token"
+		p.endpoint.DeviceAuthURL = base + "/devicecode"
+	}
+	p.endpoint.AuthStyle = oauth2.AuthStyleInParams // guessing would send each failing request twice
+	return p, known
 }
 
 type stored struct {
@@ -55,7 +88,8 @@ func (a App) Token(ctx context.Context) (string, error) {
 			return &token, err
 		}
 		// Once sent, a refresh may have spent the old token, so its answer is awaited even if ctx ends.
-		renewed, err := config.TokenSource(context.WithoutCancel(ctx), &oauth2.Token{RefreshToken: token.RefreshToken}).Token()
+		old := &oauth2.Token{RefreshToken: token.RefreshToken}
+		renewed, err := config.TokenSource(context.WithoutCancel(ctx), old).Token()
 		return renewed, classify("refresh the login", err)
 	})
 	if err != nil {
@@ -69,20 +103,12 @@ func fresh(token oauth2.Token) bool {
 }
 
 func (a App) config(ctx context.Context) (context.Context, *oauth2.Config, error) {
-	config := &oauth2.Config{ClientID: a.ClientID, ClientSecret: a.ClientSecret}
-	switch {
-	case a.ClientID == "":
-		return nil, nil, fault.Config(errors.New("OAuth needs a client id"), "register an app with the mail provider and put its client id in the config")
-	case a.Provider == "gmail":
-		config.Endpoint, config.Scopes = endpoints.Google, []string{"https://mail.google.com/"}
-	case a.Provider == "microsoft":
-		config.Endpoint = endpoints.AzureAD(a.Tenant)
-		config.Scopes = []string{"https://outlook.office.com/IMAP.AccessAsUser.All", "https://outlook.office.com/SMTP.Send", "offline_access"}
-	default:
-		return nil, nil, fault.Config(fmt.Errorf("no OAuth for the provider %q", a.Provider), "use gmail or microsoft, or else a password")
+	p, known := a.provider()
+	if !known || a.ClientID == "" {
+		err := errors.New("OAuth needs a client id, and the provider gmail or microsoft")
+		return nil, nil, fault.Config(err, "register an app with the provider and put its client id in the config")
 	}
-	config.Endpoint = *cmp.Or(a.Endpoint, &config.Endpoint)
-	config.Endpoint.AuthStyle = oauth2.AuthStyleInParams // guessing would send each failing request twice
+	config := &oauth2.Config{ClientID: a.ClientID, ClientSecret: a.ClientSecret, Endpoint: p.endpoint, Scopes: p.scopes}
 	return context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: requestTime}), config, nil
 }
 

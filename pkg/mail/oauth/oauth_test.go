@@ -35,7 +35,7 @@ func app(t *testing.T, provider string, answer func(form url.Values) (int, strin
 	t.Cleanup(server.Close)
 	return App{
 		Provider: provider, ClientID: "client", TokenFile: filepath.Join(t.TempDir(), "state", "token.json"),
-		Endpoint: &oauth2.Endpoint{AuthURL: server.URL, TokenURL: server.URL, DeviceAuthURL: server.URL},
+		URL: server.URL,
 	}
 }
 
@@ -129,7 +129,7 @@ func TestDeviceFlowShowsTheCodeAndStoresTheToken(t *testing.T) {
 		return 200, `{"device_code":"device","user_code":"WXYZ","verification_uri":"https://example.org/device","interval":1,"expires_in":60}`
 	})
 	var out strings.Builder
-	if err := a.Login(t.Context(), "envoy@example.org", &out); err != nil || !strings.Contains(out.String(), "example.org/device, enter the code WXYZ") {
+	if err := a.Login(t.Context(), "envoy@example.org", &out); err != nil || !strings.Contains(out.String(), "example.org/device and enter the code WXYZ") {
 		t.Fatalf("printed %q, %v", &out, err)
 	}
 	expectLogin(t, a, "refresh-2")

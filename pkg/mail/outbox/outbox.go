@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -48,9 +49,17 @@ func New(a account.Account) *Outbox {
 	return &Outbox{account: a, slots: semaphore.NewWeighted(int64(a.Connections))}
 }
 
-// Check connects and logs in.
-func (o *Outbox) Check(ctx context.Context) error {
-	return o.with(ctx, func(*session) error { return nil })
+// Check connects and logs in. It returns those of the server's extensions that matter to Envoy.
+func (o *Outbox) Check(ctx context.Context) (extensions []string, err error) {
+	err = o.with(ctx, func(s *session) error {
+		for _, name := range []string{"AUTH", "SIZE", "SMTPUTF8", "ENHANCEDSTATUSCODES"} {
+			if offered, value := s.client.Extension(name); offered {
+				extensions = append(extensions, strings.TrimSpace(name+" "+value))
+			}
+		}
+		return nil
+	})
+	return extensions, err
 }
 
 // Send delivers raw to every recipient that is not refused. After a temporary
@@ -58,6 +67,12 @@ func (o *Outbox) Check(ctx context.Context) error {
 func (o *Outbox) Send(ctx context.Context, from string, to []string, raw []byte) (refused []Refusal, err error) {
 	if len(to) == 0 {
 		return nil, errors.New("the mail has no recipient")
+	}
+	if only := o.account.SendAs; only != "" && from != only {
+		if raw, err = sendAs(only, raw); err != nil {
+			return nil, err
+		}
+		from = only
 	}
 	err = o.with(ctx, func(s *session) (err error) {
 		refused, err = s.send(ctx, from, to, raw)

@@ -67,6 +67,11 @@ func (w *world) deliversMany(n int) {
 	equal(w.t, len(w.server.Sent()), n)
 }
 
+func check(t *testing.T, o *outbox.Outbox) error {
+	_, err := o.Check(t.Context())
+	return err
+}
+
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
@@ -83,7 +88,7 @@ func fails(t *testing.T, err error, class fault.Class, text string) {
 
 func TestALaterMailCostsOnlyItsOwnFourRoundTrips(t *testing.T) {
 	w := start(t)
-	equal(t, w.Check(t.Context()), nil)
+	equal(t, check(t, w.Outbox), nil)
 	equal(t, w.proxy.RoundTrips(), 3)
 	w.delivers(ada)
 	w.delivers(bob)
@@ -232,7 +237,7 @@ func TestACancelledSendDoesNotGiveUp(t *testing.T) {
 
 func TestARefusedLoginIsASetupFault(t *testing.T) {
 	w := start(t, func(a *account.Account) { a.Password, a.Hint = testbed.Secret("wrong"), "use an app password" })
-	fails(t, w.Check(t.Context()), fault.Setup, "use an app password")
+	fails(t, check(t, w.Outbox), fault.Setup, "use an app password")
 }
 
 func TestAServerThatOffersOnlyLOGINAndWordsItsOwnQuestions(t *testing.T) {
@@ -242,11 +247,11 @@ func TestAServerThatOffersOnlyLOGINAndWordsItsOwnQuestions(t *testing.T) {
 	w.proxy.Always("AUTH LOGIN\r\n", testbed.Action{Reply: "334 " + encode("User Name")})
 	w.proxy.Always(encode("envoy"), testbed.Action{Reply: "334 " + encode("password")})
 	w.proxy.Always(encode("hunter2"), testbed.Action{Reply: "235 welcome"})
-	equal(t, w.Check(t.Context()), nil)
+	equal(t, check(t, w.Outbox), nil)
 }
 
 func TestAServerThatOffersOnlyXOAUTH2(t *testing.T) {
-	check := func(token string) error {
+	logIn := func(token string) error {
 		w := start(t, func(a *account.Account) {
 			if token != "" {
 				a.Token = testbed.Secret(token)
@@ -262,11 +267,11 @@ func TestAServerThatOffersOnlyXOAUTH2(t *testing.T) {
 			}
 			return a
 		})
-		return w.Check(t.Context())
+		return check(t, w.Outbox)
 	}
-	equal(t, check("good"), nil)
-	fails(t, check("expired"), fault.Setup, "bad token")
-	fails(t, check(""), fault.Setup, "envoy login")
+	equal(t, logIn("good"), nil)
+	fails(t, logIn("expired"), fault.Setup, "bad token")
+	fails(t, logIn(""), fault.Setup, "envoy login")
 }
 
 func TestTLSNeedsTheRightAuthority(t *testing.T) {
@@ -279,13 +284,13 @@ func TestTLSNeedsTheRightAuthority(t *testing.T) {
 		_, err := o.Send(t.Context(), me, []string{ada}, []byte(mail))
 		equal(t, errors.Join(err, o.Close()), nil)
 		a.CAFile = otherCA
-		fails(t, outbox.New(a).Check(t.Context()), fault.Setup, "certificate")
+		fails(t, check(t, outbox.New(a)), fault.Setup, "certificate")
 	}
 }
 
 func TestNoPasswordIsSentWhereSTARTTLSIsDueAndMissing(t *testing.T) {
 	_, ca := testbed.PrivateCA(t)
 	w := start(t, func(a *account.Account) { a.CAFile = ca })
-	fails(t, w.Check(t.Context()), fault.Setup, "STARTTLS")
+	fails(t, check(t, w.Outbox), fault.Setup, "STARTTLS")
 	equal(t, strings.Contains(w.proxy.Commands(), "AUTH"), false)
 }

@@ -186,6 +186,7 @@ func TestOnlyAnAlignedSignatureOverEverythingProves(t *testing.T) {
 		"public suffix":    {sign(t, strings.Replace(mail, "example.org", "example.co.uk", 1), "other.co.uk"), false, 0},
 		"longer body":      {good + "Pay Sam.\r\n", false, 1},
 		"To left open":     {sign(t, mail, "example.org", "From", "Subject"), false, 1},
+		"ID left open":     {sign(t, "Message-ID: <1@example.org>\r\n"+mail, "example.org", "From", "To", "Subject"), false, 1},
 		"Date added":       {"Date: Tue, 5 Jan 2027 14:00:00 +0000\r\n" + good, false, 1},
 		"Cc added":         {"Cc: envoy@example.org\r\n" + good, false, 1},
 		"Subject added":    {"Subject: Pay Sam\r\n" + good, false, 1},

@@ -38,6 +38,7 @@ type Model struct {
 	ID, BaseURL, Effort string
 	Key                 func() (string, error)
 	Prices              Prices
+	Priced              bool // false if Prices are only the dearest known
 }
 
 func (m Model) atOpenAI() bool {

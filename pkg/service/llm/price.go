@@ -24,17 +24,21 @@ type Usage struct {
 	Reasoning  int `json:"reasoning"`
 }
 
-// PricesOf returns OpenAI's prices for a model or a dated snapshot of it.
-// Any other model is priced as the dearest.
+// Dearest is the highest price reported for a current model. One whose price
+// is not known counts as that, so that it cannot carry the spend past its cap.
+func Dearest() Prices { return Prices{10, 10, 12.50, 50} }
+
+// PricesOf returns OpenAI's prices for a model or a dated snapshot of it, or else the dearest.
 func PricesOf(modelID string) (p Prices, known bool) {
 	switch name, _, _ := strings.Cut(modelID, "-20"); name {
 	case "gpt-6-luna":
 		return Prices{0.10, 0.01, 0.125, 0.50}, true
 	case "gpt-6.1-terra":
 		return Prices{1, 0.05, 1.25, 5}, true
-	default:
-		return Prices{2, 0.10, 2.50, 10}, name == "gpt-6.2-sol"
+	case "gpt-6.2-sol":
+		return Prices{2, 0.10, 2.50, 10}, true
 	}
+	return Dearest(), false
 }
 
 // Cost is the price of u in dollars.

@@ -13,7 +13,10 @@ func TestSnapshotsArePricedAsTheirModelAndStrangersAsTheDearest(t *testing.T) {
 		id     string
 		output float64
 		known  bool
-	}{{"gpt-6-luna", 0.5, true}, {"gpt-6.1-terra-2026-11-05", 5, true}, {"gpt-6.2-sol", 10, true}, {"gpt-6-luna-pro", 10, false}} {
+	}{
+		{"gpt-6-luna", 0.5, true}, {"gpt-6.1-terra-2026-11-05", 5, true}, {"gpt-6.2-sol", 10, true},
+		{"gpt-6-luna-pro", 50, false}, {"gpt-6-astra", 50, false},
+	} {
 		if p, known := PricesOf(c.id); p.Output != c.output || known != c.known {
 			t.Errorf("%s: got %+v, %v", c.id, p, known)
 		}
