@@ -1,45 +1,26 @@
 // Package extract turns a file into text and pictures that a model can read.
-// A file that cannot be read is never a fault: the error names the file, the
-// cause and what to send instead.
+// Whatever it leaves out or is unsure of, it says in square brackets.
+//
+// Every file but plain text is parsed in a child process. A file that cannot be
+// read is never a fault: the error names the file, the cause and what to send instead.
 package extract
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
-	"path"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/klippa-app/go-pdfium"
-
-	"envoy/pkg/mail/message"
+	"envoy/pkg/child"
 )
 
 const (
-	maxUnpacked = 100 << 20
-
-	// Old Office files are compound files, and so is an encrypted .docx or .xlsx.
-	compoundFile    = "\xd0\xcf\x11\xe0"
-	encryptedStream = "E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00"
-)
-
-// A refusal is a cause with its remedy. Any other error of a reader means damage.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-const (
-	errEmpty       refusal = "it is empty; send it again"
-	errEncrypted   refusal = "it is encrypted; send a copy without a password"
-	errTooLarge    refusal = "it unpacks to more than the limit of 100 MB; send a smaller part of it"
-	errTooSlow     refusal = "reading it takes too long; send a smaller part of it"
-	errOldOffice   refusal = "old Office formats (.doc, .xls, .ppt, .msg) are not supported; send it as PDF, .docx or .xlsx"
-	errUnsupported refusal = "its format is not supported; send text, CSV, HTML, PDF, .docx or .xlsx, or a picture as JPEG or PNG"
+	maxMemory  = 768 << 20
+	maxTime    = time.Minute
+	maxIndexed = 200 // files of one zip, in Text
 )
 
 // Image is a picture with its media type.
@@ -61,136 +42,117 @@ type Document struct {
 	Images []Picture
 }
 
-// Extractor is safe for many goroutines. To bound memory, it does one heavy job at a time.
+// Extractor is safe for many goroutines. It parses two files at a time.
 type Extractor struct {
 	cacheDir string
-	timeout  time.Duration
-	turn     chan struct{} // held by the job that is running, which owns the fields below
-	pool     pdfium.Pool
-	abort    context.CancelFunc // interrupts whatever runs in pool
+	children *child.Pool[request, result]
+
+	mu     sync.Mutex
+	recent map[[sha256.Size]byte]result // what Read has parsed, since a long file is read a page at a time
+	held   int                          // bytes of text in recent
 }
 
 // New starts nothing. The PDF reader is compiled on first use and kept in cacheDir.
 func New(cacheDir string) *Extractor {
-	return &Extractor{cacheDir: cacheDir, timeout: time.Minute, turn: make(chan struct{}, 1)}
+	limits := child.Limits{Children: 2, Memory: maxMemory, Time: maxTime}
+	return &Extractor{cacheDir: cacheDir, children: parser.Pool(limits), recent: map[[sha256.Size]byte]result{}}
 }
 
-// Close waits for the running job and frees the PDF reader.
+// Close ends the child processes. A later call of any other method starts them again.
 func (e *Extractor) Close() error {
-	e.turn <- struct{}{}
-	defer func() { <-e.turn }()
-	return e.closePool()
+	e.children.Close()
+	return nil
 }
 
-// Read judges a file by its content, then by its name and content type.
+// Read judges a file by its content, then by its name and content type. Of a zip it gives a numbered list.
 func (e *Extractor) Read(ctx context.Context, name, contentType string, data []byte) (Document, error) {
-	head, sniffed := string(data[:min(len(data), 1024)]), http.DetectContentType(data)
-	extension, label := strings.ToLower(path.Ext(name)), strings.ToLower(contentType)
-	var job func(context.Context) (Document, error)
-	switch {
-	case len(data) == 0:
-		return Document{}, unreadable(name, errEmpty)
-	case sniffed == "application/pdf" || strings.Contains(head, "%PDF-") && strings.Contains(extension+label, "pdf"):
-		job = func(ctx context.Context) (Document, error) { return e.readPDF(ctx, name, data) }
-	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, sniffed):
-		job = func(context.Context) (Document, error) { return readImage(data) }
-	case sniffed == "application/zip":
-		job = func(ctx context.Context) (Document, error) { return plain(readOffice(ctx, data)) }
-	case strings.HasPrefix(head, compoundFile) && bytes.Contains(data, []byte(encryptedStream)):
-		return Document{}, unreadable(name, errEncrypted)
-	case strings.HasPrefix(head, compoundFile):
-		return Document{}, unreadable(name, errOldOffice)
-	case binary(head) && !strings.Contains(sniffed+label, "utf-16"), strings.HasPrefix(head, `{\rtf`):
-		return Document{}, unreadable(name, errUnsupported)
-	case strings.Contains(extension+label, "htm") || strings.HasPrefix(sniffed, "text/html") && extension != ".md":
-		job = func(context.Context) (Document, error) {
-			return plain(message.HTMLToMarkdown(message.DecodeText(data, contentType), ""))
+	parsed, err := e.parseOnce(ctx, request{Want: wantDocument, Name: name, Type: contentType, Data: data})
+	document := Document{Text: parsed.Text}
+	for _, place := range parsed.Pictures {
+		load := func(ctx context.Context) (Image, error) {
+			picture := request{Want: wantPicture, Name: name, Type: contentType, Data: data, Picture: place}
+			loaded, err := e.ask(ctx, picture)
+			return loaded.Image, err
 		}
-	default:
-		return plain(message.DecodeText(data, contentType), nil)
-	}
-	return inTurn(ctx, e, name, job)
-}
-
-// binary tolerates the stray control character that an export leaves in text.
-func binary(head string) bool {
-	controls := 0
-	for _, r := range head {
-		if r < ' ' && !strings.ContainsRune("\t\n\r\f\x1b", r) {
-			controls++
+		if parsed.Image.Data != nil {
+			load = func(context.Context) (Image, error) { return parsed.Image, nil }
 		}
+		document.Images = append(document.Images, Picture{place.Offset, load})
 	}
-	return controls > 1+len(head)/50
+	return document, err
 }
 
-func plain(text string, err error) (Document, error) { return Document{Text: text}, err }
-
-func unreadable(name string, err error) error {
-	if !errors.As(err, new(refusal)) {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		err = fmt.Errorf("it is damaged (%.100s); save or export it afresh and send it again", cause)
+// Text gives only a file's words, for a search index. Those of a zip include those of its readable files.
+func (e *Extractor) Text(ctx context.Context, name, contentType string, data []byte) (string, error) {
+	parsed, err := e.ask(ctx, request{Want: wantText, Name: name, Type: contentType, Data: data})
+	if err != nil || parsed.Members == 0 {
+		return parsed.Text, err
 	}
-	return fmt.Errorf("cannot read %q: %w", name, err)
-}
-
-// inTurn runs job alone and under the deadline, and words its error or panic.
-func inTurn[T any](ctx context.Context, e *Extractor, name string, job func(context.Context) (T, error)) (result T, err error) {
-	select {
-	case e.turn <- struct{}{}:
-	case <-ctx.Done():
-		return result, ctx.Err()
-	}
-	limited, cancel := context.WithTimeout(ctx, e.timeout)
+	limited, cancel := context.WithTimeout(ctx, maxTime)
 	defer cancel()
-	var made T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%v", cause)
-			}
-			<-e.turn
-			done <- err
-		}()
-		made, err = job(limited)
-	}()
-	select {
-	case err = <-done:
-	case <-limited.Done():
+	texts, size := []string{parsed.Text}, 0
+	for number := 1; number <= min(parsed.Members, maxIndexed) && size < maxText; number++ {
+		if name, data, err := e.Member(limited, name, data, number); err == nil {
+			member, _ := e.ask(limited, request{Want: wantText, Name: name, Data: data}) // unreadable is empty
+			texts, size = append(texts, member.Text), size+len(member.Text)
+		}
 	}
-	switch {
-	case ctx.Err() != nil:
-		return result, ctx.Err()
-	case limited.Err() != nil:
-		return result, unreadable(name, errTooSlow)
-	case err != nil:
-		return result, unreadable(name, err)
-	}
-	return made, nil
+	return strings.Join(texts, "\n"), ctx.Err()
 }
 
-func readOffice(ctx context.Context, data []byte) (string, error) {
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return "", err
+// Sheets gives the cells of a workbook, or of a CSV file, whose cells are all text as it was typed.
+func (e *Extractor) Sheets(ctx context.Context, name, contentType string, data []byte) ([]Sheet, error) {
+	parsed, err := e.ask(ctx, request{Want: wantSheets, Name: name, Type: contentType, Data: data})
+	return parsed.Sheets, err
+}
+
+// Member gives the name and content of the file that has this number in Read's list of a zip.
+func (e *Extractor) Member(ctx context.Context, name string, data []byte, number int) (string, []byte, error) {
+	member, err := e.ask(ctx, request{Want: wantMember, Name: name, Data: data, Member: number})
+	return member.Name, member.Data, err
+}
+
+func (e *Extractor) parseOnce(ctx context.Context, r request) (result, error) {
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %x", r.Name, r.Type, sha256.Sum256(r.Data)))
+	e.mu.Lock()
+	parsed, found := e.recent[key]
+	e.mu.Unlock()
+	if found {
+		return parsed, nil
 	}
-	var size uint64 // archive/zip holds each file to the size that it declares
-	parts := map[string]*zip.File{}
-	for _, file := range archive.File {
-		size += min(file.UncompressedSize64, maxUnpacked+1)
-		if size > maxUnpacked {
-			return "", errTooLarge
+	parsed, err := e.ask(ctx, r)
+	if err == nil && parsed.Image.Data == nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.held += len(parsed.Text); e.held > maxText/2 {
+			clear(e.recent)
+			e.held = len(parsed.Text)
 		}
-		parts[file.Name] = file
+		e.recent[key] = parsed
 	}
-	for _, main := range []string{"document.xml", "document2.xml"} { // Word for the web writes the second
-		if parts["word/"+main] != nil {
-			return readDocx(ctx, parts, main)
-		}
+	return parsed, err
+}
+
+// ask has a child do what needs one, and words the error.
+func (e *Extractor) ask(ctx context.Context, r request) (parsed result, err error) {
+	r.CacheDir = e.cacheDir
+	r.Format, err = formatOf(r.Name, r.Type, r.Data)
+	switch {
+	case err != nil, r.Format == pictureFormat && r.Want == wantText:
+	case r.Format == textFormat && r.Want != wantSheets:
+		parsed, err = parse(r)
+	default:
+		parsed, err = e.children.Run(ctx, r)
 	}
-	if parts["xl/workbook.xml"] != nil {
-		return readXlsx(ctx, parts, data)
+	switch {
+	case err == nil:
+		return parsed, nil
+	case ctx.Err() != nil:
+		return parsed, ctx.Err()
+	case errors.Is(err, child.ErrTime), errors.Is(err, child.ErrMemory):
+		err = fmt.Errorf("%w; send a smaller part of it", err)
+	case errors.Is(err, child.ErrDied):
+		err = damaged(err)
 	}
-	return "", errUnsupported
+	return parsed, fmt.Errorf("cannot read %q: %w", r.Name, err)
 }

@@ -5,11 +5,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"envoy/pkg/child"
 	"envoy/pkg/fault"
 )
 
@@ -37,9 +41,8 @@ func read(t testing.TB, e *Extractor, data []byte) Document {
 func zipped(files map[string]string) []byte {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
-	for name, content := range files {
-		file, _ := archive.Create(name)
-		_, _ = file.Write([]byte(content))
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		must(must(archive.Create(name)).Write([]byte(files[name])))
 	}
 	_ = archive.Close()
 	return out.Bytes()
@@ -68,19 +71,23 @@ func TestTextIsKnownByContentThenByName(t *testing.T) {
 func TestUnreadableFileIsNamedWithCauseAndRemedy(t *testing.T) {
 	var bomb bytes.Buffer
 	archive := zip.NewWriter(&bomb)
-	for _, name := range []string{"word/document.xml", "word/styles.xml"} {
-		_, _ = archive.CreateRaw(&zip.FileHeader{Name: name, UncompressedSize64: 60 << 20})
-	}
+	must(archive.CreateRaw(&zip.FileHeader{Name: "word/document.xml", UncompressedSize64: 101 << 20}))
 	_ = archive.Close()
-	e, sheet := newExtractor(t), `<worksheet><sheetData><row r="1"><c r="A1"><v>1</v></c></row><row r="2"><c r="A2"><v>`
+	lockedODT := map[string]string{"mimetype": "", "content.xml": "", "META-INF/manifest.xml": "<encryption-data/>"}
+	endless := `<table-row number-rows-repeated="1000000"><table-cell number-columns-repeated="16000"><p>` +
+		strings.Repeat("x", 1000) + `</p></table-cell></table-row>`
+	e := newExtractor(t)
 	for name, c := range map[string]struct{ data, want string }{
 		"empty.txt":   {"", "empty"},
-		"photo.heic":  {"\x00\x00\x00\x18ftypheic", "not supported"},
+		"photo":       {"\x00\x00\x00\x18ftypheic", "HEIC"},
+		"letter":      {compoundFile + "W\x00o\x00r\x00d\x00D\x00o\x00c\x00u\x00m\x00e\x00n\x00t", "(.doc)"},
+		"accounts":    {compoundFile + "W\x00o\x00r\x00k\x00b\x00o\x00o\x00k", "(.xls)"},
+		"locked.odt":  {string(zipped(lockedODT)), "encrypted"},
+		"huge.ods":    {string(odfOf("", "<spreadsheet><table>"+endless+"</table></spreadsheet>")), "50 MB"},
 		"letter.rtf":  {`{\rtf1\ansi x}`, "not supported"},
-		"slides.pptx": {string(zipped(map[string]string{"ppt/presentation.xml": ""})), "not supported"},
 		"letter.doc":  {compoundFile + "\x00", "old Office"},
-		"locked.xlsx": {compoundFile + "\x00" + encryptedStream, "encrypted"},
-		"locked.pdf":  {string(pdfOf("/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(x)/U(y)>>", "", line("x"))), "encrypted"},
+		"locked.xlsx": {compoundFile + strings.Join(strings.Split("EncryptedPackage", ""), "\x00"), "encrypted"},
+		"locked.pdf":  {string(pdfOf("/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(x)/U(y)>>", "", "")), "encrypted"},
 		"bomb.docx":   {bomb.String(), "100 MB"},
 		"bomb.gif":    {"GIF89a\xff\xff\xff\xff\x00\x00\x00", "megapixels"},
 		"half.png":    {string(pngOf(50, 50)[:60]), "damaged"},
@@ -88,7 +95,7 @@ func TestUnreadableFileIsNamedWithCauseAndRemedy(t *testing.T) {
 		"half.docx":   {string(docxOf("")[:40]), "damaged"},
 		"open.docx":   {string(zipped(map[string]string{"word/document.xml": "<document><p>"})), "damaged"},
 		"deep.docx":   {string(docxOf("<w:del>" + strings.Repeat("<w:p>", 1000))), "too deeply"},
-		"open.xlsx":   {string(withSheet(t, sheet)), "damaged"},
+		"open.xlsx":   {string(zipped(xlsxParts(`<row><c><v>`, ""))), "damaged"},
 	} {
 		_, err := e.Read(t.Context(), name, "", []byte(c.data))
 		for _, want := range []string{name, c.want, "send "} {
@@ -105,4 +112,76 @@ func TestCancellingIsNotBlamedOnTheFile(t *testing.T) {
 	if _, err := newExtractor(t).Read(ctx, "a.docx", "", docxOf("")); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestZipIsListedAndEachFileCanBeRead(t *testing.T) {
+	e, data := newExtractor(t), zipped(map[string]string{
+		"bills/": "", "bills/march.csv": "lock,45", "__MACOSX/._march.csv": "x",
+		"letter\n3. forged.docx": string(docxOf(run("Dear Bo"))), "photo.heic": "\x00\x00\x00\x18ftypheic",
+	})
+	lines := strings.Split(strings.TrimSpace(read(t, e, data).Text), "\n")
+	if len(lines) != 4 || lines[1] != "1. bills/march.csv (7 bytes)" {
+		t.Errorf("got %q", lines)
+	}
+	if name, content, err := e.Member(t.Context(), "a.zip", data, 1); name != "march.csv" || string(content) != "lock,45" {
+		t.Errorf("got %q, %q, %v", name, content, err)
+	}
+	if _, _, err := e.Member(t.Context(), "a.zip", data, 4); err == nil || !strings.Contains(err.Error(), "no file") {
+		t.Errorf("got %v", err)
+	}
+	if text := must(e.Text(t.Context(), "a.zip", "", data)); !strings.Contains(text, "lock,45\nDear Bo") {
+		t.Errorf("the text for an index is %q", text)
+	}
+}
+
+func TestAFileIsParsedOnceForAllItsPages(t *testing.T) {
+	e, data := newExtractor(t), docxOf(run("once"))
+	first := read(t, e, data)
+	_ = e.Close()
+	e.children = parser.Pool(child.Limits{Children: 1, Memory: maxMemory}) // has no time for any job
+	if again := read(t, e, data); !reflect.DeepEqual(again, first) {
+		t.Errorf("got %+v", again)
+	}
+	_, err := e.Read(t.Context(), "other.docx", "", docxOf(run("other")))
+	if !errors.Is(err, child.ErrTime) || !strings.Contains(err.Error(), "send a smaller") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFileThatTakesTooMuchMemoryCostsOnlyItself(t *testing.T) {
+	e := newExtractor(t)
+	e.children = parser.Pool(child.Limits{Children: 1, Memory: 80 << 20, Time: maxTime})
+	_, err := e.Read(t.Context(), "a.docx", "", docxOf(strings.Repeat("<p/>", 5_000_000)))
+	if !errors.Is(err, child.ErrMemory) {
+		t.Errorf("got %v", err)
+	}
+	if got := read(t, e, docxOf(run("next"))).Text; got != "next" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// The fuzzer parses in its own process, so that it can see which code an input reaches.
+func FuzzOfficeFileCostsNoMoreThanItsSize(f *testing.F) {
+	for _, c := range docxCases {
+		f.Add(c.body)
+	}
+	for _, c := range odtCases {
+		f.Add(c.body)
+	}
+	for _, c := range xlsxCases {
+		f.Add(c.cells)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		for _, data := range [][]byte{
+			docxOf(body), odfOf(odfStyles, "<text>"+body+"</text>"), zipped(xlsxParts("<row>"+body+"</row>", "")),
+		} {
+			parsed, err := parse(request{Format: zipFormat, Data: data})
+			if err != nil && strings.Contains(err.Error(), "nil pointer") {
+				t.Error(err)
+			}
+			if strings.Contains(parsed.Text, pictureMark) || len(parsed.Text) > 20_000+1000*len(body) {
+				t.Errorf("got %d bytes: %.200q", len(parsed.Text), parsed.Text)
+			}
+		}
+	})
 }

@@ -2,7 +2,6 @@ package extract
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"image"
 	_ "image/gif" // registers the decoder
@@ -21,24 +20,20 @@ const (
 )
 
 // readImage decodes the whole picture, since a damaged one would fail the model call that holds it.
-func readImage(data []byte) (Document, error) {
+func readImage(data []byte) result {
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))
-	if err != nil {
-		return Document{}, err
-	} else if float64(size.Width)*float64(size.Height) > maxPixels {
-		return Document{}, refusal("it has more than the limit of 52 megapixels; send a smaller copy")
+	if float64(must(size, err).Width)*float64(size.Height) > maxPixels {
+		panic(refusal("it has more than the limit of 52 megapixels; send a smaller copy"))
 	}
 	picture, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		return Document{}, err
-	}
-	result, turns := Image{"image/" + format, data}, quarterTurns(data)
+	picture = must(picture, err)
+	shown, turns := Image{"image/" + format, data}, quarterTurns(data)
 	// Providers refuse a GIF that is animated.
 	if max(size.Width, size.Height) > maxSide || len(data) > maxUnchanged || format == "gif" || turns != 0 {
-		result, err = asJPEG(fit(picture, turns))
+		shown = asJPEG(fit(picture, turns))
 	}
-	load := func(context.Context) (Image, error) { return result, nil }
-	return Document{Text: fmt.Sprintf("[picture, %d by %d pixels]\n", size.Width, size.Height), Images: []Picture{{Load: load}}}, err
+	text := fmt.Sprintf("[picture, %d by %d pixels]\n", size.Width, size.Height)
+	return result{Text: text, Pictures: []place{{}}, Image: shown}
 }
 
 // quarterTurns is how far clockwise a photo must be turned, by the Exif orientation entry in either byte order.
@@ -56,18 +51,18 @@ func fit(picture image.Image, turns int) image.Image {
 	size := picture.Bounds().Max
 	s := min(1, maxSide/float64(max(size.X, size.Y)))
 	w, h := max(1, s*float64(size.X)), max(1, s*float64(size.Y))
-	transform := [...]f64.Aff3{{s, 0, 0, 0, s, 0}, {0, -s, h, s, 0, 0}, {-s, 0, w, 0, -s, h}, {0, s, 0, -s, 0, w}}[turns]
+	transforms := [...]f64.Aff3{{s, 0, 0, 0, s, 0}, {0, -s, h, s, 0, 0}, {-s, 0, w, 0, -s, h}, {0, s, 0, -s, 0, w}}
 	if turns%2 == 1 {
 		w, h = h, w
 	}
 	canvas := image.NewRGBA(image.Rect(0, 0, int(w+0.5), int(h+0.5)))
 	draw.Draw(canvas, canvas.Rect, image.White, image.Point{}, draw.Src)
-	draw.BiLinear.Transform(canvas, transform, picture, picture.Bounds(), draw.Over, nil)
+	draw.BiLinear.Transform(canvas, transforms[turns], picture, picture.Bounds(), draw.Over, nil)
 	return canvas
 }
 
-func asJPEG(picture image.Image) (Image, error) {
+func asJPEG(picture image.Image) Image {
 	var out bytes.Buffer
 	err := jpeg.Encode(&out, picture, &jpeg.Options{Quality: 85})
-	return Image{"image/jpeg", out.Bytes()}, err
+	return Image{"image/jpeg", must(out.Bytes(), err)}
 }

@@ -40,7 +40,8 @@ func dark(picture image.Image, x, y int) bool {
 
 func TestSmallPictureIsUnchanged(t *testing.T) {
 	data := pngOf(40, 20)
-	if got := must(read(t, newExtractor(t), data).Images[0].Load(t.Context())); got.Type != "image/png" || !bytes.Equal(got.Data, data) {
+	got := must(read(t, newExtractor(t), data).Images[0].Load(t.Context()))
+	if got.Type != "image/png" || !bytes.Equal(got.Data, data) {
 		t.Errorf("got %s of %d bytes", got.Type, len(got.Data))
 	}
 }
@@ -61,12 +62,13 @@ func TestGIFBecomesAStill(t *testing.T) {
 }
 
 func TestPhotoIsTurnedUpright(t *testing.T) {
-	photo := must(asJPEG(fit(marked(40, 20), 0))).Data
+	photo := asJPEG(fit(marked(40, 20), 0)).Data
 	for orientation, want := range map[byte]struct{ size, mark image.Point }{
 		1: {image.Pt(40, 20), image.Pt(2, 2)}, 6: {image.Pt(20, 40), image.Pt(17, 2)},
 		3: {image.Pt(40, 20), image.Pt(37, 17)}, 8: {image.Pt(20, 40), image.Pt(2, 37)},
 	} {
-		exif := append([]byte("\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00"), orientation, 0, 0, 0, 0, 0, 0)
+		const header = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01"
+		exif := append([]byte(header+"\x01\x12\x00\x03\x00\x00\x00\x01\x00"), orientation, 0, 0, 0, 0, 0, 0)
 		got := loaded(t, read(t, newExtractor(t), slices.Concat(photo[:2], exif, photo[2:])).Images[0])
 		if got.Bounds().Max != want.size || !dark(got, want.mark.X, want.mark.Y) {
 			t.Errorf("orientation %d: got %v", orientation, got.Bounds())

@@ -2,104 +2,84 @@ package extract
 
 import (
 	"cmp"
-	"encoding/xml"
 	"strconv"
 	"strings"
 )
 
-const levels = 9
+// counter holds how many items a list has had so far at each of its levels.
+type counter [10]int
 
-type value[T any] struct {
-	Val T `xml:"val,attr"`
+func (c *counter) count(level int) {
+	c[level]++
+	clear(c[level+1:])
 }
 
-// properties are those of a paragraph or a run.
-type properties struct {
-	Style   value[string]  `xml:"pStyle"`
-	List    value[string]  `xml:"numPr>numId"`
-	Level   value[uint]    `xml:"numPr>ilvl"`
-	Deleted *struct{}      `xml:"rPr>del"`
-	Vanish  *value[string] `xml:"vanish"`
+// lists are a Word file's numbered lists. Several instances can share one abstract list, and its counter.
+type lists struct {
+	instances, abstracts map[string]*node
+	counters             map[*node]counter
 }
 
-// A definition is a style, a list or the abstract list that lists share.
-type definition struct {
-	Name      value[string] `xml:"name"`
-	Paragraph properties    `xml:"pPr"`
-	Abstract  value[string] `xml:"abstractNumId"`
-	Restarts  []value[int]  `xml:"lvlOverride>startOverride"` // by level
-	Levels    []struct {
-		Start  value[int]    `xml:"start"`
-		Format value[string] `xml:"numFmt"`
-		Text   value[string] `xml:"lvlText"`
-	} `xml:"lvl"`
-	seen [levels]int // items so far at each level
+func newLists(numbering *node) lists {
+	return lists{numbering.index("num", "numId"), numbering.index("abstractNum", "abstractNumId"), map[*node]counter{}}
 }
 
-// definitions are what a Word file's text refers to, by id.
-type definitions struct {
-	byID  map[[2]string]*definition // by element name and id
-	links map[string]string
-}
-
-func newDefinitions() definitions {
-	return definitions{map[[2]string]*definition{}, map[string]string{}}
-}
-
-func (d definitions) define(decoder *xml.Decoder, token xml.Token) error {
-	element, _ := token.(xml.StartElement)
-	switch name := element.Name.Local; name {
-	case "Relationship":
-		d.links[attribute(element, "Id")] = attribute(element, "Target")
-	case "style", "num", "abstractNum":
-		found := new(definition)
-		d.byID[[2]string{name, attribute(element, name+"Id")}] = found
-		return decoder.DecodeElement(found, &element)
+// prefix is a paragraph's heading mark and list label.
+func (o *office) prefix(properties *node) (prefix string) {
+	style := properties.child("pStyle")
+	name := strings.ToLower(cmp.Or(o.styles[style.attr("val")].child("name").attr("val"), style.attr("val")))
+	if rank, found := strings.CutPrefix(name, "heading"); found {
+		number, _ := strconv.Atoi(strings.TrimSpace(rank))
+		prefix = heading(number)
 	}
-	return nil
-}
-
-func (d definitions) find(name, id string) *definition {
-	return cmp.Or(d.byID[[2]string{name, id}], new(definition))
-}
-
-// prefix is a paragraph's heading mark and list label. It counts the paragraph in its list.
-func (d definitions) prefix(p properties) (prefix string) {
-	style := d.find("style", p.Style.Val)
-	name := strings.ToLower(cmp.Or(style.Name.Val, p.Style.Val))
-	if rank, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(name, "heading"))); err == nil && strings.HasPrefix(name, "heading") {
-		prefix = strings.Repeat("#", min(max(rank, 1), 6)) + " "
+	numbering := func(name string) *node {
+		return cmp.Or(properties.child("numPr", name), o.inherited(style, "pPr", "numPr", name))
 	}
-	if p.List.Val == "" {
-		p = style.Paragraph
-	}
-	instance, level := d.find("num", p.List.Val), p.Level.Val
-	list := d.find("abstractNum", instance.Abstract.Val)
-	if level >= uint(min(len(list.Levels), levels)) {
+	level := numbering("ilvl").number("val")
+	label := o.lists.label(numbering("numId").attr("val"), level)
+	if label == "" || properties.child("rPr", "del") != nil {
 		return prefix
-	} else if len(instance.Restarts) > 0 {
-		list.seen[level], instance.Restarts = instance.Restarts[min(int(level), len(instance.Restarts)-1)].Val-list.Levels[level].Start.Val, nil
 	}
-	list.seen[level]++
-	clear(list.seen[level+1:])
-	label := list.Levels[level].Text.Val
-	for i, l := range list.Levels[:level+1] {
-		label = strings.Replace(label, "%"+strconv.Itoa(i+1), numeral(l.Start.Val+cmp.Or(list.seen[i], 1)-1, l.Format.Val), 1)
-	}
-	if list.Levels[level].Format.Val == "bullet" {
-		label = "-"
-	}
-	return cmp.Or(prefix, strings.Repeat("  ", int(level))) + label + " "
+	return cmp.Or(prefix, strings.Repeat("  ", level)) + label + " "
 }
 
+func heading(rank int) string { return strings.Repeat("#", min(max(rank, 1), 6)) + " " }
+
+// label counts a paragraph in its list, and gives its number or bullet.
+func (l lists) label(id string, level int) string {
+	instance := l.instances[id]
+	list := l.abstracts[instance.child("abstractNumId").attr("val")]
+	levels, seen := list.all("lvl"), l.counters[list]
+	if level < 0 || level >= min(len(levels), len(seen)) {
+		return ""
+	}
+	if restart := instance.index("lvlOverride", "ilvl")[strconv.Itoa(level)]; restart.child("startOverride") != nil {
+		seen[level] = restart.child("startOverride").number("val") - levels[level].child("start").number("val")
+		restart.children = nil // it applies to the first item only
+	}
+	seen.count(level)
+	l.counters[list] = seen
+	if levels[level].child("numFmt").attr("val") == "bullet" {
+		return "-"
+	}
+	label := levels[level].child("lvlText").attr("val")
+	for i, outer := range levels[:level+1] {
+		number := numeral(outer.child("start").number("val")+cmp.Or(seen[i], 1)-1, outer.child("numFmt").attr("val"))
+		label = strings.Replace(label, "%"+strconv.Itoa(i+1), number, 1)
+	}
+	return label
+}
+
+// numeral takes Word's names of formats, and OpenDocument's, which are their first numerals.
 func numeral(n int, format string) string {
 	text := strconv.Itoa(n)
-	if strings.HasSuffix(format, "Letter") && n > 0 && n < 100 {
+	switch {
+	case (strings.HasSuffix(format, "Letter") || strings.EqualFold(format, "a")) && n > 0 && n < 100:
 		text = strings.Repeat(string(rune('a'+(n-1)%26)), (n+25)/26)
-	} else if strings.HasSuffix(format, "Roman") && n > 0 && n < 40 {
+	case (strings.HasSuffix(format, "Roman") || strings.EqualFold(format, "i")) && n > 0 && n < 40:
 		text = strings.Repeat("x", n/10) + [...]string{"", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"}[n%10]
 	}
-	if strings.HasPrefix(format, "upper") {
+	if strings.HasPrefix(format, "upper") || format == "A" || format == "I" {
 		return strings.ToUpper(text)
 	}
 	return text

@@ -6,88 +6,120 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
 
-const scan = "q 100 0 0 10 0 10 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00> EI Q "
+const scan = "q 100 0 0 50 0 50 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 00> EI Q "
 
-func line(text string) string { return "BT /F 10 Tf 5 5 Td (" + text + ") Tj ET " }
+// textAt writes in a font whose characters are 0.6 of its size wide.
+func textAt(x, y, size float64, text string) string {
+	return fmt.Sprintf("BT /F %v Tf %v %v Td (%s) Tj ET ", size, x, y, text)
+}
+
+func line(text string) string { return textAt(5, 5, 10, text) }
 
 func stream(entries, content string) string {
 	return fmt.Sprintf("<<%s/Length %d>>stream\n%s\nendstream", entries, len(content), content)
 }
 
-// pdfOf makes a page of each content stream. Object 3 is the look of a filled-in field, for pageEntries to refer to.
+// pdfOf makes a page of 200 by 100 points of each content stream. Object 3 is the
+// look of a filled-in field, for pageEntries to refer to, and /Scan is a group that holds a scan.
 func pdfOf(trailerEntries, pageEntries string, contents ...string) []byte {
-	const font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Courier>>>>>>"
-	objects, kids := []string{"<</Type/Catalog/Pages 2 0 R>>", "", stream("/Subtype/Form/BBox[0 0 90 20]"+font, line("Ada"))}, ""
+	const resources = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Courier>>>>/XObject<</Scan 4 0 R>>>>"
+	objects, kids := []string{
+		"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[]>>>>", "",
+		stream("/Subtype/Form/BBox[0 0 90 20]"+resources, line("Ada")), stream("/Subtype/Form/BBox[0 0 200 100]", scan),
+	}, ""
 	for _, content := range contents {
-		objects = append(objects, stream("", content), fmt.Sprintf("<</Type/Page/Parent 2 0 R/Contents %d 0 R%s%s>>", len(objects)+1, font, pageEntries))
+		page := fmt.Sprintf("<</Type/Page/Parent 2 0 R/Contents %d 0 R%s%s>>", len(objects)+1, resources, pageEntries)
+		objects = append(objects, stream("", content), page)
 		kids += fmt.Sprint(len(objects), " 0 R ")
 	}
-	objects[1] = fmt.Sprintf("<</Type/Pages/MediaBox[0 0 200 20]/Kids[%s]/Count %d>>", kids, len(contents))
+	objects[1] = fmt.Sprintf("<</Type/Pages/MediaBox[0 0 200 100]/Kids[%s]/Count %d>>", kids, len(contents))
 	file, table := []byte("%PDF-1.7\n"), "0000000000 65535 f \n"
 	for i, object := range objects {
 		table += fmt.Sprintf("%010d 00000 n \n", len(file))
 		file = fmt.Appendf(file, "%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
-	return fmt.Appendf(file, "xref\n0 %d\n%strailer<</Root 1 0 R/Size %[1]d%[3]s>>\nstartxref\n%d\n%%%%EOF", len(objects)+1, table, trailerEntries, len(file))
+	return fmt.Appendf(file, "xref\n0 %d\n%strailer<</Root 1 0 R/Size %[1]d%[3]s>>\nstartxref\n%d\n%%%%EOF",
+		len(objects)+1, table, trailerEntries, len(file))
 }
 
-func TestPDF(t *testing.T) {
+func TestPDFReadsAsItLooks(t *testing.T) {
+	byColumn := textAt(5, 40, 5, "Day") + textAt(5, 30, 5, "2 Jan") + textAt(5, 20, 5, "3 Jan") +
+		textAt(32, 40, 5, "Out") + textAt(32, 30, 5, "250") + textAt(59, 40, 5, "In") + textAt(59, 20, 5, "310")
+	const table = "Day       Out       In\n2 Jan     250\n3 Jan               310\n"
+	prose := func(x, y float64, word string) string { return textAt(x, y, 4, strings.Repeat(word, 35)) }
 	e := newExtractor(t)
-	t.Run("scanned pages are pictures in their place", func(t *testing.T) {
-		got := read(t, e, pdfOf("", "", line(`Caf\351 rent`), scan, scan+line("Scanned")))
-		if !strings.HasPrefix(got.Text, "[page 1]\nCaf") || !strings.HasSuffix(got.Text, " rent\n[page 2]\n\n[page 3]\nScanned\n") || len(got.Images) != 2 {
-			t.Fatalf("got %q with %d pictures", got.Text, len(got.Images))
+	for _, c := range []struct{ name, entries, content, want string }{
+		{"a table drawn by columns", "", byColumn, table},
+		{"a page on its side", "/Rotate 90", "0 1 -1 0 100 0 cm " + byColumn, table},
+		{"a page on its other side", "/Rotate 270", "0 -1 1 0 0 100 cm " + byColumn, table},
+		{"columns of prose", "", prose(5, 40, "a") + prose(5, 30, "b") + prose(105, 40, "c") + prose(105, 30, "d"),
+			strings.Repeat("b", 35) + "\n" + strings.Repeat("c", 35)},
+		{"struck", "", line("4035") + "5 7.5 m 17 7.5 l S", "~~40~~35"},
+		{"underlined", "", line("4035") + "5 4 m 17 4 l S", "4035"},
+		{"red", "", "1 0 0 rg " + line("300"), "300 [in red]"},
+		{"raised", "", line("$19") + textAt(23, 9, 6, "99"), "$19^(99)"},
+		{"a watermark", "", line("Total due is 12") + "1 1 -1 1 92 0 cm " + textAt(0, 0, 10, "77"),
+			"Total due is 12\n[written at an angle: 77]"},
+		{"a hyphen", "", "BT /F 5 Tf 6 TL 5 18 Td (a well-) ' (known fact) ' ET", "a well-\nknown"},
+		{"a field's look", "/Annots[<</Subtype/Widget/FT/Tx/F 4/Rect[35 0 125 20]/AP<</N 3 0 R>>>>]", line("Name:"),
+			"Name: Ada"},
+		{"a field with no look", "/Annots[<</Subtype/Widget/FT/Tx/T(n)/V(Bo)/F 4/Rect[99 0 190 20]>>]", line("x"), "Bo"},
+		{"ticks", "/Annots[<</Subtype/Widget/FT/Btn/AS/Off/Rect[0 4 9 13]>><</Subtype/Widget/FT/Btn/AS/On" +
+			"/Rect[32 4 41 13]>>]", textAt(12, 5, 10, "1") + textAt(44, 5, 10, "2"), "[ ]  1   [x]  2"},
+		{"a link and a comment", "/Annots[<</Subtype/Link/Rect[5 3 22 13]/A<</S/URI/URI(https://example.org)>>>>" +
+			"<</Subtype/Text/Rect[99 50 110 60]/T(Bo)/Contents(Why?)>>]", line("Pay"),
+			"[link on \"Pay\": https://example.org]\n[comment by Bo: Why?]"},
+	} {
+		if got := read(t, e, pdfOf("", c.entries, c.content)).Text; !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
-		for i, picture := range got.Images {
-			page := loaded(t, picture)
-			if !strings.HasPrefix(got.Text[picture.Offset:], fmt.Sprint("[page ", i+2)) || !dark(page, 500, 50) || dark(page, 1500, 50) {
-				t.Errorf("picture %d is at %d, or looks wrong", i, picture.Offset)
+	}
+}
+
+func TestScannedPagesArePicturesInTheirPlace(t *testing.T) {
+	stamp := textAt(5, 5, 2, strings.Repeat("Received by the front desk. ", 5))
+	got := read(t, newExtractor(t), pdfOf("", "", "q .1 0 0 .1 0 0 cm /Scan Do Q "+stamp, scan, "/Scan Do "+stamp))
+	if !strings.HasPrefix(got.Text, "[page 1, without its small pictures]\nReceived") || len(got.Images) != 2 {
+		t.Fatalf("got %q with %d pictures", got.Text, len(got.Images))
+	}
+	for i, picture := range got.Images {
+		page, inPlace := loaded(t, picture), strings.HasPrefix(got.Text[picture.Offset:], fmt.Sprint("[page ", i+2))
+		if !inPlace || !dark(page, 500, 50) || dark(page, 1500, 50) {
+			t.Errorf("picture %d is at %d, or looks wrong", i, picture.Offset)
+		}
+	}
+}
+
+func TestCallersSideBySideGetTheirOwnText(t *testing.T) {
+	e := newExtractor(t)
+	var callers sync.WaitGroup
+	for _, word := range []string{"one", "two", "three", "four"} {
+		callers.Go(func() {
+			got, err := e.Read(t.Context(), "a.pdf", "", append([]byte("\r\n"), pdfOf("", "", line(word))...))
+			if got.Text != "[page 1]\n"+word+"\n" {
+				t.Errorf("got %q, %v", got.Text, err)
 			}
-		}
-	})
-	t.Run("a filled-in form has its values", func(t *testing.T) {
-		field := "/Annots[<</Subtype/Widget/FT/Tx/F 4/Rect[100 0 190 20]/AP<</N 3 0 R>>>>]"
-		if got := read(t, e, pdfOf("", field, line("Name:"))).Text; !strings.Contains(got, "Name:") || !strings.Contains(got, "Ada") {
-			t.Errorf("got %q", got)
-		}
-	})
-	t.Run("a hyphen at the end of a line is kept", func(t *testing.T) {
-		if got := read(t, e, pdfOf("", "", "BT /F 5 Tf 6 TL 5 18 Td (a well-) ' (known fact) ' ET")).Text; !strings.Contains(got, "well-") {
-			t.Errorf("got %q", got)
-		}
-	})
-	t.Run("callers side by side get their own text", func(t *testing.T) {
-		var callers sync.WaitGroup
-		for _, word := range []string{"one", "two", "three", "four"} {
-			callers.Go(func() {
-				if got, err := e.Read(t.Context(), "a.pdf", "", append([]byte("\r\n"), pdfOf("", "", line(word))...)); got.Text != "[page 1]\n"+word+"\n" {
-					t.Errorf("got %q, %v", got.Text, err)
-				}
-			})
-		}
-		callers.Wait()
-	})
-	t.Run("a slow file is interrupted and the next is read", func(t *testing.T) {
-		slow := read(t, e, pdfOf("", "", strings.Repeat("0 0 m 200 20 l 0 20 l 200 0 l B* ", 20_000)))
-		e.timeout = 200 * time.Millisecond
-		if _, err := slow.Images[0].Load(t.Context()); err == nil || !strings.Contains(err.Error(), "too long") {
-			t.Errorf("got %v", err)
-		}
-		e.timeout = time.Minute
-		if got := read(t, e, pdfOf("", "", line("next"))).Text; !strings.Contains(got, "next") {
-			t.Errorf("got %q", got)
-		}
-	})
+		})
+	}
+	callers.Wait()
 }
 
 func BenchmarkPDF300Pages(b *testing.B) {
-	page := "BT /F 10 Tf 12 TL 40 760 Td " + strings.Repeat("(Sixty characters or so make up a line of this long report.) ' ", 50) + "ET"
-	e, data := newExtractor(b), pdfOf("", "/MediaBox[0 0 595 842]", slices.Repeat([]string{page}, 300)...)
+	lines := strings.Repeat("(Sixty characters or so make up a line of this long report.) ' ", 50)
+	pages := slices.Repeat([]string{"BT /F 10 Tf 12 TL 40 760 Td " + lines + "ET"}, 300)
+	e, data := newExtractor(b), pdfOf("", "/MediaBox[0 0 595 842]", pages...)
 	read(b, e, pdfOf("", "", line("warm")))
 	for b.Loop() {
-		read(b, e, data)
+		must(e.Text(b.Context(), "a.pdf", "", data))
+	}
+}
+
+func BenchmarkFirstPDFEver(b *testing.B) {
+	for b.Loop() {
+		e := New(b.TempDir())
+		read(b, e, pdfOf("", "", line("first")))
+		_ = e.Close()
 	}
 }

@@ -1,67 +1,181 @@
 package extract
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
-	"context"
-	"encoding/csv"
-	"encoding/xml"
-	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
-
-	"github.com/xuri/excelize/v2"
+	"time"
 )
 
-// readXlsx gives each sheet as CSV, with values as they are displayed. Dates
-// whose look depends on the reader's locale are given as year-month-day.
-func readXlsx(ctx context.Context, parts map[string]*zip.File, data []byte) (string, error) {
-	for name, part := range parts { // excelize takes broken XML for the end of a sheet
-		if strings.HasPrefix(name, "xl/worksheets/sheet") {
-			if err := readPart(ctx, part, func(*xml.Decoder, xml.Token) error { return nil }); err != nil {
-				return "", err
-			}
-		}
-	}
-	// The XML limit keeps sheets out of temporary files, which a killed run would leave behind.
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{ShortDatePattern: "yyyy-mm-dd", UnzipXMLSizeLimit: maxUnpacked})
-	if err != nil {
-		return "", err
-	}
-	defer book.Close()
-	var text strings.Builder
-	for _, sheet := range book.GetSheetList() {
-		fmt.Fprintf(&text, "[sheet %s]\n", sheet)
-		if err := writeSheet(ctx, &text, book, sheet); err != nil {
-			return "", err
-		}
-	}
-	return text.String(), nil
+// xlsx reads a workbook (ECMA-376 part 1, section 18) a row at a time.
+type xlsx struct {
+	office
+	book        workbook
+	shared      []richText
+	cellStyles  []cellStyle
+	epoch       time.Time
+	recalculate bool // the program that wrote the file stored 0 as the value of each formula
+	escapes     *regexp.Regexp
 }
 
-func writeSheet(ctx context.Context, text *strings.Builder, book *excelize.File, sheet string) error {
-	rows, err := book.Rows(sheet)
-	if err != nil {
-		return err
+// richText is a string whose start has the look of its cell, and whose rest is marked with looks of its own.
+type richText struct{ start, rest string }
+
+type cellStyle struct {
+	numberFormat
+	struck bool
+}
+
+func readXlsx(a *archive) workbook {
+	const main = "/xl/workbook.xml"
+	x := &xlsx{office: office{archive: a}, escapes: regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)}
+	root, relations := a.tree(main).child("workbook"), a.relations(main)
+	x.recalculate = isTrue(root.child("calcPr").attr("fullCalcOnLoad"))
+	x.epoch = time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
+	if isTrue(root.child("workbookPr").attr("date1904")) {
+		x.epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
-	defer rows.Close()
-	table := csv.NewWriter(text)
-	defer table.Flush()
-	for rows.Next() {
-		cells, err := rows.Columns()
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
+	x.readStyles(a.tree(cmp.Or(related(relations, "styles"), "/xl/styles.xml")).child("styleSheet"))
+	a.stream(cmp.Or(related(relations, "sharedStrings"), "/xl/sharedstrings.xml"), func(n *node) bool {
+		if n.name == "si" {
+			x.shared = append(x.shared, x.richText(n))
 		}
-		size := text.Len()
-		for _, cell := range cells { // one shared string may fill every cell
-			size += len(cell)
-			if size > maxUnpacked {
-				return errTooLarge
+		return n.name == "si"
+	})
+	for _, entry := range root.child("sheets").all("sheet") {
+		s := x.book.add(entry.attr("name"), cmp.Or(entry.attr("state"), "visible") != "visible")
+		x.readSheet(s, relations[entry.attr("id")].target)
+	}
+	return x.book
+}
+
+func (x *xlsx) readStyles(styles *node) {
+	formats := parseFormats(styles.child("numFmts").index("numFmt", "numFmtId"))
+	fonts := styles.child("fonts").all("font")
+	for _, style := range styles.child("cellXfs").all("xf") {
+		format, defined := formats[style.attr("numFmtId")]
+		if !defined {
+			format = builtInFormat(style.number("numFmtId"))
+		}
+		x.cellStyles = append(x.cellStyles, cellStyle{format, at(fonts, style.number("fontId")).child("strike").on()})
+	}
+}
+
+// at is the zero value for an index that is out of range.
+func at[T any](list []T, index int) (element T) {
+	if index >= 0 && index < len(list) {
+		element = list[index]
+	}
+	return element
+}
+
+func (x *xlsx) richText(n *node) richText {
+	start, runs := n.child("t"), n.all("r")
+	if len(runs) > 0 && runs[0].child("rPr") == nil {
+		start, runs = runs[0].child("t"), runs[1:]
+	}
+	rest := office{archive: x.archive}
+	rest.children(&node{children: runs})
+	return richText{x.unescape(start.text()), x.unescape(rest.String())}
+}
+
+func (x *xlsx) unescape(text string) string {
+	if !strings.Contains(text, "_x") {
+		return text
+	}
+	return x.escapes.ReplaceAllStringFunc(text, func(escape string) string {
+		code, _ := strconv.ParseUint(escape[2:6], 16, 16)
+		return strings.Trim(string(rune(code)), "\r"+pictureMark)
+	})
+}
+
+func (x *xlsx) readSheet(s *sheet, part string) {
+	if x.parts[part] == nil {
+		s.remarks = append(s.remarks, "[it is missing from the file]")
+		return
+	}
+	x.relations = x.archive.relations(part)
+	row := -1
+	rest := x.stream(part, func(n *node) bool {
+		if n.name != "row" || n.parent.name != "sheetData" {
+			return false
+		}
+		row = cmp.Or(n.number("r"), row+2) - 1
+		if isTrue(n.attr("hidden")) {
+			s.hiddenRows[row] = true
+		}
+		column := -1
+		for _, cell := range n.all("c") {
+			column++
+			if name := cell.attr("r"); name != "" {
+				column = positionOf(name).column
 			}
+			value, shown := x.cell(s, cell)
+			x.book.put(position{row, column}, value, shown)
 		}
-		if len(cells) > 0 {
-			_ = table.Write(cells) // a Builder never fails
+		return true
+	})
+	for _, columns := range rest.child("worksheet", "cols").all("col") {
+		if isTrue(columns.attr("hidden")) {
+			s.hideColumns(columns.number("min"), columns.number("max"))
 		}
 	}
-	return rows.Error()
+	for _, link := range rest.all("hyperlink") {
+		if target := x.relations[link.attr("id")].target; target != "" {
+			x.book.put(positionOf(link.attr("ref")), Cell{}, " <"+target+">")
+		}
+	}
+	comments := x.tree(related(x.relations, "comments"))
+	authors := comments.all("author")
+	for _, c := range comments.all("comment") {
+		text := remark("comment", at(authors, c.number("authorId")).text(), x.unescape(x.textOf(c.child("text"))))
+		x.book.put(positionOf(c.attr("ref")), Cell{}, text)
+	}
+	s.drawings = x.capture(func() { x.part(related(x.relations, "drawing")) })
+}
+
+func (x *xlsx) cell(s *sheet, n *node) (value Cell, shown string) {
+	stored, kind, formula := n.child("v").text(), n.attr("t"), n.child("f")
+	style := at(x.cellStyles, n.number("s"))
+	var text richText
+	switch {
+	case formula != nil && (stored == "" && kind != "str" || n.child("v") == nil || stored == "0" && x.recalculate):
+		value.Text = "=" + cmp.Or(formula.text(), "[the formula of an earlier cell, copied]")
+		s.uncalculated = true
+	case kind == "inlineStr":
+		text = x.richText(n.child("is"))
+	case stored == "":
+	case kind == "s":
+		text = x.shared[must(strconv.Atoi(strings.TrimSpace(stored)))]
+	case kind == "b":
+		value.Text = strings.ToUpper(strconv.FormatBool(isTrue(stored)))
+	case kind == "d":
+		value.Text = dateText(stored)
+	case kind == "str" || kind == "e":
+		value.Text = stored
+	default:
+		value, shown = style.apply(strings.TrimSpace(stored), x.epoch)
+	}
+	cellLook := look{struck: style.struck}
+	if target, found := strings.CutPrefix(formula.text(), `HYPERLINK("`); found {
+		cellLook.link, _, _ = strings.Cut(target, `"`)
+	}
+	shown = cellLook.mark(cmp.Or(shown, value.Text, text.start)) + text.rest
+	if value.Text == "" {
+		value.Text = shown
+	}
+	return value, shown
+}
+
+// positionOf reads the name of a cell, such as B7, or of a range that starts there.
+func positionOf(name string) position {
+	name, _, _ = strings.Cut(name, ":")
+	letters := strings.TrimRight(name, "0123456789")
+	row, _ := strconv.Atoi(name[len(letters):])
+	column := 0
+	for _, letter := range strings.ToUpper(strings.ReplaceAll(letters, "$", "")) {
+		column = column*26 + int(letter-'A') + 1
+	}
+	return position{row - 1, column - 1}
 }

@@ -1,0 +1,218 @@
+package extract
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/klippa-app/go-pdfium/enums"
+	"github.com/klippa-app/go-pdfium/references"
+	"github.com/klippa-app/go-pdfium/requests"
+	"github.com/klippa-app/go-pdfium/responses"
+	"github.com/klippa-app/go-pdfium/structs"
+)
+
+const (
+	captionBytes  = 80  // a scanner's stamp or a page number is shorter
+	pictureShare  = 0.1 // of a page; a logo takes less
+	shapeSegments = 20  // a rule or a box has fewer
+)
+
+// pdfPage gathers what one page shows.
+type pdfPage struct {
+	pdf
+	layout
+	page     requests.Page
+	layer    references.FPDF_TEXTPAGE
+	remarks  []string // links, comments and fields
+	drawings int      // pictures, and shapes that are more than a box
+	drawn    float64  // the area that they cover
+	unclear  bool     // the page has marks or characters that only a picture can show
+}
+
+// readPage gives a page's text, and whether it needs to be seen as a picture too.
+func (p pdf) readPage(index int) (text string, pictured bool) {
+	g := &pdfPage{pdf: p, layout: layout{rules: map[int][]box{}}}
+	g.load(index)
+	var fields []responses.FormField
+	if count := must(g.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: g.page})).Count; count > 0 {
+		if hasFields := g.readAnnotations(count); hasFields {
+			// This also draws the fields that the file leaves to the viewer. It fails on one with no name.
+			if form, err := g.GetForm(&requests.GetForm{Page: g.page}); err == nil {
+				fields = form.Fields
+			} else {
+				g.unclear = true
+			}
+		}
+		// Flattening makes the text of fields and stamps part of the page, once that is loaded again.
+		flattened := must(g.FPDFPage_Flatten(&requests.FPDFPage_Flatten{Page: g.page}))
+		if flattened.Result == responses.FPDFPage_FlattenResultSuccess {
+			g.close()
+			g.load(index)
+		}
+	}
+	defer g.close()
+	for i := range must(g.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: g.page})).Count {
+		g.readObject(must(g.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: g.page, Index: i})).PageObject, nil)
+	}
+	g.readCharacters()
+	text = g.text()
+	for _, field := range fields {
+		if field.Value != nil && field.IsChecked == nil && !strings.Contains(text, *field.Value) {
+			g.remarks = append(g.remarks, remark("field "+oneLine(field.Name), "", *field.Value)+"\n")
+		}
+	}
+	size := must(g.GetPageSize(&requests.GetPageSize{Page: g.page}))
+	pictured = g.unclear || text == "" || g.drawn > pictureShare*size.Width*size.Height ||
+		g.drawings > 0 && len(text) < captionBytes
+	state := ""
+	if pictured {
+		state = ", also shown as a picture"
+	} else if g.drawings > 0 {
+		state = ", without its small pictures"
+	}
+	return fmt.Sprintf("[page %d%s]\n%s%s", index+1, state, text, strings.Join(g.remarks, "")), pictured
+}
+
+func (g *pdfPage) load(index int) {
+	g.page.ByReference = &must(g.FPDF_LoadPage(&requests.FPDF_LoadPage{Document: g.file, Index: index})).Page
+	g.layer = must(g.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: g.page})).TextPage
+}
+
+func (g *pdfPage) close() {
+	must(g.FPDFText_ClosePage(&requests.FPDFText_ClosePage{TextPage: g.layer}))
+	must(g.FPDF_ClosePage(&requests.FPDF_ClosePage{Page: *g.page.ByReference}))
+}
+
+func boxOf(r structs.FPDF_FS_RECTF) box {
+	return between(float64(r.Left), float64(r.Bottom), float64(r.Right), float64(r.Top))
+}
+
+// readAnnotations goes backwards, because it removes the tick boxes, whose ticks would read as digits.
+func (g *pdfPage) readAnnotations(count int) (hasFields bool) {
+	for i := count - 1; i >= 0; i-- {
+		found, err := g.FPDFPage_GetAnnot(&requests.FPDFPage_GetAnnot{Page: g.page, Index: i})
+		if err != nil {
+			continue // the list may hold a null
+		}
+		a := found.Annotation
+		value := func(key string) string {
+			return must(g.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: a, Key: key})).Value
+		}
+		area := boxOf(must(g.FPDFAnnot_GetRect(&requests.FPDFAnnot_GetRect{Annotation: a})).Rect)
+		kind, said := "comment", value("Contents")
+		switch must(g.FPDFAnnot_GetSubtype(&requests.FPDFAnnot_GetSubtype{Annotation: a})).Subtype {
+		case enums.FPDF_ANNOT_SUBTYPE_WIDGET:
+			hasFields, said = true, ""
+			if state := value("AS"); state != "" {
+				g.ticks = append(g.ticks, piece{box: area, text: checkbox(state != "Off")})
+				must(g.FPDFPage_RemoveAnnot(&requests.FPDFPage_RemoveAnnot{Page: g.page, Index: i}))
+			}
+		case enums.FPDF_ANNOT_SUBTYPE_LINK:
+			kind, said = "link", g.target(a)
+		case enums.FPDF_ANNOT_SUBTYPE_POPUP: // repeats its parent
+			said = ""
+		case enums.FPDF_ANNOT_SUBTYPE_TEXT, enums.FPDF_ANNOT_SUBTYPE_FREETEXT:
+		default: // ink, a stamp, a highlight or a striking out
+			g.unclear = true
+		}
+		if said == "" {
+			continue
+		}
+		under := oneLine(must(g.FPDFText_GetBoundedText(&requests.FPDFText_GetBoundedText{
+			TextPage: g.layer, Left: area.left, Top: area.top, Right: area.right, Bottom: area.bottom,
+		})).Text)
+		if under != "" {
+			kind += fmt.Sprintf(" on %.80q", under)
+		}
+		g.remarks = append(g.remarks, remark(kind, value("T"), said)+"\n")
+	}
+	slices.Reverse(g.remarks)
+	return hasFields
+}
+
+// target is the URL of a link, or "" if it leads to a place in the file.
+func (g *pdfPage) target(annotation references.FPDF_ANNOTATION) string {
+	link := must(g.FPDFAnnot_GetLink(&requests.FPDFAnnot_GetLink{Annotation: annotation})).Link
+	action := must(g.FPDFLink_GetAction(&requests.FPDFLink_GetAction{Link: link})).Action
+	if action == nil {
+		return ""
+	}
+	uri := must(g.FPDFAction_GetURIPath(&requests.FPDFAction_GetURIPath{Document: g.file, Action: *action})).URIPath
+	if uri == nil {
+		return ""
+	}
+	return oneLine(strings.ToValidUTF8(*uri, "\ufffd"))
+}
+
+// readObject notes pictures, shapes and rules. The matrices are those of the groups around it, from the inside out.
+func (g *pdfPage) readObject(object references.FPDF_PAGEOBJECT, matrices []structs.FPDF_FS_MATRIX) {
+	kind := must(g.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object})).Type
+	if kind == enums.FPDF_PAGEOBJ_FORM {
+		own := must(g.FPDFPageObj_GetMatrix(&requests.FPDFPageObj_GetMatrix{PageObject: object})).Matrix
+		for i := range must(g.FPDFFormObj_CountObjects(&requests.FPDFFormObj_CountObjects{PageObject: object})).Count {
+			inner := must(g.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: object, Index: uint64(i)}))
+			g.readObject(inner.PageObject, append([]structs.FPDF_FS_MATRIX{own}, matrices...))
+		}
+	}
+	if kind != enums.FPDF_PAGEOBJ_IMAGE && kind != enums.FPDF_PAGEOBJ_PATH {
+		return
+	}
+	b := must(g.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object}))
+	area := box{float64(b.Left), float64(b.Bottom), float64(b.Right), float64(b.Top)}
+	for _, m := range matrices {
+		area = area.transformed(float64(m.A), float64(m.B), float64(m.C), float64(m.D), float64(m.E), float64(m.F))
+	}
+	if area.height() < 3 && area.width() > area.height() {
+		g.rules[int(area.middle())] = append(g.rules[int(area.middle())], area)
+	} else if kind == enums.FPDF_PAGEOBJ_IMAGE ||
+		must(g.FPDFPath_CountSegments(&requests.FPDFPath_CountSegments{PageObject: object})).Count > shapeSegments {
+		g.drawings++
+		g.drawn += area.width() * area.height()
+	}
+}
+
+func (g *pdfPage) readCharacters() {
+	count := must(g.FPDFText_CountChars(&requests.FPDFText_CountChars{TextPage: g.layer})).Count
+	turnsAt := func(i int) float64 {
+		angle := must(g.FPDFText_GetCharAngle(&requests.FPDFText_GetCharAngle{TextPage: g.layer, Index: i})).CharAngle
+		return math.Mod(math.Round(float64(angle)/(math.Pi/8))/4, 4) // quarter turns, to the nearest quarter of one
+	}
+	votes := map[float64]int{}
+	for i := 0; i < count; i += 1 + count/32 {
+		turns := turnsAt(i)
+		if votes[turns]++; votes[turns] > votes[g.turns] && turns == math.Trunc(turns) {
+			g.turns = turns
+		}
+	}
+	height, red := 0.0, false
+	for i := range count {
+		r := rune(must(g.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: g.layer, Index: i})).Unicode)
+		switch {
+		case unicode.IsSpace(r):
+			g.spaced = true
+			continue
+		case r == 2 || r == 0xfffe: // pdfium's marks for a hyphen that ends a line
+			r = '-'
+		case r == 0xf0b7 || r == 0xf0a7: // Word's bullets
+			r = '•'
+		case unicode.IsControl(r) || r >= 0xe000 && unicode.Is(unicode.Co, r):
+			r, g.unclear = unicode.ReplacementChar, true
+		}
+		area := boxOf(must(g.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: g.layer, Index: i})).Rect)
+		if !g.continues(area) || math.Abs(area.height()-height) > 0.1*height { // asking about each would be slow
+			unmapped := must(g.FPDFText_HasUnicodeMapError(&requests.FPDFText_HasUnicodeMapError{TextPage: g.layer, Index: i}))
+			g.unclear = g.unclear || unmapped.HasUnicodeMapError
+			if turnsAt(i) != g.turns {
+				g.addAslant(r)
+				height = 0
+				continue
+			}
+			c, err := g.FPDFText_GetFillColor(&requests.FPDFText_GetFillColor{TextPage: g.layer, Index: i})
+			height, red = area.height(), err == nil && isRed(fmt.Sprintf("%02x%02x%02x", c.R, c.G, c.B))
+		}
+		g.add(r, area, red)
+	}
+}
