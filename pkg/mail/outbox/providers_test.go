@@ -1,13 +1,16 @@
 package outbox_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	"envoy/pkg/app/loopback"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/account"
 	"envoy/pkg/mail/message"
+	"envoy/pkg/mail/outbox"
 	"envoy/pkg/test/testbed"
 )
 
@@ -48,4 +51,25 @@ func TestWhereAPlusAddressCannotSendThePlainOneDoes(t *testing.T) {
 		equal(t, strings.Contains(w.proxy.Commands(), "MAIL FROM:<"+ada+">"), true)
 		equal(t, strings.HasSuffix(string(raw), mail), true)
 	}
+}
+
+func TestARealPostfixsRefusalsAreEachReadRightly(t *testing.T) {
+	server := testbed.StartLoopback(t, loopback.Options{})
+	addr, caFile := testbed.StartPostfix(t, server.SMTPAddr)
+	a := testbed.Account("smtp", addr)
+	a.CAFile, a.Hint = caFile, "check the password"
+	w := &world{Outbox: outbox.New(a), t: t, server: server}
+	defer w.Close()
+
+	equal(t, w.delivers(ada, "nobody@example.org"), []string{"nobody@example.org"})
+	large := mail + strings.Repeat("a long line\r\n", testbed.PostfixSizeLimit/10)
+	_, err := w.Send(t.Context(), me, []string{ada}, []byte(large))
+	equal(t, errors.Is(err, outbox.ErrTooLarge), true)
+	w.delivers(bob)
+	equal(t, len(server.Sent()), 2)
+
+	_, err = w.Send(t.Context(), "eve@example.net", []string{ada}, []byte(mail))
+	fails(t, err, fault.Setup, "may send from")
+	a.Password = testbed.Secret("wrong")
+	fails(t, check(t, outbox.New(a)), fault.Setup, "check the password")
 }

@@ -25,6 +25,7 @@ import (
 type Layout struct {
 	Prefix, Separator string
 	Folders           map[string]string // name to special-use attribute, or to ""
+	more              string            // further settings
 }
 
 // StartDovecot runs a Dovecot with loopback's account and folders until the
@@ -144,7 +145,7 @@ func (l Layout) settings() string {
 	for name, use := range l.Folders {
 		fmt.Fprintf(&b, "mailbox \"%s\" {\nauto = create\nspecial_use = %s\n}\n", name, use)
 	}
-	return b.String() + "}\n"
+	return b.String() + "}\n" + l.more
 }
 
 func must(t testing.TB, err error) {

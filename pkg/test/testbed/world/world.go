@@ -57,10 +57,21 @@ type World struct {
 // New returns a world on the in-process IMAP server.
 func New(t testing.TB) *World { return At(t, "") }
 
-// Each runs test on the in-process IMAP server and on Dovecot.
+// Each runs test on the in-process servers, on Dovecot, and through Postfix.
 func Each(t *testing.T, test func(*testing.T, *World)) {
 	t.Run("loopback", func(t *testing.T) { test(t, New(t)) })
 	t.Run("dovecot", func(t *testing.T) { test(t, At(t, testbed.StartDovecot(t, ""))) })
+	t.Run("postfix", func(t *testing.T) { test(t, ThroughPostfix(t)) })
+}
+
+// ThroughPostfix returns a world whose mail is submitted to a real Postfix.
+func ThroughPostfix(t testing.TB) *World {
+	t.Helper()
+	w := New(t)
+	addr, caFile := testbed.StartPostfix(t, w.Server.SMTPAddr)
+	w.Set("smtp.url", "smtp://"+addr)
+	w.Set("smtp.ca_file", caFile)
+	return w
 }
 
 // At returns a world on the IMAP server at an address, or with "" its own.
