@@ -37,7 +37,12 @@ func (a *App) runCommand() *cobra.Command {
 					return usagef("--since must be a date as YYYY-MM-DD")
 				}
 			}
-			err = a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) { return r.Run(ctx) })
+			if opts.Since.After(a.Now()) {
+				return usagef("--since must not be in the future, or every request until then would be passed over")
+			}
+			err = a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
+				return r.Run(ctx)
+			})
 			if !errors.Is(err, run.ErrBusy) {
 				return err
 			}
@@ -48,19 +53,24 @@ func (a *App) runCommand() *cobra.Command {
 		}),
 	}
 	a.runFlags(c, &opts)
-	c.Flags().StringVar(&since, "since", "", "pass over mail from before this `date`, from now on (default: 7 days before the first run)")
+	c.Flags().StringVar(&since, "since", "",
+		"pass over mail from before this `date`, from now on (default: 7 days before the first run)")
 	c.Flags().BoolVar(&opts.DryRun, "dry-run", false, "call the model, but send, flag, write and run nothing")
 	return c
 }
 
 func (a *App) runFlags(c *cobra.Command, opts *run.Options) {
 	c.Flags().StringVar(&opts.Folder, "folder", "INBOX", "the `folder` to watch")
-	c.Flags().IntVar(&opts.MaxIterations, "max-iterations", 0, "iterations for each task in this run (default limits.iterations)")
+	c.Flags().IntVar(&opts.MaxIterations, "max-iterations", 0,
+		"iterations for each task in this run (default limits.iterations)")
 	a.listing(c)
 }
 
 // withRunner holds the state folder while work runs, and prints what came of it.
-func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts run.Options, work func(context.Context, *run.Runner) (run.Summary, error)) error {
+func (a *App) withRunner(
+	ctx context.Context, cfg *config.Config, opts run.Options,
+	work func(context.Context, *run.Runner) (run.Summary, error),
+) error {
 	if opts.MaxIterations < 0 {
 		return usagef("--max-iterations must be above 0")
 	}
@@ -90,7 +100,8 @@ func (a *App) withRunner(ctx context.Context, cfg *config.Config, opts run.Optio
 	}
 	summary, err := work(ctx, r)
 	err = cmp.Or(err, r.Close())
-	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).Msg("run ended")
+	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).
+		Msg("run ended")
 	summary.Tasks = append([]run.Line{}, summary.Tasks...)
 	if a.json {
 		return cmp.Or(err, printJSON(a, summary))
@@ -113,7 +124,8 @@ func (a *App) printSummary(s run.Summary, dry bool) {
 		a.printf("Nothing to do.\n")
 		return
 	}
-	a.printf("%s: %s. %s, $%.4f, %.1f s.\n", a.paint(bold, prompt.Count(len(s.Tasks), "task")), strings.Join(parts, ", "), prompt.Count(s.Calls, "model call"), s.Cost, s.Seconds)
+	a.printf("%s: %s. %s, $%.4f, %.1f s.\n", a.paint(bold, prompt.Count(len(s.Tasks), "task")), strings.Join(parts, ", "),
+		prompt.Count(s.Calls, "model call"), s.Cost, s.Seconds)
 	if s.BudgetSpent {
 		a.printf("%s\n", a.paint(yellow, "limits.daily_usd is spent; the rest waits for tomorrow."))
 	}
@@ -133,7 +145,8 @@ func (a *App) progress(cfg *config.Config, withMail bool) func(run.Step) {
 		for _, line := range lines {
 			if t := step.Task; t.ID != last {
 				last = t.ID
-				a.printf("%s %s\n", a.paint(dim, string(t.ID[:8])), a.paint(bold, brief(cmp.Or(t.Request.Subject, "(no subject)"), 70)))
+				subject := brief(cmp.Or(t.Request.Subject, "(no subject)"), 70)
+				a.printf("%s %s\n", a.paint(dim, string(t.ID[:8])), a.paint(bold, subject))
 			}
 			a.printf("  %s\n", line)
 		}
@@ -160,7 +173,8 @@ func (a *App) describe(cfg *config.Config, step run.Step, withMail bool) (lines 
 		lines = append(lines, a.paint(yellow, either(e.Parked, "parked, and waiting", "mailed itself a continuation")))
 	}
 	if step.Next.Finished() {
-		lines = append(lines, a.paint(either(step.Next.Ending == task.Completed, green, yellow), brief(ending(step.Next), 200)))
+		colour := either(step.Next.Ending == task.Completed, green, yellow)
+		lines = append(lines, a.paint(colour, brief(ending(step.Next), 200)))
 	}
 	return lines
 }

@@ -65,6 +65,9 @@ func (a *App) readStatus(cfg *config.Config, maxAge time.Duration) (status, erro
 		rows, err1 := l.OpenTasks()
 		for _, row := range rows {
 			s.Open[cmp.Or(string(row.Awaits), "the next run")]++
+			if run.Postponed(row) {
+				s.Problem = cmp.Or(s.Problem, "a daily limit holds requests until tomorrow")
+			}
 		}
 		spend, err2 := l.Spending(ledger.Day(a.Now().In(cfg.Zone).AddDate(0, 0, -6)))
 		s.Spend = append([]ledger.Spend{}, spend...)

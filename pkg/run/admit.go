@@ -51,7 +51,7 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 func (in *intake) admitGuest(_ context.Context, a *arrival) error {
 	// A list's copy of an owner's request must not pass for the request.
 	id := task.ID(task.Digest("guest", a.identity))
-	if _, err := in.Ledger.Row(id); !errors.Is(err, ledger.ErrNotFound) {
+	if _, err := in.ledger.Row(id); !errors.Is(err, ledger.ErrNotFound) {
 		return err
 	}
 	a.letter.Letter = string(id)
@@ -61,67 +61,70 @@ func (in *intake) admitGuest(_ context.Context, a *arrival) error {
 func (in *intake) newTask(a *arrival, id task.ID, role task.Role) task.Task {
 	request := task.Request{
 		From: a.header.From.Addr, Subject: a.letter.Subject, Folder: in.folder.Folder,
-		Proven: a.proven, Automatic: a.header.Automatic || a.header.NoAutoReply || policy.CanonicalAddress(a.header.From.Addr) == "",
+		Proven:    a.proven,
+		Automatic: a.header.Automatic || a.header.NoAutoReply || policy.CanonicalAddress(a.header.From.Addr) == "",
 	}
-	return task.Task{ID: id, Role: role, Thread: string(id), Request: request, Context: task.Context{Mails: []task.MailRef{a.letter.MailRef}}}
+	t := task.Task{ID: id, Role: role, Thread: string(id), Request: request}
+	t.Mails = []task.MailRef{a.letter.MailRef}
+	return t
 }
 
 func (in *intake) start(t task.Task, a *arrival) error {
-	t = engine.Admit(t, a.unreadable, in.Now(), in.Env)
+	t = engine.Admit(t, a.unreadable, in.now(), *in.env)
 	if t.Role == task.Guest {
 		t.Created = a.head.Arrived
 	}
-	in.markCreated(t.ID)
+	in.tasks.markCreated(t.ID)
 	return in.stageWith(t, a.letter, t.Mails[0])
 }
 
 // stageWith stages a task together with the letter that it knows as ref.
 func (in *intake) stageWith(t task.Task, letter task.Letter, ref task.MailRef) error {
 	letter.Task, letter.MailRef = t.ID, ref
-	return in.Ledger.Stage(ledger.Batch{At: in.Now(), Tasks: []task.Task{t}, Letters: []task.Letter{letter}})
+	return in.ledger.Stage(ledger.Batch{At: in.now(), Tasks: []task.Task{t}, Letters: []task.Letter{letter}})
 }
 
 // known reports whether the mail has been taken in before. If its folder was
 // rebuilt, its task learns the new place; a second copy is marked as answered.
 func (in *intake) known(ctx context.Context, a *arrival) (bool, error) {
 	id := task.ID(a.identity)
-	if letter, err := in.Ledger.Letter(a.identity); err == nil {
+	if letter, err := in.ledger.Letter(a.identity); err == nil {
 		id = letter.Task
 	}
-	row, err := in.Ledger.Row(id)
+	row, err := in.ledger.Row(id)
 	if errors.Is(err, ledger.ErrNotFound) {
 		return false, nil
 	} else if err != nil || a.origin == policy.FromGuest {
 		return true, err
 	}
 	if row.Open {
-		t, err := in.Ledger.Task(id)
+		t, err := in.ledger.Task(id)
 		i := slices.IndexFunc(t.Mails, func(m task.MailRef) bool { return m.Letter == a.identity })
 		if err != nil || i < 0 || t.Mails[i].Place == a.letter.Place {
 			return true, err
 		}
 		if old := t.Mails[i].Place; old.Folder == in.folder.Folder && old.Validity != in.folder.Validity {
 			t.Mails[i].Place = a.letter.Place
-			return true, in.stage(t)
+			return true, in.tasks.stage(t)
 		}
 	}
 	return true, in.markAnswered(ctx, a)
 }
 
 func (in *intake) markAnswered(ctx context.Context, a *arrival) error {
-	if in.DryRun {
+	if in.opts.DryRun {
 		return nil
 	}
-	return in.Mailbox.Flag(ctx, fetch.SetAt(a.letter.Place), mailbox.Seen, mailbox.Answered)
+	return in.mailbox.Flag(ctx, fetch.SetAt(a.letter.Place), mailbox.Seen, mailbox.Answered)
 }
 
 // threadOf returns the thread that a mail's references lead to, or "" if it
 // has none. Replies to a mail that Envoy never saw share a thread too.
-func (r *Runner) threadOf(references []string) (string, error) {
+func (in *intake) threadOf(references []string) (string, error) {
 	if len(references) == 0 {
 		return "", nil
 	}
-	thread, err := r.Ledger.ThreadOf(references)
+	thread, err := in.ledger.ThreadOf(references)
 	if errors.Is(err, ledger.ErrNotFound) {
 		return task.Digest("thread", references[0]), nil
 	}
@@ -129,22 +132,24 @@ func (r *Runner) threadOf(references []string) (string, error) {
 }
 
 // openIn returns the tasks that a mail with these references may be for.
-func (r *Runner) openIn(references []string) ([]ledger.Row, error) {
-	thread, err := r.threadOf(references)
+func (in *intake) openIn(references []string) ([]ledger.Row, error) {
+	thread, err := in.threadOf(references)
 	if thread == "" {
 		return nil, err
 	}
-	return r.Ledger.Unended(thread)
+	return in.ledger.Unended(thread)
 }
 
 // offer puts a reply in the inbox of the thread's newest open task that wants it.
-func (in *intake) offer(a *arrival, thread string, reply task.Reply, wants func(task.Task, task.Await) bool) (taken bool, err error) {
+func (in *intake) offer(
+	a *arrival, thread string, reply task.Reply, wants func(task.Task, task.Await) bool,
+) (taken bool, err error) {
 	if thread == "" {
 		return false, nil
 	}
-	rows, err := in.Ledger.Unended(thread)
+	rows, err := in.ledger.Unended(thread)
 	for _, row := range rows {
-		t, err := in.Ledger.Task(row.ID)
+		t, err := in.ledger.Task(row.ID)
 		if err != nil {
 			return false, err
 		}

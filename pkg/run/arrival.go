@@ -13,6 +13,7 @@ import (
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
+	"envoy/pkg/mail/verify"
 	"envoy/pkg/perform/fetch"
 )
 
@@ -37,15 +38,22 @@ type arrival struct {
 	err        error
 }
 
+// downloader turns mail into arrivals.
+type downloader struct {
+	services
+	verifier verify.Verifier
+}
+
 // download fetches mails side by side, and hands them to use in order.
-func (r *Runner) download(ctx context.Context, folder mailbox.Set, heads []mailbox.Head, use func(*arrival)) {
+func (d *downloader) download(ctx context.Context, folder mailbox.Set, heads []mailbox.Head, use func(*arrival)) {
 	for chunk := range slices.Chunk(heads, mailsAtOnce) {
 		arrivals := make([]arrival, len(chunk))
 		var group sync.WaitGroup
 		for i, head := range chunk {
 			group.Go(func() {
+				defer fault.Recover(&arrivals[i].err)
 				arrivals[i].head = head
-				arrivals[i].err = r.fetchOne(ctx, &arrivals[i], fetch.PlaceOf(folder, mailbox.UIDsOf(head.UID)))
+				arrivals[i].err = d.fetchOne(ctx, &arrivals[i], fetch.PlaceOf(folder, mailbox.UIDsOf(head.UID)))
 			})
 		}
 		group.Wait()
@@ -55,41 +63,47 @@ func (r *Runner) download(ctx context.Context, folder mailbox.Set, heads []mailb
 	}
 }
 
-func (r *Runner) fetchOne(ctx context.Context, a *arrival, place task.Place) error {
-	err := r.fetcher.Download(ctx, place, a.head.Size, func(raw []byte) error {
+func (d *downloader) fetchOne(ctx context.Context, a *arrival, place task.Place) error {
+	err := d.fetcher.Download(ctx, place, a.head.Size, func(raw []byte) error {
 		a.identity = message.Identity(raw)
-		m, err := r.fetcher.Parse(a.identity, raw)
+		m, err := d.fetcher.Parse(a.identity, raw)
 		if fault.ClassOf(err) != fault.Unclassed {
 			return err
 		} else if err != nil {
-			m, a.unreadable = &message.Message{Header: message.ParseHeader(raw)}, "the mail cannot be read: "+err.Error()
+			m = &message.Message{Header: message.ParseHeader(raw)}
+			a.unreadable = "the mail cannot be read: " + err.Error()
 		}
-		return r.examine(ctx, a, m, place, raw)
+		return d.examine(ctx, a, m, place, raw)
 	})
 	if errors.Is(err, mailbox.ErrTooLarge) && a.head.Header != nil {
-		a.identity, a.unreadable = message.Identity(fmt.Appendf(nil, "%s\r\n%d", a.head.Header, a.head.Size)), err.Error()
-		return r.examine(ctx, a, &message.Message{Header: message.ParseHeader(a.head.Header)}, place, nil)
+		a.identity = message.Identity(fmt.Appendf(nil, "%s\r\n%d", a.head.Header, a.head.Size))
+		a.unreadable = err.Error()
+		return d.examine(ctx, a, &message.Message{Header: message.ParseHeader(a.head.Header)}, place, nil)
 	}
 	return err
 }
 
 // examine fills a in from its mail, and proves the sender where that matters.
-func (r *Runner) examine(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
-	a.header, a.origin, a.bounced = m.Header, Origin(r.Env.Rules, m.Header), m.Bounced
-	a.letter = r.fetcher.LetterOf(m, r.fetcher.Describe(m.Header, place), true)
+func (d *downloader) examine(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
+	a.header, a.origin, a.bounced = m.Header, Origin(d.env.Rules, m.Header), m.Bounced
+	if a.origin == policy.Vouched && d.verifier.Failed(m.Header) {
+		a.origin = policy.Doubtful // the secret address may have leaked
+	}
+	a.letter = d.fetcher.LetterOf(m, d.fetcher.Describe(m.Header, place), true)
 	a.letter.Letter = a.identity
-	if r.isContinuation(m.Header) {
+	if isContinuation(d.env.Rules, m.Header) {
 		a.sealed = slices.Clone(Sealed(m))
 	}
-	answerable := a.origin == policy.FromGuest && r.Env.Rules.Guests == policy.Reply && !m.Automatic && !m.Doubled
+	answerable := a.origin == policy.FromGuest && d.env.Rules.Guests == policy.Reply && !m.Automatic && !m.Doubled
 	if a.origin != policy.Claimed && !answerable {
 		a.proven = a.origin == policy.Vouched
 		return nil
 	}
-	verdict, err := r.verifier.Verify(ctx, m.Header, raw)
+	verdict, err := d.verifier.Verify(ctx, m.Header, raw)
 	a.proven = verdict.Proven
-	r.opts.Log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).Msg("sender checked")
-	if answerable && r.Now().Sub(a.head.Arrived) > guestPatience {
+	d.log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).
+		Msg("sender checked")
+	if answerable && d.now().Sub(a.head.Arrived) > guestPatience {
 		return nil
 	}
 	return err
@@ -98,7 +112,7 @@ func (r *Runner) examine(ctx context.Context, a *arrival, m *message.Message, pl
 // takeEach downloads the watched folder's mails and has take deal with them. One
 // that meets trouble is left for the next run.
 func (in *intake) takeEach(ctx context.Context, heads []mailbox.Head, take func(context.Context, *arrival) error) {
-	in.download(ctx, in.folder, heads, func(a *arrival) {
+	in.downloads.download(ctx, in.folder, heads, func(a *arrival) {
 		if a.err == nil {
 			a.err = take(ctx, a)
 		}

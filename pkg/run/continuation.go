@@ -21,96 +21,136 @@ import (
 
 // Sealed returns a mail's continuation.json, or nil.
 func Sealed(m *message.Message) []byte {
-	if i := slices.IndexFunc(m.Attachments, func(a message.Attachment) bool { return a.Name == task.ContinuationFile }); i >= 0 {
-		return m.Attachments[i].Data
+	for _, a := range m.Attachments {
+		if a.Name == task.ContinuationFile {
+			return a.Data
+		}
 	}
 	return nil
 }
 
 // isContinuation goes by looks. A provider may rewrite From to the account's address.
-func (r *Runner) isContinuation(h message.Header) bool {
-	return strings.Contains(h.Subject, "["+task.ContinuationMark+" ") && h.Automatic && (r.Env.Rules.IsSelf(h.From.Addr) || h.From.Addr == r.Env.Rules.Mailbox())
+func isContinuation(rules policy.Rules, h message.Header) bool {
+	return strings.Contains(h.Subject, "["+task.ContinuationMark+" ") && h.Automatic &&
+		(rules.IsSelf(h.From.Addr) || h.From.Addr == rules.Mailbox())
 }
 
-// Recover takes up every continuation in the mailbox that is ahead of the ledger.
-func (r *Runner) Recover(ctx context.Context) error {
-	for _, query := range []mailbox.Query{{Folder: policy.WaitingFolder}, {Folder: r.opts.Folder, Subject: task.ContinuationMark}} {
-		set, heads, err := searchHeads(ctx, r.Mailbox, query)
-		heads = slices.DeleteFunc(heads, func(head mailbox.Head) bool { return !r.isContinuation(message.ParseHeader(head.Header)) })
-		r.download(ctx, set, heads, func(a *arrival) {
-			if err != nil || errors.Is(a.err, mailbox.ErrGone) {
-				return
-			}
-			if err = a.err; err == nil {
-				err = r.takeContinuation(ctx, a)
-			}
-		})
-		if err != nil {
-			return err
+// continuations keeps the ledger in step with the continuations in the mailbox.
+type continuations struct {
+	services
+	tasks     *recorder
+	downloads *downloader
+	// behind is set once there is a sign that the ledger is older than the mailbox.
+	behind bool
+	// present has the places in which adoptAll saw a continuation, and orphans
+	// the tasks whose continuation nothing vouches for.
+	present map[task.Place]bool
+	orphans map[task.ID]bool
+}
+
+func newContinuations(s services, tasks *recorder, downloads *downloader, restored bool) *continuations {
+	return &continuations{
+		services: s, tasks: tasks, downloads: downloads, behind: restored,
+		present: map[task.Place]bool{}, orphans: map[task.ID]bool{},
+	}
+}
+
+// adoptAll takes up the parked tasks' continuations that the ledger does not
+// know, and with watched, those in the watched folder too.
+func (c *continuations) adoptAll(ctx context.Context, watched bool) error {
+	err := c.adoptFrom(ctx, mailbox.Query{Folder: policy.WaitingFolder})
+	if err != nil || !watched {
+		return err
+	}
+	return c.adoptFrom(ctx, mailbox.Query{Folder: c.opts.Folder, Subject: task.ContinuationMark})
+}
+
+func (c *continuations) adoptFrom(ctx context.Context, query mailbox.Query) error {
+	set, err := c.mailbox.Search(ctx, query)
+	if errors.Is(err, mailbox.ErrNoFolder) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for _, uid := range set.UIDs.Slice() {
+		c.present[fetch.PlaceOf(set, mailbox.UIDsOf(uid))] = true
+	}
+	open, err := c.ledger.Continuations()
+	if err != nil {
+		return err
+	}
+	for _, known := range open {
+		if c.present[known.Place] && known.Place.Folder == set.Folder {
+			set.UIDs = set.UIDs.Minus(fetch.SetAt(known.Place).UIDs)
 		}
 	}
-	return r.Ledger.Commit()
+	heads, err := c.mailbox.Heads(ctx, set)
+	heads = slices.DeleteFunc(heads, func(head mailbox.Head) bool {
+		return !isContinuation(c.env.Rules, message.ParseHeader(head.Header))
+	})
+	c.downloads.download(ctx, set, heads, func(a *arrival) {
+		if err != nil || errors.Is(a.err, mailbox.ErrGone) {
+			return
+		}
+		if err = a.err; err == nil {
+			err = c.take(ctx, a)
+		}
+	})
+	return err
 }
 
-// searchHeads returns the mail that matches. A missing folder has none.
-func searchHeads(ctx context.Context, box *mailbox.Mailbox, query mailbox.Query) (mailbox.Set, []mailbox.Head, error) {
-	set, err := box.Search(ctx, query)
-	if errors.Is(err, mailbox.ErrNoFolder) {
-		return set, nil, nil
-	} else if err != nil || set.UIDs.Len() == 0 {
-		return set, nil, err
-	}
-	heads, err := box.Heads(ctx, set)
-	return set, heads, err
-}
-
-// takeContinuation adopts an authentic continuation, or removes it if it is spent.
+// take adopts an authentic continuation, or removes it if it is spent.
 // One that is not authentic starts nothing; if the ledger does not have its
 // task either, a request may be stranded, so the owner is told.
-func (r *Runner) takeContinuation(ctx context.Context, a *arrival) error {
+func (c *continuations) take(ctx context.Context, a *arrival) error {
 	if a.sealed == nil {
 		return nil
 	}
-	t, err := r.Key.Open(a.sealed)
+	t, err := c.key.Open(a.sealed)
 	if err != nil && !errors.Is(err, task.ErrForged) && t.ID != "" {
 		return fault.Config(err, "install a newer Envoy")
 	} else if err != nil {
-		if _, err := r.Ledger.Row(t.ID); !errors.Is(err, ledger.ErrNotFound) {
+		if _, err := c.ledger.Row(t.ID); !errors.Is(err, ledger.ErrNotFound) {
 			return err
 		}
-		return r.notifyDaily("orphan", prompt.Orphan(a.letter.Subject))
+		c.orphans[t.ID] = true
+		return c.tasks.notifyDaily("orphan", prompt.Orphan(a.letter.Subject))
 	}
 	t.Continuation = a.letter.Place
-	live, err := r.Adopt(ctx, t)
-	if live || err != nil || r.DryRun {
+	live, err := c.adopt(ctx, t)
+	if live || err != nil || c.opts.DryRun {
 		return err
 	}
-	return r.Mailbox.Remove(ctx, fetch.SetAt(a.letter.Place))
+	return c.mailbox.Remove(ctx, fetch.SetAt(a.letter.Place))
 }
 
-// Adopt sets an authentic continuation against the ledger: the highest
+// adopt sets an authentic continuation against the ledger: the highest
 // sequence wins, and a tie goes to the ledger. It reports whether the
 // continuation is the one that its task now stands on.
-func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) {
-	row, err := r.Ledger.Row(t.ID)
+func (c *continuations) adopt(ctx context.Context, t task.Task) (live bool, err error) {
+	row, err := c.ledger.Row(t.ID)
 	switch {
 	case errors.Is(err, ledger.ErrNotFound):
-		if answered, err := r.answered(ctx, t); answered || err != nil {
+		if request, _, err := c.request(ctx, t); request.Answered && !c.ownMailbox(t) || err != nil {
 			return false, err
 		}
-		return true, r.restore(t)
+		c.behind = true
+		return true, c.restore(t)
 	case err != nil || t.Sequence < row.Sequence || t.Sequence == row.Sequence && row.Ending != "":
 		return false, err
 	}
-	stored, err := r.Ledger.Task(t.ID)
+	stored, err := c.ledger.Task(t.ID)
 	if t.Sequence > row.Sequence {
+		// A run that died while it delivered this continuation explains a gap of one.
+		died := t.Sequence == row.Sequence+1 && slices.ContainsFunc(stored.Todo, task.Is[task.Checkpoint])
+		c.behind = c.behind || !died
 		if t.Inbox == nil {
 			t.Inbox = stored.Inbox
 		}
 		if stored.Continuation != t.Continuation {
 			t.Todo = discardFirst(stored.Continuation, t.Todo)
 		}
-		return true, r.restore(t)
+		return true, c.restore(t)
 	}
 	if err != nil || t.Continuation.UIDs == "" || stored.Continuation == t.Continuation {
 		return true, err
@@ -119,7 +159,7 @@ func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) 
 	// was rebuilt, or it is a second copy. This one is kept.
 	stored.Todo = discardFirst(stored.Continuation, stored.Todo)
 	stored.Continuation = t.Continuation
-	return true, r.stage(stored)
+	return true, c.tasks.stage(stored)
 }
 
 func discardFirst(old task.Place, todo task.Queue) task.Queue {
@@ -129,33 +169,22 @@ func discardFirst(old task.Place, todo task.Queue) task.Queue {
 	return append(task.Queue{task.Discard{Place: old}}, todo...)
 }
 
-// answered reports whether the mailbox shows that a task has ended.
-func (r *Runner) answered(ctx context.Context, t task.Task) (bool, error) {
-	if len(t.Mails) == 0 || !t.Mails[0].Asks || t.Retried > 0 {
-		return false, nil
-	}
-	heads, err := r.Mailbox.Heads(ctx, fetch.SetAt(t.Mails[0].Place))
-	if fault.ClassOf(err) != fault.Unclassed {
-		return false, fmt.Errorf("look for the request of task %s: %w", t.ID, err)
-	}
-	return len(heads) == 1 && heads[0].Answered && t.Request.From != r.Env.Rules.Mailbox(), nil
-}
-
 // restore records a task with the ids of its mails, so that replies find it.
-func (r *Runner) restore(t task.Task) error {
-	batch := ledger.Batch{At: r.Now(), Tasks: []task.Task{t}}
+func (c *continuations) restore(t task.Task) error {
+	batch := ledger.Batch{At: c.now(), Tasks: []task.Task{t}}
 	add := func(key, messageID string) {
 		if key != "" && t.Role == task.Owner {
-			batch.Letters = append(batch.Letters, task.Letter{MailRef: task.MailRef{Letter: key, MessageID: messageID}, Task: t.ID, Thread: t.Thread, Long: true})
+			ref := task.MailRef{Letter: key, MessageID: messageID}
+			batch.Letters = append(batch.Letters, task.Letter{MailRef: ref, Task: t.ID, Thread: t.Thread, Long: true})
 		}
 	}
 	for _, m := range t.Mails {
 		add(m.Letter, m.MessageID)
 	}
 	for _, f := range t.Facts {
-		add(f.Mail, perform.MessageID(r.Config, f.Mail))
+		add(f.Mail, perform.MessageID(c.config, f.Mail))
 	}
-	return r.Ledger.Stage(batch)
+	return c.ledger.Stage(batch)
 }
 
 // FetchContinuation returns the newest continuation in the mailbox of the task
@@ -163,10 +192,17 @@ func (r *Runner) restore(t task.Task) error {
 func FetchContinuation(ctx context.Context, cfg *config.Config, watched, prefix string) ([]byte, error) {
 	box := mailbox.New(cfg.IMAPAccount())
 	defer box.Close()
+	mark := "[" + task.ContinuationMark + " " + strings.ToLower(prefix)
 	for _, folder := range []string{watched, policy.WaitingFolder} {
-		set, heads, err := searchHeads(ctx, box, mailbox.Query{Folder: folder, Subject: task.ContinuationMark})
+		set, err := box.Search(ctx, mailbox.Query{Folder: folder, Subject: task.ContinuationMark})
+		if errors.Is(err, mailbox.ErrNoFolder) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		heads, err := box.Heads(ctx, set)
 		for _, head := range slices.Backward(heads) {
-			if strings.HasPrefix(message.ParseHeader(head.Header).Subject, "["+task.ContinuationMark+" "+strings.ToLower(prefix)) {
+			if strings.HasPrefix(message.ParseHeader(head.Header).Subject, mark) {
 				set.UIDs = mailbox.UIDsOf(head.UID)
 				raw, err := box.Fetch(ctx, set)
 				if err != nil {
@@ -183,5 +219,6 @@ func FetchContinuation(ctx context.Context, cfg *config.Config, watched, prefix 
 			return nil, err
 		}
 	}
-	return nil, fault.Hinted(fmt.Errorf("the mailbox has no continuation of a task %s", prefix), "`envoy tasks show` shows any task")
+	err := fmt.Errorf("the mailbox has no continuation of a task %s", prefix)
+	return nil, fault.Hinted(err, "`envoy tasks show` shows any task")
 }

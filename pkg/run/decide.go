@@ -13,14 +13,14 @@ import (
 // decide gives an owner's reply to the question whose secret it has. A bare
 // yes or no to a question that is closed starts nothing.
 func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
-	rows, err := in.Ledger.OpenTasks()
+	rows, err := in.ledger.OpenTasks()
 	if err != nil {
 		return false, err
 	}
 	text := message.Fresh(a.letter.Text)
 	for _, row := range rows {
-		if row.Question != "" && row.From == a.header.From.Addr && !a.header.Doubled && in.Key.Secret(row.ID, row.Question) == secret {
-			t, err := in.Ledger.Task(row.ID)
+		if row.Question != "" && row.From == a.header.From.Addr && !a.header.Doubled && in.key.Secret(row.ID, row.Question) == secret {
+			t, err := in.ledger.Task(row.ID)
 			if err != nil {
 				return false, err
 			}
@@ -31,7 +31,7 @@ func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken 
 		return false, nil
 	}
 	from := a.header.From.Addr
-	if _, err := in.notify("closed "+from+" "+ledger.Day(in.Now()), from, prompt.Closed()); err != nil {
+	if _, err := in.tasks.notify("closed "+from+" "+ledger.Day(in.now()), from, prompt.Closed()); err != nil {
 		return true, err
 	}
 	return true, in.markAnswered(ctx, a)

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/perform"
 	"envoy/pkg/store/ledger"
 )
@@ -24,8 +26,14 @@ var errLimit = errors.New("a limit of the run was reached")
 
 // driver carries one task as far as this run can.
 type driver struct {
-	*Runner
-	slot *slot
+	services
+	tasks     *recorder
+	limits    *limits
+	performer *perform.Performer
+	// served collects the services that worked.
+	served  *sync.Map
+	slot    *slot
+	backlog bool
 	// allowed is the iteration at which the task pauses.
 	allowed int
 	// again says that a run which died may have begun the next effect, and
@@ -33,25 +41,43 @@ type driver struct {
 	again, unrecorded bool
 }
 
-// drive is the one loop: perform the first effect, apply its outcome, commit.
-// It ends when the task finishes, parks, meets a limit or meets an outage.
-func (d *driver) drive(ctx context.Context, t task.Task) (reached task.Task, err error) {
+// drive ends when the task finishes, parks, meets a limit or meets an outage.
+func (d *driver) drive(ctx context.Context, t task.Task) (task.Task, error) {
 	lenient, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
+	t, err := d.loop(ctx, lenient, t)
+	if crash, ok := errors.AsType[crashError](err); ok && !t.Finished() {
+		// The same step would crash every later run too.
+		d.log.Error().Str("task", string(t.ID)).Str("stack", crash.stack).Msg("task crashed")
+		t = engine.GiveUp(t, d.fetcher.Redact(crash.Error()), d.now(), *d.env)
+		if err = d.tasks.commit(t); err == nil {
+			return d.loop(ctx, lenient, t)
+		}
+	}
+	return t, err
+}
+
+// crashError is a panic in the work on a task.
+type crashError struct{ cause, stack string }
+
+func (c crashError) Error() string { return "a fault in Envoy itself: " + c.cause }
+
+// loop is the one loop: perform the first effect, apply its outcome, commit.
+// Effects run under lenient, which outlasts ctx.
+func (d *driver) loop(ctx, lenient context.Context, t task.Task) (reached task.Task, err error) {
 	defer func() {
-		if crash := recover(); crash != nil {
-			reached = t
-			err = fault.Temporary(fmt.Errorf("task %s crashed Envoy: %v\n%s", t.ID, crash, debug.Stack()))
+		if cause := recover(); cause != nil {
+			reached, err = t, fault.Temporary(crashError{fmt.Sprint(cause), string(debug.Stack())})
 		}
 	}()
 	for !t.Finished() && ctx.Err() == nil {
 		outcome, err := d.do(lenient, &t)
 		if limited(err) {
 			var paused bool
-			t, paused = engine.Pause(t, d.Now(), d.Env)
+			t, paused = engine.Pause(t, d.now(), *d.env)
 			if paused {
-				if err = d.commit(t); err == nil {
+				if err = d.tasks.commit(t); err == nil {
 					continue // to deliver its continuation
 				}
 			}
@@ -59,11 +85,13 @@ func (d *driver) drive(ctx context.Context, t task.Task) (reached task.Task, err
 		if err != nil {
 			return t, d.leave(t, err)
 		}
-		next := engine.Apply(t, outcome, d.Env)
+		next := engine.Apply(t, outcome, *d.env)
 		if err := d.record(t, next); err != nil {
 			return t, err
 		}
+		before := t
 		t = next
+		d.observe(Step{Recorded, &before, &next})
 	}
 	return t, d.leave(t, nil)
 }
@@ -72,24 +100,29 @@ func limited(err error) bool { return errors.Is(err, errLimit) || errors.Is(err,
 
 func (d *driver) do(ctx context.Context, t *task.Task) (task.Outcome, error) {
 	d.slot.hold(!task.Has(t.Todo[0], task.Light))
-	if task.Is[task.Think](t.Todo[0]) && (t.Iterations >= d.allowed || !d.claimIteration()) {
+	if task.Is[task.Think](t.Todo[0]) && (t.Iterations >= d.allowed || !d.limits.claimIteration()) {
 		return task.Outcome{}, errLimit
 	}
 	d.observe(Step{Moment: Starting, Task: t})
-	outcome, err := d.performer.Do(ctx, perform.Step{Env: d.Env, Task: t, Again: d.again, Backlog: d.backlog})
+	outcome, err := d.performer.Do(ctx, perform.Step{Env: *d.env, Task: t, Again: d.again, Backlog: d.backlog})
 	switch {
+	case errors.Is(err, mailbox.ErrFull) && task.Is[task.FileCopy](t.Todo[0]):
+		d.log.Warn().Str("task", string(t.ID)).Msg("no copy filed in Sent, since the mailbox is full")
+		return outcome, nil
 	case errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest:
-		d.guestsSpent.Store(true)
+		d.limits.guestsSpent.Store(true)
 	case errors.Is(err, ledger.ErrSpent):
-		d.spent.Store(true)
+		d.limits.spent.Store(true)
 	case err == nil:
+		d.served.Store(serviceOf(t, d.env), true)
 		d.observe(Step{Moment: Performed, Task: t})
 	}
 	return outcome, err
 }
 
-// record commits next, and with it any task that t's effect starts. A free
-// effect rides on a later commit, unless what follows changes something.
+// record commits next, and with it any task that t's effect starts. An effect
+// that is safe to repeat is left to a later commit, unless what follows it
+// changes something.
 func (d *driver) record(t, next task.Task) error {
 	d.unrecorded = task.Has(t.Todo[0], task.Free) &&
 		(next.Finished() || task.Has(next.Todo[0], task.Free) || task.Is[task.Think](next.Todo[0]))
@@ -97,16 +130,15 @@ func (d *driver) record(t, next task.Task) error {
 		tasks := []task.Task{next}
 		switch t.Todo[0].(type) {
 		case task.Schedule, task.Occur:
-			child := engine.Spawn(t, d.Now(), d.Env)
+			child := engine.Spawn(t, d.now(), *d.env)
 			tasks = append(tasks, child)
-			d.markCreated(child.ID)
+			d.tasks.markCreated(child.ID)
 		}
-		if err := d.commit(tasks...); err != nil {
+		if err := d.tasks.commit(tasks...); err != nil {
 			return err
 		}
 		d.again = false
 	}
-	d.observe(Step{Recorded, &t, &next})
 	return nil
 }
 
@@ -116,37 +148,30 @@ func (d *driver) leave(t task.Task, err error) error {
 		err = nil
 	}
 	if d.unrecorded {
-		return cmp.Or(err, d.stage(t))
+		return cmp.Or(err, d.tasks.stage(t))
 	}
 	return err
 }
 
-// claimIteration takes one of the run's iterations, if any is left.
-func (r *Runner) claimIteration() bool {
-	return !r.exhausted() && r.iterations.Add(1) <= int64(r.Config.Limits.RunIterations)
-}
-
-// exhausted reports whether the run starts no more iterations.
-func (r *Runner) exhausted() bool {
-	return r.iterations.Load() >= int64(r.Config.Limits.RunIterations) || r.Now().Sub(r.began) >= r.Config.Limits.RunTime.Duration
-}
-
-func (r *Runner) observe(step Step) {
+func (d *driver) observe(step Step) {
 	if step.Moment == Recorded {
-		r.log(step.Task, step.Next)
+		d.logStep(step.Task, step.Next)
 	}
-	if r.opts.Observe != nil {
-		r.opts.Observe(step)
+	if d.opts.Observe != nil {
+		d.opts.Observe(step)
 	}
 }
 
-// log leaves out subjects, keys and details, which are mail.
-func (r *Runner) log(t, next *task.Task) {
-	r.opts.Log.Debug().Str("task", string(t.ID)).Str("effect", task.KindOf(t.Todo[0]).Name).Str("phase", t.Phase).Msg("effect done")
+// logStep leaves out subjects, keys and details, which are mail.
+func (d *driver) logStep(t, next *task.Task) {
+	log := d.log.With().Str("task", string(t.ID)).Logger()
+	log.Debug().Str("effect", task.KindOf(t.Todo[0]).Name).Str("phase", t.Phase).Msg("effect done")
 	for _, f := range next.Facts[len(t.Facts):] {
-		r.opts.Log.Info().Str("task", string(t.ID)).Int("iteration", f.Iteration).Str("act", string(f.Act)).Str("result", string(f.Result)).Msg("task acted")
+		log.Info().Int("iteration", f.Iteration).Str("act", string(f.Act)).Str("result", string(f.Result)).
+			Msg("task acted")
 	}
 	if next.Finished() {
-		r.opts.Log.Info().Str("task", string(t.ID)).Str("role", string(t.Role)).Str("ending", string(next.Ending)).Int("iterations", next.Iterations).Msg("task ended")
+		log.Info().Str("role", string(t.Role)).Str("ending", string(next.Ending)).Int("iterations", next.Iterations).
+			Msg("task ended")
 	}
 }

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"envoy/pkg/core/policy"
-	"envoy/pkg/core/prompt"
-	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
@@ -27,63 +25,101 @@ const (
 	firstRunReach = 7 * day
 	headsAtOnce   = 500
 	mailsAtOnce   = 64
+	// pastAllMail is a cursor that no mail is past.
+	pastAllMail = math.MaxUint32
 )
 
 // intake is one look at the watched folder.
 type intake struct {
-	*Runner
+	services
+	tasks         *recorder
+	downloads     *downloader
+	continuations *continuations
+	tally         *tally
+	began         time.Time
+
 	folder mailbox.Set
 	scan   mailbox.Scan
 	// was and state are the folder's state in the ledger, and as it stands.
 	was, state ledger.Folder
+	// watchedSince is set when the folder's UIDs are new to the ledger. Opened
+	// mail that came before it may have been dealt with by a person.
+	watchedSince time.Time
+	// suspect is set when the mailbox may know of work that the ledger does not.
+	suspect bool
 	// settled is the mail that needs no further look, and missed the mail
 	// that could not be looked at. passed counts mail from before the line.
 	settled, missed []uint32
 	passed          int
-	// The sorted mail. Owners' includes whatever may answer a parked task.
-	continuations, owners, guests []mailbox.Head
+	// The sorted mail. Owners' includes whatever may answer a parked task, and
+	// unwanted is the requests that whyPassed has a reason for.
+	sealed, owners, unwanted, guests []mailbox.Head
+	untaken                          []untaken
 }
 
 // takeIn turns the folder's new mail into tasks and replies, but for guests'.
-// It returns nil if it could not look.
-func (r *Runner) takeIn(ctx context.Context) (*intake, error) {
-	in := &intake{Runner: r}
+// After an error no task may go on, since the mailbox may know better.
+func (in *intake) takeIn(ctx context.Context) error {
 	unknown, err := in.look(ctx)
 	if errors.Is(err, mailbox.ErrNoFolder) {
 		err = fault.Config(err, "name a folder that exists with --folder; `envoy doctor` lists them")
 	}
 	// A fault in the operator's own phase notes shows at once, and not with the next request.
-	if _, missing := os.Stat(filepath.Join(r.Config.NotesDir, "envoy")); err == nil && (unknown.Len() > 0 || missing == nil) {
-		err = r.loadPhases()
+	_, missing := os.Stat(filepath.Join(in.config.NotesDir, "envoy"))
+	if err == nil && (unknown.Len() > 0 || missing == nil) {
+		err = in.loadPhases()
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for chunk := range slices.Chunk(unknown.Slice(), headsAtOnce) {
 		in.sortAll(ctx, chunk)
 	}
-	in.takeEach(ctx, in.continuations, in.takeContinuation)
-	in.takeEach(ctx, in.owners, in.admit)
-	if in.passed > 0 && in.was.Since.IsZero() {
-		_, err = r.notify("passed over "+in.folder.Folder, r.Config.Owners[0], prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since))
+	if err := in.catchUp(ctx); err != nil {
+		return err
 	}
-	return in, cmp.Or(err, in.save())
+	in.takeEach(ctx, in.owners, in.admit)
+	if err := in.tellPassed(); err != nil {
+		return err
+	}
+	return in.save()
+}
+
+// catchUp sets the ledger against the mailbox, if anything suggests that it is
+// behind or that a task is about to go on from it. An idle run does neither,
+// and nor does one that finds only new, unread requests.
+func (in *intake) catchUp(ctx context.Context) error {
+	due, err := in.ledger.Due(in.now())
+	rebuilt := in.was.Validity != in.scan.Validity
+	vanished := in.was.Cursor+uint32(in.scan.Fresh.Len())+1 != in.scan.Next
+	if err != nil || !in.suspect && !in.continuations.behind && !rebuilt && !vanished && due == nil {
+		return err
+	}
+	if err := in.continuations.adoptAll(ctx, rebuilt); err != nil {
+		return err
+	}
+	in.takeEach(ctx, in.sealed, in.continuations.take)
+	in.takeEach(ctx, in.unwanted, in.passOver)
+	if in.missed != nil {
+		return nil // the mail that was missed may be a continuation
+	}
+	return in.continuations.closeEnded(ctx)
 }
 
 // look returns the UIDs that have not been dealt with.
 func (in *intake) look(ctx context.Context) (unknown mailbox.UIDs, err error) {
-	folder, err := in.Mailbox.Resolve(ctx, in.opts.Folder)
+	folder, err := in.mailbox.Resolve(ctx, in.opts.Folder)
 	if err != nil {
 		return unknown, err
 	}
-	in.was, err = in.Ledger.Folder(folder.Name)
+	in.was, err = in.ledger.Folder(folder.Name)
 	in.state = in.was
 	if errors.Is(err, ledger.ErrNotFound) {
-		in.state = ledger.Folder{Cursor: math.MaxUint32, Since: in.Now().Add(-firstRunReach)}
+		in.state = ledger.Folder{Cursor: pastAllMail, Since: in.now().Add(-firstRunReach)}
 	} else if err != nil {
 		return unknown, err
 	}
-	if in.scan, err = in.Mailbox.Scan(ctx, folder.Name, in.state.Cursor); err != nil {
+	if in.scan, err = in.mailbox.Scan(ctx, folder.Name, in.state.Cursor); err != nil {
 		return unknown, err
 	}
 	in.folder = mailbox.Set{Folder: folder.Name, Validity: in.scan.Validity}
@@ -100,19 +136,20 @@ func (in *intake) look(ctx context.Context) (unknown mailbox.UIDs, err error) {
 // startOver forgets the UIDs that the ledger knew: on the first run, when the
 // folder was rebuilt, and when the line for old mail moves.
 func (in *intake) startOver(ctx context.Context) error {
-	old, err := in.Mailbox.Search(ctx, mailbox.Query{Folder: in.folder.Folder, Unread: true, Before: in.state.Since.Add(-day)})
+	query := mailbox.Query{Folder: in.folder.Folder, Unread: true, Before: in.state.Since.Add(-day)}
+	old, err := in.mailbox.Search(ctx, query)
 	in.state.Settled, in.passed = old.UIDs, old.UIDs.Len()
 	if err != nil || in.state.Validity == in.scan.Validity {
 		return err
 	}
-	if in.state.Validity != 0 {
-		recent, err := in.Mailbox.Search(ctx, mailbox.Query{Folder: in.folder.Folder, Unanswered: true, Since: in.state.Scanned.Add(-day)})
-		if err != nil {
-			return err
-		}
-		in.scan.Fresh = recent.UIDs
+	from := in.state.Scanned.Add(-day)
+	in.watchedSince = in.state.Scanned.Truncate(time.Second)
+	if in.state.Validity == 0 {
+		from, in.watchedSince = in.now().Add(-firstRunReach), in.now().Add(day) // the server's clock may be ahead
 	}
-	return in.Recover(ctx)
+	recent, err := in.mailbox.Search(ctx, mailbox.Query{Folder: in.folder.Folder, Unanswered: true, Since: from})
+	in.scan.Fresh = recent.UIDs
+	return err
 }
 
 func (in *intake) sortAll(ctx context.Context, uids []uint32) {
@@ -129,7 +166,7 @@ func (in *intake) sortAll(ctx context.Context, uids []uint32) {
 func (in *intake) heads(ctx context.Context, uids []uint32) []mailbox.Head {
 	set := in.folder
 	set.UIDs = mailbox.UIDsOf(uids...)
-	heads, err := in.Mailbox.Heads(ctx, set)
+	heads, err := in.mailbox.Heads(ctx, set)
 	if err != nil && len(uids) == 1 {
 		in.miss(err, uids[0])
 	} else if err != nil {
@@ -148,8 +185,8 @@ func (in *intake) miss(err error, uid uint32) {
 	if fault.ClassOf(err) == fault.Unclassed {
 		err = fault.Temporary(fmt.Errorf("take in mail from %s: %w", in.folder.Folder, err))
 	}
-	in.lag = time.Hour
-	in.fail(err)
+	in.log.Warn().Err(err).Uint32("uid", uid).Msg("mail left for the next run")
+	in.tally.fail(err)
 }
 
 // Origin says whose mail it is, as far as its header can tell.
@@ -158,7 +195,16 @@ func Origin(rules policy.Rules, h message.Header) policy.Origin {
 	for _, a := range slices.Concat(h.To, h.Cc) {
 		header.Recipients = append(header.Recipients, a.Addr)
 	}
-	return rules.Origin(header)
+	origin := rules.Origin(header)
+	switch {
+	case !rules.IsOwner(h.From.Addr):
+	case strings.Contains(h.ID, ".envoy@") && (!h.Automatic || h.From.Addr == rules.Mailbox()):
+		return policy.Foreign // Envoy wrote it in the owner's name
+	case origin == policy.Foreign && !h.Automatic && !rules.IsSelf(h.From.Addr) &&
+		slices.ContainsFunc(h.Values("Delivered-To"), rules.IsSelf):
+		return policy.Doubtful // Envoy was in Bcc, which no signature covers
+	}
+	return origin
 }
 
 // sort decides by the header alone whether a mail is worth downloading.
@@ -167,25 +213,28 @@ func (in *intake) sort(head mailbox.Head) error {
 	if head.Size <= message.MaxSize {
 		head.Header = nil
 	}
-	openedBefore := head.Seen && in.was.Validity != in.scan.Validity && head.Arrived.Before(in.was.Scanned.Truncate(time.Second))
-	origin, old := Origin(in.Env.Rules, h), head.Arrived.Before(in.state.Since)
+	origin, why := Origin(in.env.Rules, h), in.whyPassed(head)
+	old := head.Arrived.Before(in.state.Since)
 	switch {
-	case in.isContinuation(h):
-		in.continuations = append(in.continuations, head)
-	case old && !head.Seen:
+	case isContinuation(in.env.Rules, h): // even if marked deleted, since a run may have died removing it
+		in.sealed, in.suspect = append(in.sealed, head), true
+	case old && !head.Seen && (in.was.Validity != in.scan.Validity || !in.state.Since.Equal(in.was.Since)):
 		in.settle(head)
 		in.passed++
-	case origin == policy.Foreign || head.Answered || head.Deleted || old || openedBefore:
+	case why != "" && (origin == policy.Claimed || origin == policy.Vouched) && (!old || !head.Answered):
+		in.unwanted, in.suspect = append(in.unwanted, head), true
+	case why != "" || origin == policy.Foreign:
 		in.settle(head)
 	case origin != policy.FromGuest:
 		in.owners = append(in.owners, head)
+		in.suspect = in.suspect || head.Seen || h.References != nil
 	default:
 		open, err := in.openIn(h.References)
 		if err != nil {
 			return err
 		}
 		if open != nil || bounces(h) {
-			in.owners = append(in.owners, head)
+			in.owners, in.suspect = append(in.owners, head), true
 		} else {
 			in.queueGuest(head)
 		}
@@ -200,7 +249,7 @@ func bounces(h message.Header) bool {
 
 // queueGuest queues a guest's mail, if it is unread and guests are served at all.
 func (in *intake) queueGuest(head mailbox.Head) {
-	if head.Seen || in.Env.Rules.Guests == policy.Ignore {
+	if head.Seen || in.env.Rules.Guests == policy.Ignore {
 		in.settle(head)
 	} else {
 		in.guests = append(in.guests, head)
@@ -214,33 +263,12 @@ func (in *intake) save() error {
 	in.state.Settled = in.state.Settled.With(in.settled...).Intersect(in.scan.Unseen)
 	if in.was.Validity == in.state.Validity {
 		in.state.Cursor = max(in.state.Cursor, in.was.Cursor)
-		if in.was.Cursor == in.state.Cursor && in.was.Since.Equal(in.state.Since) && in.was.Settled.String() == in.state.Settled.String() {
-			return in.Ledger.Commit()
+		if in.was.Cursor == in.state.Cursor && in.was.Since.Equal(in.state.Since) &&
+			in.was.Settled.String() == in.state.Settled.String() {
+			return in.ledger.Commit()
 		}
 	}
 	in.state.Scanned = in.began
 	in.was = in.state
-	return cmp.Or(in.Ledger.PutFolder(in.folder.Folder, in.state), in.Ledger.Commit())
-}
-
-// serveGuests takes in and works on guests' mail a little at a time, while
-// the run and their share of the budget last. What is left stays for the next
-// run, unless it is unfunded and a day old.
-func (in *intake) serveGuests(ctx context.Context) error {
-	before := in.failures // an owner's trouble need not be the guests'
-	in.work(ctx, func(ledger.Row) bool { return true })
-	for chunk := range slices.Chunk(in.guests, mailsAtOnce) {
-		unfunded := in.guestsSpent.Load() || in.spent.Load()
-		if in.failures == before && !in.exhausted() && !unfunded && ctx.Err() == nil {
-			in.takeEach(ctx, chunk, in.admitGuest)
-			in.work(ctx, func(row ledger.Row) bool { return row.Role == task.Guest })
-			continue
-		}
-		for _, head := range chunk {
-			if unfunded && in.Now().Sub(head.Arrived) > day {
-				in.settle(head)
-			}
-		}
-	}
-	return in.save()
+	return cmp.Or(in.ledger.PutFolder(in.folder.Folder, in.state), in.ledger.Commit())
 }

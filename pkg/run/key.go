@@ -23,12 +23,14 @@ func LoadKey(cfg *config.Config) (task.Key, error) {
 	path := cfg.StatePath(config.KeyFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.Config(fmt.Errorf("read the signing key: %w", err), "restore it from a backup, readable by the user who runs Envoy")
+		return nil, fault.Config(fmt.Errorf("read the signing key: %w", err),
+			"restore it from a backup, readable by the user who runs Envoy")
 	}
 	key, err := hex.DecodeString(string(bytes.TrimSpace(text)))
 	if err != nil || len(key) != keySize {
 		return nil, fault.Config(fmt.Errorf("the signing key %s is damaged", path),
-			"restore it from a backup, or delete it: tasks in the ledger go on, but open questions must be answered with `envoy tasks approve`")
+			"restore it from a backup, or delete it: tasks in the ledger go on, "+
+				"but open questions must be answered with `envoy tasks approve`")
 	}
 	return key, nil
 }
@@ -44,7 +46,8 @@ func loadOrMakeKey(cfg *config.Config, keep bool) (task.Key, error) {
 	if !keep {
 		return key, nil
 	}
-	if err := renameio.WriteFile(cfg.StatePath(config.KeyFile), fmt.Appendf(nil, "%x\n", []byte(key)), 0o600, renameio.WithTempDir(cfg.StateDir)); err != nil {
+	path, text := cfg.StatePath(config.KeyFile), fmt.Appendf(nil, "%x\n", []byte(key))
+	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(cfg.StateDir)); err != nil {
 		return nil, fault.Temporary(fmt.Errorf("write the signing key: %w", err))
 	}
 	return key, nil

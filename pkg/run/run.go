@@ -2,22 +2,16 @@
 // every task that is due.
 //
 // Trouble with a service stops the tasks that need it, where they stand, and
-// is the run's error. Every other task goes on.
+// is the run's error. Every other task goes on. Trouble that stops the same
+// task in run after run, while the service works, escalates that task.
 package run
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
 
 	"envoy/pkg/action"
@@ -27,14 +21,11 @@ import (
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/verify"
-	"envoy/pkg/perform"
 	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
-	"envoy/pkg/store/notes"
 )
 
-// ErrBusy means that another run held the state folder for all of run_time.
-var ErrBusy = errors.New("another run is still working on this state folder")
+const day = 24 * time.Hour
 
 // Options are the settings of one run that the config does not hold.
 type Options struct {
@@ -50,6 +41,8 @@ type Options struct {
 	LookupTXT func(ctx context.Context, name string) ([]string, error)
 	// Observe is told of every effect, from many goroutines. It may be nil.
 	Observe func(Step)
+	// Mailbox is a connection that outlasts the run. If it is nil, the run has its own.
+	Mailbox *mailbox.Mailbox
 }
 
 // Moment is a point in the life of an effect.
@@ -68,211 +61,148 @@ type Step struct {
 	Task, Next *task.Task
 }
 
+// services is what every part of a run works with. No part reaches another through it.
+type services struct {
+	config  *config.Config
+	env     *engine.Env
+	key     task.Key
+	ledger  *ledger.Ledger
+	mailbox *mailbox.Mailbox
+	fetcher *fetch.Fetcher
+	now     func() time.Time
+	log     zerolog.Logger
+	opts    Options
+}
+
+// loadPhases reads the phase notes, once.
+func (s services) loadPhases() (err error) {
+	if s.env.Phases == nil {
+		s.env.Phases, err = s.config.Phases()
+	}
+	return err
+}
+
 // Runner holds the state folder from Open until Close.
 type Runner struct {
-	Config  *config.Config
-	Env     engine.Env
-	Key     task.Key
-	Ledger  *ledger.Ledger
-	Budget  *ledger.Budget
-	Mailbox *mailbox.Mailbox
-	Notes   *notes.Store
+	Config *config.Config
+	Env    engine.Env
+	Key    task.Key
+	Ledger *ledger.Ledger
 	// Now gives the time in the owner's zone.
-	Now    func() time.Time
-	DryRun bool
+	Now func() time.Time
 
-	kit       *action.Kit
-	fetcher   *fetch.Fetcher
-	performer *perform.Performer
-	// backlog says that tasks are queued behind those that start together.
-	backlog bool
+	services services
+	state    *stateFolder
+	kit      *action.Kit
 
-	opts     Options
-	verifier verify.Verifier
-	closers  []func() error
-	began    time.Time
-
-	// slots bounds the tasks that are working, and iterations counts the run's.
-	slots      chan struct{}
-	iterations atomic.Int64
-	// spent and guestsSpent are set once the budget has refused a call.
-	spent, guestsSpent atomic.Bool
-	// blocked has the threads in which a task stopped short.
-	blocked map[string]bool
-	// lag holds timers back while a mail that may be a reply could not be read.
-	lag time.Duration
-
-	mu sync.Mutex
-	// driven has every task that this run has begun; true while it is in hand.
-	driven map[task.ID]bool
-	// created has the tasks that no earlier run can have worked on.
-	created map[task.ID]bool
-	summary Summary
-	// err is the error that matters most, of so many failures.
-	err      error
-	failures int
+	tally         *tally
+	limits        *limits
+	tasks         *recorder
+	downloads     *downloader
+	continuations *continuations
+	workers       *workers
 }
 
 // Open waits for its turn at the state folder. No service is contacted yet.
-func Open(ctx context.Context, cfg *config.Config, opts Options) (_ *Runner, err error) {
+func Open(ctx context.Context, cfg *config.Config, opts Options) (*Runner, error) {
+	state, err := openState(ctx, cfg, opts.DryRun)
+	if err != nil {
+		return nil, err
+	}
 	r := &Runner{
-		Config: cfg, Now: func() time.Time { return opts.Now().In(cfg.Zone) }, DryRun: opts.DryRun, opts: opts,
-		Env:      engine.Env{Rules: cfg.Rules(), Zone: cfg.Zone, TotalIterations: cfg.Limits.TotalIterations},
-		Mailbox:  mailbox.New(cfg.IMAPAccount()),
-		verifier: verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT},
-		slots:    make(chan struct{}, cfg.Limits.Parallel),
-		driven:   map[task.ID]bool{}, created: map[task.ID]bool{}, blocked: map[string]bool{},
+		Config: cfg, Key: state.key, Ledger: state.ledger, state: state, tally: &tally{},
+		Env: engine.Env{Rules: cfg.Rules(), Zone: cfg.Zone, TotalIterations: cfg.Limits.TotalIterations},
+		Now: func() time.Time { return opts.Now().In(cfg.Zone) },
 	}
-	defer func() {
-		if err != nil {
-			_ = r.Close() // err says more
-		}
-	}()
-	if err := r.lock(ctx); err != nil {
-		return nil, err
+	box := cmp.Or(opts.Mailbox, mailbox.New(cfg.IMAPAccount()))
+	r.kit = action.NewKit(cfg, r.Now, r.Ledger, state.budget, box)
+	r.services = services{
+		config: cfg, env: &r.Env, key: r.Key, ledger: r.Ledger, mailbox: box, fetcher: r.kit.Fetcher,
+		now: r.Now, log: opts.Log, opts: opts,
 	}
-	r.began = r.Now()
-	if r.Key, err = loadOrMakeKey(cfg, !opts.DryRun); err != nil {
-		return nil, err
-	}
-	if err := r.openLedger(cfg.StatePath(config.LedgerFile)); err != nil {
-		return nil, err
-	}
-	r.Budget = r.Ledger.Budget(cfg.Limits.DailyUSD)
-	if opts.DryRun {
-		if err := r.rehearse(); err != nil {
-			return nil, err
-		}
-	}
-	r.kit = action.NewKit(cfg, r.Now, r.Ledger, r.Budget, r.Mailbox)
-	r.Notes, r.fetcher = r.kit.Notes, r.kit.Fetcher
-	r.performer = perform.New(r.kit, perform.Options{Key: r.Key, Cancel: r.cancel, DryRun: opts.DryRun})
+	r.limits = &limits{config: cfg, now: r.Now, began: r.Now()}
+	r.tasks = &recorder{services: r.services}
+	r.downloads = &downloader{r.services, verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT}}
+	r.continuations = newContinuations(r.services, r.tasks, r.downloads, state.copied())
+	r.workers = newWorkers(r.services, r.kit, r.tasks, r.limits, r.tally)
 	return r, nil
 }
 
-func (r *Runner) lock(ctx context.Context) error {
-	lock := flock.New(r.Config.StatePath("run.lock"), flock.SetPermissions(0o600))
-	waiting, cancel := context.WithTimeout(ctx, r.Config.Limits.RunTime.Duration)
-	defer cancel()
-	err := os.MkdirAll(r.Config.StateDir, 0o700)
-	if err == nil {
-		_, err = lock.TryLockContext(waiting, 20*time.Millisecond)
-	}
-	if err != nil && waiting.Err() != nil {
-		return ErrBusy
-	} else if err != nil {
-		return fault.Config(fmt.Errorf("lock the state folder: %w", err), "state_dir must be a folder that this user can write to")
-	}
-	r.closers = append(r.closers, lock.Unlock)
-	return nil
-}
-
-func (r *Runner) openLedger(path string) (err error) {
-	if r.Ledger, err = ledger.Open(path); err == nil {
-		r.closers = append(r.closers, r.Ledger.Close)
-	}
-	return err
-}
-
-// rehearse turns a dry run to a copy of the ledger. The budget keeps the real one.
-func (r *Runner) rehearse() error {
-	r.Budget.DryRun = true
-	dir := r.Config.StatePath("dry-run")
-	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
-		return fault.Temporary(err)
-	}
-	r.closers = append(r.closers, func() error { return os.RemoveAll(dir) })
-	path := filepath.Join(dir, config.LedgerFile)
-	if err := r.Ledger.CopyTo(path); err != nil {
-		return err
-	}
-	return r.openLedger(path)
-}
-
 // Close makes all that was recorded durable and gives the state folder up.
-func (r *Runner) Close() (err error) {
-	_ = r.Mailbox.Close() // nothing is lost if that fails
-	if r.performer != nil {
-		r.performer.Close()
-		r.kit.Close()
+func (r *Runner) Close() error {
+	if r.services.opts.Mailbox == nil {
+		_ = r.services.mailbox.Close() // nothing is lost if that fails
 	}
-	for _, closer := range slices.Backward(r.closers) {
-		err = cmp.Or(err, closer())
-	}
-	r.closers = nil
-	return err
+	r.workers.performer.Close()
+	r.kit.Close()
+	return r.state.close()
 }
 
 // Run takes in the watched folder's new mail and works on all that is due:
 // continuations, then owners, then guests.
 func (r *Runner) Run(ctx context.Context) (Summary, error) {
-	in, err := r.takeIn(ctx)
-	r.fail(err)
-	if in != nil {
-		// Schedules are parked again before any task can want to cancel one.
-		r.work(ctx, func(row ledger.Row) bool { return row.Awaits == task.ForSchedule })
-		r.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest })
-		r.fail(in.serveGuests(ctx))
+	in := &intake{
+		services: r.services, tasks: r.tasks, downloads: r.downloads, continuations: r.continuations,
+		tally: r.tally, began: r.limits.began,
 	}
-	r.fail(r.keepHouse(ctx))
+	err := in.takeIn(ctx)
+	r.tally.fail(err)
+	if err == nil {
+		r.state.caughtUp()
+		if in.missed != nil {
+			r.workers.holdTimers()
+		}
+		// Schedules are parked again before any task can want to cancel one.
+		r.workers.work(ctx, func(row ledger.Row) bool { return row.Awaits == task.ForSchedule })
+		r.workers.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest })
+		r.tally.fail(r.serveGuests(ctx, in))
+		r.workers.countStops(ctx)
+	}
+	end := upkeep{
+		services: r.services, last: &r.state.last, notes: r.kit.Notes,
+		tasks: r.tasks, workers: r.workers, limits: r.limits, tally: r.tally,
+	}
+	r.tally.fail(end.run(ctx))
 	return r.result(ctx)
 }
 
 // Resume works on every task that has begun and is due. It takes no new mail.
 func (r *Runner) Resume(ctx context.Context) (Summary, error) {
 	if err := r.Recover(ctx); err != nil {
-		return r.summary, err
+		return Summary{}, err
 	}
-	r.work(ctx, func(row ledger.Row) bool {
-		return row.Role != task.Guest && (row.Iterations > 0 || row.Sequence > 0 || r.created[row.ID])
+	r.workers.work(ctx, func(row ledger.Row) bool {
+		return row.Role != task.Guest && (row.Iterations > 0 || row.Sequence > 0 || r.tasks.created(row.ID))
 	})
 	return r.result(ctx)
 }
 
-// loadPhases reads the phase notes, once.
-func (r *Runner) loadPhases() (err error) {
-	if r.Env.Phases == nil {
-		r.Env.Phases, err = r.Config.Phases()
+// Recover brings the ledger up to date with the continuations in the mailbox.
+func (r *Runner) Recover(ctx context.Context) error {
+	if err := r.continuations.adoptAll(ctx, true); err != nil {
+		return err
 	}
-	return err
-}
-
-func (r *Runner) stage(tasks ...task.Task) error {
-	return r.Ledger.Stage(ledger.Batch{At: r.Now(), Tasks: tasks})
-}
-
-func (r *Runner) commit(tasks ...task.Task) error {
-	if err := r.stage(tasks...); err != nil {
+	if err := r.continuations.closeEnded(ctx); err != nil {
 		return err
 	}
 	return r.Ledger.Commit()
 }
 
-func (r *Runner) markCreated(id task.ID) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.created[id] = true
-}
-
-// fail keeps the error that matters most: the first that needs a person, else the first.
-func (r *Runner) fail(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err != nil {
-		r.failures++
-	}
-	if r.err == nil || fault.ClassOf(err) == fault.Setup && fault.ClassOf(r.err) != fault.Setup {
-		r.err = err
-	}
+// Adopt sets an authentic continuation against the ledger, and reports whether
+// it is the one that its task now stands on.
+func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) {
+	return r.continuations.adopt(ctx, t)
 }
 
 func (r *Runner) result(ctx context.Context) (Summary, error) {
-	r.fail(r.Ledger.Commit())
-	used := r.Budget.Used()
-	r.summary.Calls, r.summary.Cost, r.summary.BudgetSpent = used.Calls, used.Cost, r.spent.Load()
-	r.summary.Began, r.summary.Seconds = r.began, r.Now().Sub(r.began).Seconds()
-	if ctx.Err() != nil {
-		r.err = fault.Temporary(errors.New("stopped by a signal; the next run goes on from here"))
+	r.tally.fail(r.Ledger.Commit())
+	used, began := r.state.budget.Used(), r.limits.began
+	summary := Summary{
+		Began: began, Seconds: r.Now().Sub(began).Seconds(), Calls: used.Calls, Cost: used.Cost,
+		BudgetSpent: r.limits.spent.Load(), Tasks: r.tally.tasks,
 	}
-	return r.summary, r.err
+	if ctx.Err() != nil {
+		return summary, fault.Temporary(errors.New("stopped by a signal; the next run goes on from here"))
+	}
+	return summary, r.tally.err
 }

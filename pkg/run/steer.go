@@ -15,7 +15,8 @@ func (r *Runner) Wake(ctx context.Context, id task.ID) (Summary, error) {
 	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
 		switch wait, waiting := t.Awaiting(); {
 		case t.Finished():
-			return t, fmt.Errorf("task %s has ended (%s); `envoy tasks retry` reopens one that did not complete", id, t.Ending)
+			return t, fmt.Errorf("task %s has ended (%s); `envoy tasks retry` reopens one that did not complete",
+				id, t.Ending)
 		case wait.Question != "" && t.Inbox == nil && r.Now().Before(wait.Until):
 			return t, fmt.Errorf("task %s waits for a yes; use `envoy tasks approve` or `envoy tasks reject`", id)
 		case waiting && wait.EndedBy(task.Reply{Kind: task.Wake}):
@@ -67,19 +68,24 @@ func (r *Runner) Retry(ctx context.Context, id task.ID, remark string) (Summary,
 
 // amend changes one task, durably, and then works on it.
 func (r *Runner) amend(ctx context.Context, id task.ID, change func(task.Task) (task.Task, error)) (Summary, error) {
+	if r.state.copied() {
+		if err := r.Recover(ctx); err != nil {
+			return Summary{}, err
+		}
+	}
 	t, err := r.Ledger.Task(id)
 	if err == nil {
-		err = r.loadPhases()
+		err = r.services.loadPhases()
 	}
 	if err == nil {
 		t, err = change(t)
 	}
 	if err == nil {
-		err = r.commit(t)
+		err = r.tasks.commit(t)
 	}
 	if err != nil {
-		return r.summary, err
+		return Summary{}, err
 	}
-	r.work(ctx, func(row ledger.Row) bool { return row.ID == id || r.created[row.ID] })
+	r.workers.work(ctx, func(row ledger.Row) bool { return row.ID == id || r.tasks.created(row.ID) })
 	return r.result(ctx)
 }

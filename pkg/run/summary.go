@@ -3,10 +3,13 @@ package run
 import (
 	"encoding/json"
 	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/task"
+	"envoy/pkg/fault"
 )
 
 // Summary is what a run did.
@@ -41,6 +44,29 @@ func lineOf(t task.Task, err error) Line {
 	return line
 }
 
+// tally collects a run's tasks and its error. Its methods are safe for concurrent use.
+type tally struct {
+	mu    sync.Mutex
+	tasks []Line
+	err   error
+}
+
+// add records where a task was left, in place of any earlier line for it.
+func (t *tally) add(line Line) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.tasks = append(slices.DeleteFunc(t.tasks, func(old Line) bool { return old.ID == line.ID }), line)
+}
+
+// fail keeps the error that matters most: the first that needs a person, else the first.
+func (t *tally) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err == nil || fault.ClassOf(err) == fault.Setup && fault.ClassOf(t.err) != fault.Setup {
+		t.err = err
+	}
+}
+
 // LastRun is the file that each run leaves for `envoy status` and for the
 // next. It is not in the ledger, so that an idle run commits nothing, and
 // losing it costs at most a repeated digest.
@@ -55,6 +81,8 @@ type LastRun struct {
 	Digested     time.Time `json:"digested,omitzero"`
 	Tidied       time.Time `json:"tidied,omitzero"`
 	Reviewed     time.Time `json:"reviewed,omitzero"`
+	// KeyStamp tells the state folder from a copy of it.
+	KeyStamp int64 `json:"key_stamp,omitempty"`
 }
 
 const lastRunFile = "last-run.json"

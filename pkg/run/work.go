@@ -6,33 +6,88 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
+	"envoy/pkg/action"
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/task"
+	"envoy/pkg/perform"
 	"envoy/pkg/store/ledger"
 )
 
-// work drives the due tasks that match, and then those that they started.
-func (r *Runner) work(ctx context.Context, match func(ledger.Row) bool) {
-	for ctx.Err() == nil {
-		rows, err := r.Ledger.Due(r.Now().Add(-r.lag))
-		rows = slices.DeleteFunc(rows, func(row ledger.Row) bool {
-			_, begun := r.driven[row.ID]
-			return begun || r.blocked[row.Thread] || !match(row)
-		})
-		if err == nil && slices.ContainsFunc(rows, func(row ledger.Row) bool { return row.Role != task.Notice || row.Awaits != "" }) {
-			err = r.loadPhases()
+// workers drives the tasks of one run, side by side.
+type workers struct {
+	services
+	tasks     *recorder
+	limits    *limits
+	tally     *tally
+	performer *perform.Performer
+
+	// slots bounds the tasks that are working.
+	slots chan struct{}
+	// backlog says that tasks are queued behind those that start together.
+	backlog bool
+	// blocked has the threads in which a task stopped short.
+	blocked map[string]bool
+	// lag is how long timers are held back.
+	lag time.Duration
+	// served has the name of each service that has worked for a task.
+	served sync.Map
+
+	mu sync.Mutex
+	// driven has every task that this run has begun; true while it is in hand.
+	driven map[task.ID]bool
+	stops  []stop
+}
+
+func newWorkers(s services, kit *action.Kit, tasks *recorder, l *limits, t *tally) *workers {
+	w := &workers{
+		services: s, tasks: tasks, limits: l, tally: t,
+		slots: make(chan struct{}, s.config.Limits.Parallel), blocked: map[string]bool{}, driven: map[task.ID]bool{},
+	}
+	w.performer = perform.New(kit, perform.Options{Key: s.key, Cancel: w.cancel, DryRun: s.opts.DryRun})
+	return w
+}
+
+// holdTimers has timers fire an hour late, for a run that could not read a
+// mail that may be a reply.
+func (w *workers) holdTimers() { w.lag = time.Hour }
+
+// work drives the due tasks that match, and then those that they started. It
+// reports false if there were some, and not one of them ended or parked.
+func (w *workers) work(ctx context.Context, match func(ledger.Row) bool) (working bool) {
+	for round := 0; ctx.Err() == nil; round++ {
+		threads, err := w.dueThreads(match)
+		if err != nil || len(threads) == 0 {
+			w.tally.fail(err)
+			return working || round == 0
 		}
-		if err != nil || len(rows) == 0 {
-			r.fail(err)
-			return
-		}
-		threads := byThread(rows)
-		r.backlog = len(threads) > cap(r.slots)
-		for i, done := range r.sideBySide(ctx, threads) {
-			r.blocked[threads[i][0].Thread] = !done
+		w.backlog = len(threads) > cap(w.slots)
+		for i, done := range w.sideBySide(ctx, threads) {
+			w.blocked[threads[i][0].Thread], working = !done, working || done
 		}
 	}
+	return false
+}
+
+// dueThreads returns the threads to work on next. One whose task stopped an
+// earlier run waits for the others, so that it cannot stop them again.
+func (w *workers) dueThreads(match func(ledger.Row) bool) ([][]ledger.Row, error) {
+	rows, err := w.ledger.Due(w.now().Add(-w.lag))
+	rows = slices.DeleteFunc(rows, func(row ledger.Row) bool {
+		_, begun := w.driven[row.ID]
+		return begun || w.blocked[row.Thread] || !match(row)
+	})
+	needsPhases := func(row ledger.Row) bool { return row.Role != task.Notice || row.Awaits != "" }
+	if err == nil && slices.ContainsFunc(rows, needsPhases) {
+		err = w.loadPhases()
+	}
+	threads := byThread(rows)
+	untroubled := slices.DeleteFunc(slices.Clone(threads), func(rows []ledger.Row) bool { return rows[0].Stops > 0 })
+	if len(untroubled) > 0 {
+		return untroubled, err
+	}
+	return threads, err
 }
 
 // byThread groups tasks, each thread's in the order they came, and puts the
@@ -47,26 +102,28 @@ func byThread(rows []ledger.Row) (threads [][]ledger.Row) {
 		}
 		threads[index[row.Thread]] = append(threads[index[row.Thread]], row)
 	}
-	slices.SortStableFunc(threads, func(a, b []ledger.Row) int { return min(1, b[0].Iterations) - min(1, a[0].Iterations) })
+	slices.SortStableFunc(threads, func(a, b []ledger.Row) int {
+		return min(1, b[0].Iterations) - min(1, a[0].Iterations)
+	})
 	return threads
 }
 
 // sideBySide works through threads, and reports for each whether all of its
 // tasks ended or parked. A task that stops short holds the rest of its thread.
-func (r *Runner) sideBySide(ctx context.Context, threads [][]ledger.Row) []bool {
+func (w *workers) sideBySide(ctx context.Context, threads [][]ledger.Row) []bool {
 	done := make([]bool, len(threads))
 	// A task that has only mail left to deliver gives its slot to the next, so
 	// a few more than the slots can be in hand.
-	inHand := make(chan struct{}, 4*cap(r.slots))
+	inHand := make(chan struct{}, 4*cap(w.slots))
 	var group sync.WaitGroup
 	for i, rows := range threads {
 		inHand <- struct{}{}
-		s := &slot{slots: r.slots}
+		s := &slot{slots: w.slots}
 		s.hold(true)
 		group.Go(func() {
 			defer func() { s.hold(false); <-inHand }()
 			for _, row := range rows {
-				if !r.take(ctx, row, s) {
+				if !w.take(ctx, row, s) {
 					return
 				}
 			}
@@ -93,70 +150,76 @@ func (s *slot) hold(want bool) {
 }
 
 // claim takes a task in hand, unless it is in hand already.
-func (r *Runner) claim(id task.ID) (again, ok bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ok = !r.driven[id]
-	r.driven[id] = true
-	return !r.created[id], ok
+func (w *workers) claim(id task.ID) (again, ok bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ok = !w.driven[id]
+	w.driven[id] = true
+	return !w.tasks.created(id), ok
 }
 
 // take drives one task, and reports whether it ended or parked.
-func (r *Runner) take(ctx context.Context, row ledger.Row, s *slot) bool {
-	unstarted := row.Phase == "" && row.Sequence == 0 && row.Ending == "" && (row.Role == task.Owner || row.Role == task.Guest)
-	if ctx.Err() != nil || unstarted && r.exhausted() {
+func (w *workers) take(ctx context.Context, row ledger.Row, s *slot) bool {
+	unstarted := row.Phase == "" && row.Sequence == 0 && row.Ending == "" &&
+		row.Role != task.Notice && row.Role != task.Unconfirmed
+	if ctx.Err() != nil || unstarted && w.limits.exhausted() {
 		return false
 	}
-	again, ok := r.claim(row.ID)
+	again, ok := w.claim(row.ID)
 	if !ok {
 		return true // it is being cancelled, and comes round again
 	}
-	t, err := r.load(row.ID)
+	t, err := w.load(row.ID)
 	if err == nil {
-		d := driver{Runner: r, slot: s, again: again, allowed: t.Iterations + cmp.Or(r.opts.MaxIterations, r.Config.Limits.Iterations)}
+		d := driver{
+			services: w.services, tasks: w.tasks, limits: w.limits, performer: w.performer, served: &w.served,
+			slot: s, backlog: w.backlog, again: again,
+			allowed: t.Iterations + cmp.Or(w.opts.MaxIterations, w.config.Limits.Iterations),
+		}
 		t, err = d.drive(ctx, t)
 	}
 	if err != nil {
-		r.opts.Log.Debug().Err(err).Str("task", string(row.ID)).Msg("task stopped")
-		r.fail(err)
+		w.log.Warn().Err(err).Str("task", string(row.ID)).Msg("task stopped")
+		w.tally.fail(err)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.driven[row.ID] = false
-	r.summary.Tasks = append(r.summary.Tasks, lineOf(t, err))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.driven[row.ID] = false
+	w.noteStop(t, err)
+	w.tally.add(lineOf(t, err))
 	_, parked := t.Parked()
 	return t.Ending != "" && err == nil || parked
 }
 
 // load returns a task to work on, under the owners that the config has now.
-func (r *Runner) load(id task.ID) (task.Task, error) {
-	t, err := r.Ledger.Task(id)
+func (w *workers) load(id task.ID) (task.Task, error) {
+	t, err := w.ledger.Task(id)
 	if err != nil {
 		return t, err
 	}
-	t, disowned := engine.Disown(t, r.Now(), r.Env)
+	t, disowned := engine.Disown(t, w.now(), *w.env)
 	if disowned {
-		err = r.commit(t)
+		err = w.tasks.commit(t)
 	}
 	return t, err
 }
 
 // cancel ends a parked task for another. The next round tidies up after it.
-func (r *Runner) cancel(id task.ID, by string) error {
-	if _, ok := r.claim(id); !ok {
+func (w *workers) cancel(id task.ID, by string) error {
+	if _, ok := w.claim(id); !ok {
 		return errors.New("that task is working just now")
 	}
 	defer func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.driven, id)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.driven, id)
 	}()
-	t, err := r.Ledger.Task(id)
+	t, err := w.ledger.Task(id)
 	if err != nil || t.Ending == task.Cancelled {
 		return err
 	}
 	if _, parked := t.Parked(); !parked {
 		return errors.New("that task is no longer waiting")
 	}
-	return r.stage(engine.Cancel(t, by, by+" cancelled it by mail", r.Now(), r.Env))
+	return w.tasks.stage(engine.Cancel(t, by, by+" cancelled it by mail", w.now(), *w.env))
 }

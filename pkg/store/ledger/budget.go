@@ -54,12 +54,15 @@ type Spend struct {
 	Calls  int     `json:"calls"`
 	Cost   float64 `json:"cost_usd"`
 	Guests float64 `json:"guests_usd"`
+	// Reserved is the part of Cost that is a worst case, for calls whose usage never came.
+	Reserved float64 `json:"reserved_usd"`
 }
 
 // Spending lists the spend from a day on.
 func (l *Ledger) Spending(from string) ([]Spend, error) {
-	return all(l, func(s *Spend) []any { return []any{&s.Day, &s.Tier, &s.Calls, &s.Cost, &s.Guests} },
-		"SELECT day, tier, count(*), total(cost), total(cost * guest) FROM calls WHERE day >= ? GROUP BY day, tier", from)
+	return all(l, func(s *Spend) []any { return []any{&s.Day, &s.Tier, &s.Calls, &s.Cost, &s.Guests, &s.Reserved} },
+		`SELECT day, tier, count(*), total(cost), total(cost * guest), total(cost * (body ->> '$.tokens.input' = 0))
+		FROM calls WHERE day >= ? GROUP BY day, tier`, from)
 }
 
 // Budget holds parallel calls to a daily cap.
@@ -71,17 +74,17 @@ type Budget struct {
 	limit  float64
 
 	settled *sync.Cond
-	days    map[string]*purse
+	days    map[string]*dailySpend
 	used    Spend
 }
 
-// purse is one day's spend and reservations, with the guests' part of each.
-type purse struct {
+// dailySpend is one day's spend and reservations, with the guests' part of each.
+type dailySpend struct {
 	spent, guestsSpent, held, guestsHeld float64
 	inFlight                             int
 }
 
-func (p *purse) add(c *Call, spent, held float64) {
+func (p *dailySpend) add(c *Call, spent, held float64) {
 	p.spent, p.held = p.spent+spent, p.held+held
 	if c.Guest {
 		p.guestsSpent, p.guestsHeld = p.guestsSpent+spent, p.guestsHeld+held
@@ -90,7 +93,7 @@ func (p *purse) add(c *Call, spent, held float64) {
 
 // Budget returns a cap of that many dollars a day on the ledger's calls.
 func (l *Ledger) Budget(dollars float64) *Budget {
-	return &Budget{ledger: l, limit: dollars, settled: sync.NewCond(&sync.Mutex{}), days: map[string]*purse{}}
+	return &Budget{ledger: l, limit: dollars, settled: sync.NewCond(&sync.Mutex{}), days: map[string]*dailySpend{}}
 }
 
 // Reserve durably sets aside c.Cost, the call's worst case. It waits while
@@ -101,7 +104,8 @@ func (b *Budget) Reserve(c *Call) error {
 		return err
 	}
 	err := b.ledger.stage(func() error {
-		ids, err := scanAll(b.ledger, plain[int64], "INSERT INTO calls (task, day, guest, tier, cost, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+		ids, err := scanAll(b.ledger, plain[int64],
+			"INSERT INTO calls (task, day, guest, tier, cost, body) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
 			c.Task, Day(c.At), c.Guest, c.Tier, c.Cost, asJSON(c))
 		if err == nil {
 			c.id = ids[0]
@@ -120,7 +124,7 @@ func (b *Budget) Reserve(c *Call) error {
 func (b *Budget) hold(c *Call) error {
 	b.settled.L.Lock()
 	defer b.settled.L.Unlock()
-	p, err := b.purse(Day(c.At))
+	p, err := b.spendOn(Day(c.At))
 	if err != nil {
 		return err
 	}
@@ -138,19 +142,14 @@ func (b *Budget) hold(c *Call) error {
 	return nil
 }
 
-func (b *Budget) purse(day string) (*purse, error) {
+func (b *Budget) spendOn(day string) (*dailySpend, error) {
 	if b.days[day] != nil {
 		return b.days[day], nil
 	}
-	spending, err := b.ledger.Spending(day)
-	p := &purse{}
-	for _, s := range spending {
-		if s.Day == day {
-			p.spent, p.guestsSpent = p.spent+s.Cost, p.guestsSpent+s.Guests
-		}
-	}
-	b.days[day] = p
-	return p, err
+	p, err := one(b.ledger, func(p *dailySpend) []any { return []any{&p.spent, &p.guestsSpent} },
+		"SELECT total(cost), total(cost * guest) FROM calls WHERE day = ?", day)
+	b.days[day] = &p
+	return &p, err
 }
 
 func (b *Budget) release(c *Call, cost float64) {

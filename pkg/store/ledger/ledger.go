@@ -10,7 +10,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,12 +23,6 @@ import (
 	"envoy/pkg/fault"
 )
 
-// Version is the ledger's format.
-const Version = 1
-
-//go:embed schema.sql
-var schema string
-
 // ErrNotFound means that the ledger has no such entry.
 var ErrNotFound = errors.New("not in the ledger")
 
@@ -39,8 +32,8 @@ var errDamaged = errors.New("an entry is damaged")
 type Ledger struct {
 	path string
 	db   *sql.DB
-	// gate lets every writer that waited out one fsync in before the next.
-	gate sync.RWMutex
+	// committing lets in every writer that waited out one fsync, before the next begins.
+	committing sync.RWMutex
 
 	mu         sync.Mutex
 	conn       *sql.Conn
@@ -67,22 +60,16 @@ func (l *Ledger) open() error {
 		return err
 	}
 	file.Close()
-	dsn := url.URL{Scheme: "file", OmitHost: true, Path: l.path, RawQuery: "_pragma=busy_timeout(10000)&_pragma=synchronous(full)"}
+	const pragmas = "_pragma=busy_timeout(10000)&_pragma=synchronous(full)"
+	dsn := url.URL{Scheme: "file", OmitHost: true, Path: l.path, RawQuery: pragmas}
 	if l.db, err = sql.Open("sqlite", dsn.String()); err != nil {
 		return err
 	}
-	ctx, version := context.Background(), 0
-	if l.conn, err = l.db.Conn(ctx); err != nil {
+	if l.conn, err = l.db.Conn(context.Background()); err != nil {
 		return err
 	}
-	if err := l.conn.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return err
-	}
-	if version > Version {
-		return fault.Config(fmt.Errorf("it has format %d, and this Envoy reads format %d", version, Version), "install a newer Envoy")
-	}
-	if version == 0 {
-		_, err = l.conn.ExecContext(ctx, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"+schema+"COMMIT")
+	if err = l.migrate(context.Background()); err != nil {
+		l.conn.Close()
 	}
 	return err
 }
@@ -93,11 +80,15 @@ func (l *Ledger) fail(err error) error {
 		return l.err
 	}
 	l.err = fmt.Errorf("ledger %s: %w", l.path, err)
-	cause, _ := errors.AsType[*sqlite.Error](err)
+	code := 0
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
+		code = cause.Code() & 0xff
+	}
 	switch {
 	case fault.ClassOf(err) != fault.Unclassed:
-	case errors.Is(err, errDamaged) || cause != nil && (cause.Code()&0xff == sqlite3.SQLITE_CORRUPT || cause.Code()&0xff == sqlite3.SQLITE_NOTADB):
-		l.err = fault.Config(l.err, "restore it from a backup, or move it aside: the next run rebuilds open tasks from their continuations")
+	case errors.Is(err, errDamaged) || code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB:
+		l.err = fault.Config(l.err,
+			"restore it from a backup, or move it aside: the next run rebuilds open tasks from their continuations")
 	case errors.Is(err, os.ErrPermission):
 		l.err = fault.Config(l.err, "run Envoy as the user who owns the state folder")
 	default:
@@ -117,8 +108,8 @@ func (l *Ledger) Close() error {
 
 // stage runs write in the open transaction. No commit comes in between.
 func (l *Ledger) stage(write func() error) error {
-	l.gate.RLock()
-	defer l.gate.RUnlock()
+	l.committing.RLock()
+	defer l.committing.RUnlock()
 	return l.locked(func() error {
 		if !l.dirty {
 			if err := l.exec("BEGIN IMMEDIATE"); err != nil {
@@ -132,8 +123,8 @@ func (l *Ledger) stage(write func() error) error {
 
 // Commit makes all that is staged durable.
 func (l *Ledger) Commit() error {
-	l.gate.Lock()
-	defer l.gate.Unlock()
+	l.committing.Lock()
+	defer l.committing.Unlock()
 	return l.locked(func() error {
 		if !l.dirty {
 			return nil

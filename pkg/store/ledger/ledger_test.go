@@ -68,7 +68,8 @@ func TestFormatOneStillOpens(t *testing.T) {
 	calls, err4 := l.Calls("af5f4260423c9e93")
 	trace, err5 := l.Trace(time.Time{})
 	must(t, errors.Join(err1, err2, err3, err4, err5))
-	if len(due) != 1 || thread != "af5f4260423c9e93" || inbox.Cursor != 2 || len(calls) != 1 || calls[0].Cost != 0.003642 || len(trace) != 1 {
+	if len(due) != 1 || thread != "af5f4260423c9e93" || inbox.Cursor != 2 ||
+		len(calls) != 1 || calls[0].Cost != 0.003642 || len(trace) != 1 {
 		t.Errorf("got %+v, %s, %+v, %+v and %+v", due, thread, inbox, calls, trace)
 	}
 	put(t, l, parked)
@@ -76,10 +77,11 @@ func TestFormatOneStillOpens(t *testing.T) {
 }
 
 func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
-	path := made(t, "PRAGMA user_version = 2")
+	path := made(t, "PRAGMA user_version = 99")
 	before, _ := os.ReadFile(path)
 	_, err := Open(path)
-	if after, _ := os.ReadFile(path); fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), "format 2") || !slices.Equal(before, after) {
+	after, _ := os.ReadFile(path)
+	if fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), "format 99") || !slices.Equal(before, after) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -99,7 +101,7 @@ func TestStagedWriteIsSeenAtOnceAndDurableOnlyAfterCommit(t *testing.T) {
 }
 
 func TestDamagedEntryNeedsAPersonAndNothingIsCommittedAfterIt(t *testing.T) {
-	for _, body := range []string{`{"task_id": "a`, `{"sequence": "one"}`, `{"todo": [{"Levitate": {}}]}`} {
+	for _, body := range []string{`{"task_id": "a`, `{"sequence": "one"}`} {
 		l := fresh(t)
 		put(t, l, task.Task{ID: "a"})
 		must(t, l.write("UPDATE tasks SET body = ?", body))

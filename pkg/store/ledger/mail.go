@@ -38,16 +38,18 @@ func (l *Ledger) Letter(key string) (task.Letter, error) {
 // Earlier returns the latest letters of a thread, oldest first, leaving out
 // the requests that came after the letter with the given key.
 func (l *Ledger) Earlier(thread, key string, limit int) ([]task.Letter, error) {
-	letters, err := all(l, decoded[task.Letter], `SELECT body FROM letters WHERE thread = ?1 AND key != ?2 AND body ->> 'sender' != ''
-		AND (key != task OR rowid < coalesce((SELECT rowid FROM letters WHERE key = ?2), 1e18)) ORDER BY rowid DESC LIMIT ?3`, thread, key, limit)
+	letters, err := all(l, decoded[task.Letter], `SELECT body FROM letters WHERE thread = ?1 AND key != ?2
+		AND body ->> 'sender' != ''
+		AND (key != task OR rowid < coalesce((SELECT rowid FROM letters WHERE key = ?2), 1e18))
+		ORDER BY rowid DESC LIMIT ?3`, thread, key, limit)
 	slices.Reverse(letters)
 	return letters, err
 }
 
 // ThreadOf returns the thread of the latest letter with one of the ids.
 func (l *Ledger) ThreadOf(messageIDs []string) (string, error) {
-	return one(l, plain[string], `SELECT thread FROM letters WHERE message_id IN (SELECT value FROM json_each(?)) AND thread != ''
-		ORDER BY rowid DESC LIMIT 1`, asJSON(messageIDs))
+	return one(l, plain[string], `SELECT thread FROM letters WHERE message_id IN (SELECT value FROM json_each(?))
+		AND thread != '' ORDER BY rowid DESC LIMIT 1`, asJSON(messageIDs))
 }
 
 // Blob loads bytes that a task refers to.
@@ -69,5 +71,6 @@ func (l *Ledger) TransientSize(id task.ID) (int64, error) {
 // Requests returns where the mails lie that open tasks, but for one, answer.
 func (l *Ledger) Requests(except task.ID) ([]task.Place, error) {
 	return all(l, decoded[task.Place], `SELECT mail.value -> 'place' FROM tasks, json_each(body, '$.mails') AS mail
-		WHERE due IS NOT NULL AND tasks.id != ? AND mail.value ->> 'asks' AND mail.value -> 'place' IS NOT NULL`, except)
+		WHERE due IS NOT NULL AND tasks.id != ? AND mail.value ->> 'asks'
+		AND mail.value -> 'place' IS NOT NULL`, except)
 }

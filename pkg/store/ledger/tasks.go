@@ -26,14 +26,18 @@ type Row struct {
 	Subject    string       `json:"subject"`
 	Created    time.Time    `json:"created"`
 	Updated    time.Time    `json:"updated"`
+	// Stops counts the runs in a row that stopped at the task's next step.
+	Stops int `json:"stops,omitempty"`
 }
 
 const selectRows = `SELECT rowid, id, sequence, thread, role, due IS NOT NULL, due, awaits, question, phase, ending,
-	iterations, sender, subject, created, updated FROM tasks `
+	iterations, sender, subject, created, updated, stops FROM tasks `
 
 func rowFields(r *Row) []any {
-	return []any{&r.Order, &r.ID, &r.Sequence, &r.Thread, &r.Role, &r.Open, (*millis)(&r.Due), &r.Awaits, &r.Question, &r.Phase, &r.Ending,
-		&r.Iterations, &r.From, &r.Subject, (*millis)(&r.Created), (*millis)(&r.Updated)}
+	return []any{
+		&r.Order, &r.ID, &r.Sequence, &r.Thread, &r.Role, &r.Open, (*millis)(&r.Due), &r.Awaits, &r.Question, &r.Phase,
+		&r.Ending, &r.Iterations, &r.From, &r.Subject, (*millis)(&r.Created), (*millis)(&r.Updated), &r.Stops,
+	}
 }
 
 type millis time.Time
@@ -59,7 +63,8 @@ func (l *Ledger) Stage(b Batch) error {
 			err = errors.Join(err, l.putTask(t, b.At))
 		}
 		for _, letter := range b.Letters {
-			err = errors.Join(err, l.exec("INSERT OR IGNORE INTO letters VALUES (?, ?, ?, ?, ?)", letter.Letter, letter.Task, letter.Thread, letter.MessageID, asJSON(letter)))
+			err = errors.Join(err, l.exec("INSERT OR IGNORE INTO letters VALUES (?, ?, ?, ?, ?)",
+				letter.Letter, letter.Task, letter.Thread, letter.MessageID, asJSON(letter)))
 		}
 		return err
 	})
@@ -75,15 +80,34 @@ func (l *Ledger) putTask(t task.Task, at time.Time) error {
 		due, stale = nil, "*"
 	}
 	if stale != "" {
-		if err := l.exec("DELETE FROM blobs WHERE task = ? AND transient AND name GLOB ?", t.ID, stale); err != nil {
+		err := l.exec("DELETE FROM blobs WHERE task = ? AND transient AND name GLOB ?", t.ID, stale)
+		if err != nil {
 			return err
 		}
 	}
 	wait, _ := t.Awaiting()
-	return l.exec(`INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) ON CONFLICT DO UPDATE
-		SET sequence = ?2, role = ?4, due = ?5, awaits = ?6, question = ?7, phase = ?8, ending = ?9, iterations = ?10, sender = ?11, updated = ?14, body = ?15`,
+	return l.exec(`INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, 0)
+		ON CONFLICT DO UPDATE SET sequence = ?2, role = ?4, due = ?5, awaits = ?6, question = ?7, phase = ?8,
+		ending = ?9, iterations = ?10, sender = ?11, updated = ?14, body = ?15, stops = 0`,
 		t.ID, t.Sequence, t.Thread, t.Role, due, wait.For, wait.Question, t.Phase, t.Ending,
 		t.Iterations, t.Request.From, t.Request.Subject, t.Created.UnixMilli(), at.UnixMilli(), asJSON(t))
+}
+
+// SetStops stages how many runs in a row have stopped at a task's next step.
+func (l *Ledger) SetStops(id task.ID, stops int) error {
+	return l.write("UPDATE tasks SET stops = ? WHERE id = ?", stops, id)
+}
+
+// Continuation is where an open task's continuation lies. Place is zero if it has none.
+type Continuation struct {
+	Task  task.ID
+	Place task.Place
+}
+
+// Continuations has an entry for every open task.
+func (l *Ledger) Continuations() ([]Continuation, error) {
+	return all(l, func(c *Continuation) []any { return []any{&c.Task, jsonColumn[task.Place]{&c.Place}} },
+		"SELECT id, coalesce(body -> 'continuation', '{}') FROM tasks WHERE due IS NOT NULL")
 }
 
 // Task loads a task that has not been shrunk.
@@ -108,24 +132,28 @@ func (l *Ledger) OpenTasks() ([]Row, error) {
 
 // Parked lists a page of the owners' parked tasks, newest first.
 func (l *Ledger) Parked(offset, limit int) ([]Row, error) {
-	return all(l, rowFields, selectRows+"INDEXED BY tasks_due WHERE due > 0 AND role = 'owner' ORDER BY rowid DESC LIMIT ? OFFSET ?", limit, offset)
+	return all(l, rowFields, selectRows+`INDEXED BY tasks_due WHERE due > 0 AND role = 'owner'
+		ORDER BY rowid DESC LIMIT ? OFFSET ?`, limit, offset)
 }
 
 // Unended lists the tasks of a thread that a reply can still reach, newest first.
 func (l *Ledger) Unended(thread string) ([]Row, error) {
-	return all(l, rowFields, selectRows+"WHERE thread = ? AND body IS NOT NULL AND due IS NOT NULL AND ending = '' ORDER BY rowid DESC", thread)
+	return all(l, rowFields, selectRows+`WHERE thread = ? AND body IS NOT NULL AND due IS NOT NULL AND ending = ''
+		ORDER BY rowid DESC`, thread)
 }
 
 // Escalated lists a role's tasks that escalated after a time, oldest first.
 func (l *Ledger) Escalated(role task.Role, after time.Time) ([]Row, error) {
-	return all(l, rowFields, selectRows+"WHERE ending = 'escalated' AND role = ? AND updated > ? AND due IS NULL ORDER BY updated", role, after.UnixMilli())
+	return all(l, rowFields, selectRows+`WHERE ending = 'escalated' AND role = ? AND updated > ? AND due IS NULL
+		ORDER BY updated`, role, after.UnixMilli())
 }
 
 // Recent lists the newest open tasks, or else the newest that have not been
 // shrunk. A negative limit is none.
 func (l *Ledger) Recent(open bool, limit int) ([]Row, error) {
 	if open {
-		return all(l, rowFields, selectRows+"INDEXED BY tasks_due WHERE due IS NOT NULL ORDER BY rowid DESC LIMIT ?", limit)
+		return all(l, rowFields, selectRows+`INDEXED BY tasks_due WHERE due IS NOT NULL
+			ORDER BY rowid DESC LIMIT ?`, limit)
 	}
 	return all(l, rowFields, selectRows+"WHERE role != '' ORDER BY rowid DESC LIMIT ?", limit)
 }
@@ -147,14 +175,16 @@ type Visit struct {
 // task by task and in order.
 func (l *Ledger) Trace(after time.Time) ([]Visit, error) {
 	return all(l, func(v *Visit) []any { return []any{&v.Task, &v.Ending, &v.Phase, &v.Status} },
-		"SELECT task, ending, phase, status FROM trace WHERE role = 'owner' AND ending != '' AND updated > ? ORDER BY task, visit", after.UnixMilli())
+		`SELECT task, ending, phase, status FROM trace WHERE role = 'owner' AND ending != '' AND updated > ?
+		ORDER BY task, visit`, after.UnixMilli())
 }
 
 // Take gives a task one of a day's places under key, if it has none yet, and
 // reports whether it has one now. Every daily cap is counted here.
 func (l *Ledger) Take(day, key string, id task.ID, places int) (taken bool, err error) {
 	err = l.stage(func() error {
-		others, err := scanAll(l, plain[int], "SELECT count(*) FROM quotas WHERE day = ? AND key = ? AND task != ?", day, key, id)
+		others, err := scanAll(l, plain[int],
+			"SELECT count(*) FROM quotas WHERE day = ? AND key = ? AND task != ?", day, key, id)
 		if err != nil || others[0] >= places {
 			return err
 		}
@@ -172,10 +202,13 @@ func (l *Ledger) Shrink(before time.Time) error {
 		for _, query := range []string{
 			"DELETE FROM blobs WHERE task IN " + old,
 			"DELETE FROM letters WHERE (key = task OR body ->> '$.place.uids' IS NULL) AND task IN " + old,
-			"UPDATE letters SET thread = '', message_id = '', body = json_object('task', task, 'long', json('true')) WHERE task IN " + old,
+			`UPDATE letters SET thread = '', message_id = '', body = json_object('task', task, 'long', json('true'))
+				WHERE task IN ` + old,
 			"DELETE FROM quotas WHERE day < date(?1 / 1000, 'unixepoch')",
-			"UPDATE tasks SET body = NULL, thread = '', role = '', phase = '', sender = '', subject = '' WHERE id IN " + old,
-			"DELETE FROM calls WHERE day < date(?1 / 1000, 'unixepoch') AND task NOT IN (SELECT id FROM tasks WHERE role != '')",
+			`UPDATE tasks SET body = NULL, thread = '', role = '', phase = '', sender = '', subject = ''
+				WHERE id IN ` + old,
+			`DELETE FROM calls WHERE day < date(?1 / 1000, 'unixepoch')
+				AND task NOT IN (SELECT id FROM tasks WHERE role != '')`,
 		} {
 			if err := l.exec(query, before.UnixMilli()); err != nil {
 				return err

@@ -69,11 +69,12 @@ func TestRequestThatSomeoneOpenedIsAnsweredIfItCameSinceTheLastRun(t *testing.T)
 	w := world.New(t)
 	w.Deliver(world.Mail{Subject: "Before", Flags: []string{`\Seen`}})
 	w.Run()
+	w.Contains(w.Only(w.SentTo("")).Text, "Before", "opened before Envoy began")
 	w.Deliver(world.Mail{Subject: "Since", Flags: []string{`\Seen`}})
-	w.Deliver(world.Mail{Subject: "Deleted", Flags: []string{`\Deleted`}})
 	w.Model.Script(world.Say("Done."))
 	w.Run()
-	w.Contains(w.Only(w.SentTo("")).Subject, "Since")
+	wantTotals(w, 1, 2)
+	w.Contains(w.SentTo("")[1].Subject, "Since")
 }
 
 func TestFirstRunPassesOverOldMailUntilTheLineIsMoved(t *testing.T) {

@@ -142,12 +142,11 @@ func TestDroppedIMAPConnectionIsReplacedAndNothingIsDoubled(t *testing.T) {
 }
 
 func runImpatiently(w *world.World) error {
-	_, err := w.With(w.T.Context(), run.Options{Folder: "INBOX"}, func(r *run.Runner) (run.Summary, error) {
-		account := r.Config.IMAPAccount()
-		account.Timeout = time.Second
-		r.Mailbox = mailbox.New(account)
-		return r.Run(w.T.Context())
-	})
+	account := w.Config().IMAPAccount()
+	account.Timeout = time.Second
+	box := mailbox.New(account)
+	defer box.Close()
+	_, err := w.Try(run.Options{Mailbox: box})
 	return err
 }
 

@@ -107,10 +107,10 @@ func TestOwnerIsAskedAboutFiveUnprovenMailsADay(t *testing.T) {
 	}
 	s.play()
 	s.play()
-	s.sent(world.Owner, 5)
+	s.Contains(s.sent(world.Owner, 6)[5].Subject, "put off 2 requests")
 	s.Advance(oneDay)
 	s.play()
-	s.sent(world.Owner, 7)
+	s.sent(world.Owner, 8)
 }
 
 func TestInAnOwnersMailboxOnlyThePlusFormIsEnvoys(t *testing.T) {

@@ -135,10 +135,10 @@ func TestThreadStartsTwentyTasksADay(t *testing.T) {
 		s.Reply(first, world.Mail{Body: fmt.Sprint("More ", i)})
 	}
 	s.Run()
-	s.sent("", 20)
+	s.Contains(s.sent("", 21)[20].Subject, "put off 2 requests")
 	s.Advance(oneDay)
 	s.Run()
-	s.sent("", 22)
+	s.sent("", 23)
 }
 
 func TestAnswerThatComesBeforeTheTaskParksIsKeptForIt(t *testing.T) {

@@ -1,4 +1,4 @@
--- Format 1. Times are Unix milliseconds.
+-- Times are Unix milliseconds.
 
 -- One row for every task there has ever been. body is the task's JSON, and
 -- the other columns are copied from it. After 30 days only id, sequence and
@@ -71,5 +71,3 @@ CREATE TABLE folders (name TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
 
 -- The places taken under each daily cap.
 CREATE TABLE quotas (day TEXT, key TEXT, task TEXT, PRIMARY KEY (day, key, task)) WITHOUT ROWID;
-
-PRAGMA user_version = 1;

@@ -1,0 +1,80 @@
+package run_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"envoy/pkg/run"
+	"envoy/pkg/test/testbed/world"
+)
+
+func TestOwnerIsToldOnceOfARequestThatIsNotTaken(t *testing.T) {
+	for why, mail := range map[string]world.Mail{
+		"marked as answered": {Flags: []string{`\Seen`, `\Answered`}},
+		"marked as deleted":  {Flags: []string{`\Deleted`}},
+		"--since":            {Age: 30 * 24 * time.Hour},
+	} {
+		t.Run(why, func(t *testing.T) {
+			w := started(t)
+			mail.Subject = "Peru"
+			w.Deliver(mail)
+			w.Run()
+			w.Run()
+			wantTotals(w, 0, 1)
+			w.Contains(lastToOwner(w).Text, "Peru", why)
+		})
+	}
+}
+
+func TestAnsweredRequestThatIsMovedBackIsNoNews(t *testing.T) {
+	w := started(t)
+	asked := w.Ask("Peru", "")
+	w.Run()
+	w.Box.Deliver("INBOX", asked.Raw, w.Now(), `\Seen`, `\Answered`)
+	w.Run()
+	wantTotals(w, 1, 1)
+}
+
+func TestOwnerIsToldOfRequestsBehindAQueueOfForgedMailAndTheQueueEnds(t *testing.T) {
+	w := started(t)
+	for n := range 30 {
+		w.Deliver(world.Mail{Subject: fmt.Sprint("Forged ", n), Unproven: true})
+	}
+	w.Deliver(world.Mail{Subject: "Real", Unproven: true})
+	w.Run()
+	w.Contains(textOf(w.SentTo("")), "Real", "put off 26 requests")
+	runNextWeek(w)
+	for _, row := range openTasks(w) {
+		if run.Postponed(row) {
+			t.Errorf("%q is still in the queue", row.Subject)
+		}
+	}
+}
+
+func TestFailedDMARCOutweighsTheSecretAddress(t *testing.T) {
+	w := started(t)
+	w.Set("trust.tag", "k3vq7x2m7hd4")
+	w.Deliver(world.Mail{Header: map[string]string{
+		"To":                     "envoy+k3vq7x2m7hd4@example.org",
+		"Authentication-Results": world.Receiver + "; dmarc=fail header.from=example.org",
+	}})
+	w.Run()
+	wantTotals(w, 0, 1)
+	w.Contains(lastToOwner(w).Subject, "Did you send this?")
+}
+
+func TestMailThatEnvoyWroteInTheOwnersNameIsNoRequest(t *testing.T) {
+	w := started(t)
+	w.Deliver(world.Mail{Header: map[string]string{"Message-ID": "<0123456789abcdef.envoy@example.org>"}})
+	w.Run()
+	wantTotals(w, 0, 0)
+}
+
+func TestOwnerIsAskedAboutARequestWithEnvoyInBcc(t *testing.T) {
+	w := started(t)
+	w.Set("address", "ada+envoy@example.org")
+	w.Deliver(world.Mail{Header: map[string]string{"To": world.Stranger, "Delivered-To": "ada+envoy@example.org"}})
+	w.Run()
+	wantTotals(w, 0, 1)
+}

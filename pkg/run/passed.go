@@ -1,0 +1,95 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/store/ledger"
+)
+
+// whyPassed says why a request is not taken, or returns "" if it is.
+func (in *intake) whyPassed(head mailbox.Head) string {
+	switch {
+	case head.Deleted:
+		return "it was marked as deleted"
+	case head.Answered:
+		return "it was marked as answered already"
+	case head.Arrived.Before(in.state.Since):
+		return "it arrived before " + ledger.Day(in.state.Since.In(in.config.Zone)) + ", the date set by --since"
+	case head.Seen && head.Arrived.Before(in.watchedSince):
+		return "it had been opened before Envoy began to watch this folder"
+	}
+	return ""
+}
+
+// passOver keeps a request that is not taken for tellPassed, unless Envoy has
+// dealt with it before.
+func (in *intake) passOver(ctx context.Context, a *arrival) error {
+	_, unknownTask := in.ledger.Row(task.ID(a.identity))
+	_, unknownReply := in.ledger.Letter(a.identity)
+	if unknownTask == nil || unknownReply == nil || in.continuations.orphans[task.ID(a.identity)] {
+		return nil
+	} else if !errors.Is(unknownReply, ledger.ErrNotFound) {
+		return unknownReply
+	}
+	if a.head.Answered {
+		if in.continuations.behind || task.SecretIn(a.header.Subject) != "" {
+			return nil
+		}
+		if answered, err := in.envoyAnswered(ctx, a.header.ID); answered || err != nil {
+			in.continuations.behind = answered
+			return err
+		}
+	}
+	in.untaken = append(in.untaken, untaken{a.identity, a.head, a.letter.MailRef})
+	return nil
+}
+
+// untaken is a request that the owner is to be told of.
+type untaken struct {
+	identity string
+	head     mailbox.Head
+	mail     task.MailRef
+}
+
+// envoyAnswered reports whether the mailbox holds a mail of Envoy's that names a Message-ID.
+func (in *intake) envoyAnswered(ctx context.Context, messageID string) (bool, error) {
+	for _, folder := range []string{"Sent", in.folder.Folder} {
+		query := mailbox.Query{Folder: folder, From: in.config.Address, Text: "<" + messageID + ">"}
+		if found, err := in.mailbox.Search(ctx, query); fault.Stops(ctx, err) || found.UIDs.Len() > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// tellPassed tells the owner of the mail that this run has left alone.
+func (in *intake) tellPassed() error {
+	owner := in.config.Owners[0]
+	if in.passed > 0 && in.state.Since.After(in.was.Since) {
+		key := "passed over " + in.folder.Folder + " " + in.state.Since.String()
+		notice := prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since)
+		if _, err := in.tasks.notify(key, owner, notice); err != nil {
+			return err
+		}
+	}
+	var keys []string
+	var mails []prompt.Mention
+	for _, u := range slices.Backward(in.untaken) {
+		if !u.head.Answered || !in.continuations.behind {
+			keys = append(keys, u.identity)
+			mail := prompt.Mention{From: u.mail.From, Subject: u.mail.Subject, Remark: in.whyPassed(u.head)}
+			mails = append(mails, mail)
+		}
+	}
+	if mails == nil {
+		return nil
+	}
+	_, err := in.tasks.notify("not taken "+task.Digest(keys...), owner, prompt.NotTaken(mails))
+	return err
+}

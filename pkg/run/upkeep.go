@@ -1,0 +1,176 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/app/config"
+	"envoy/pkg/app/tune"
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
+	"envoy/pkg/fault"
+	"envoy/pkg/store/ledger"
+	"envoy/pkg/store/notes"
+	"envoy/pkg/store/workspace"
+)
+
+const (
+	// retention is how long a finished task is kept whole.
+	retention   = 30 * day
+	digestLines = 50
+)
+
+// upkeep ends a run: it tells the owner what they should know, and once a day
+// throws out what is old.
+type upkeep struct {
+	services
+	last    *LastRun
+	notes   *notes.Store
+	tasks   *recorder
+	workers *workers
+	limits  *limits
+	tally   *tally
+}
+
+func (u upkeep) run(ctx context.Context) error {
+	now := u.now()
+	errs := []error{u.reportTrouble(now), u.reportPostponed()}
+	if u.limits.spent.Load() {
+		due, err := u.ledger.Due(now)
+		notice := prompt.BudgetSpent(u.config.Limits.DailyUSD, len(due))
+		errs = append(errs, err, u.tasks.notifyDaily("budget", notice))
+	}
+	errs = append(errs, u.digest())
+	if now.Sub(u.last.Tidied) >= day && !u.opts.DryRun && u.tally.err == nil {
+		errs = append(errs, u.tidy(now), u.propose())
+		u.last.Tidied = now
+	}
+	u.workers.work(ctx, func(row ledger.Row) bool { return row.Role == task.Notice })
+	if u.opts.DryRun {
+		return cmp.Or(errs...)
+	}
+	u.last.At, u.last.Tasks, u.last.Error = now, len(u.tally.tasks), ""
+	u.last.BudgetSpent = u.limits.spent.Load()
+	if u.tally.err != nil {
+		u.last.Error = u.tally.err.Error()
+	}
+	errs = append(errs, u.ledger.Commit(), u.last.write(u.config)) // each whatever failed before it
+	if err := cmp.Or(errs...); err != nil {
+		return fault.Temporary(err)
+	}
+	return nil
+}
+
+// reportTrouble tells the owner once runs have been failing for an hour.
+func (u upkeep) reportTrouble(now time.Time) error {
+	if u.tally.err == nil {
+		u.last.TroubleSince = time.Time{}
+		return nil
+	}
+	u.last.TroubleSince = cmp.Or(u.last.TroubleSince, now)
+	if now.Sub(u.last.TroubleSince) < time.Hour {
+		return nil
+	}
+	cause := strings.TrimSpace(u.tally.err.Error() + "\n" + fault.HintOf(u.tally.err))
+	return u.tasks.notifyDaily("trouble", prompt.Trouble(u.last.TroubleSince.In(now.Location()), cause))
+}
+
+// reportPostponed tells the owner of the requests that wait under a daily cap,
+// and drops an unproven one that has waited for a week, so that forged mail
+// cannot keep real mail waiting for ever.
+func (u upkeep) reportPostponed() error {
+	if !slices.ContainsFunc(u.tally.tasks, func(line Line) bool { return line.State == "waiting" }) {
+		return nil
+	}
+	rows, err := u.ledger.Recent(true, -1)
+	var mails []prompt.Mention
+	for _, row := range slices.DeleteFunc(rows, func(row ledger.Row) bool { return !Postponed(row) }) {
+		why := fmt.Sprintf("its thread has had %d requests today", policy.TasksPerThread)
+		if row.Role == task.Unconfirmed {
+			why = fmt.Sprintf("it is unproven, and Envoy asks about %d such mails a day", policy.QuestionsPerDay)
+		}
+		if row.Role == task.Unconfirmed && u.now().Sub(row.Created) > 7*day {
+			why, err = "it has waited for a week, and is dropped", cmp.Or(err, u.workers.cancel(row.ID, row.From))
+		}
+		mails = append(mails, prompt.Mention{From: row.From, Subject: row.Subject, Remark: why})
+	}
+	if err != nil || mails == nil {
+		return err
+	}
+	return u.tasks.notifyDaily("postponed", prompt.Postponed(mails))
+}
+
+// Postponed reports whether a task is a request that waits under a daily cap.
+func Postponed(row ledger.Row) bool {
+	return row.Awaits == task.ForQuota && (row.Role == task.Owner || row.Role == task.Unconfirmed)
+}
+
+func (u upkeep) digest() error {
+	if ledger.Day(u.last.Digested.In(u.config.Zone)) == ledger.Day(u.now()) {
+		return nil
+	}
+	rows, err := u.ledger.Escalated(task.Guest, u.last.Digested)
+	if err != nil || rows == nil {
+		return err
+	}
+	tasks := make([]task.Task, min(len(rows), digestLines))
+	for i := range tasks {
+		if tasks[i], err = u.ledger.Task(rows[i].ID); err != nil {
+			return err
+		}
+	}
+	sent, err := u.tasks.notify("digest "+ledger.Day(u.now()), u.config.Owners[0], prompt.Digest(tasks, len(rows)))
+	if sent {
+		u.last.Digested = u.now()
+	}
+	return err
+}
+
+func (u upkeep) tidy(now time.Time) error {
+	if err := cmp.Or(u.ledger.Shrink(now.Add(-retention)), u.notes.Prune(now)); err != nil {
+		return err
+	}
+	dir := u.config.StatePath(config.WorkspacesDir)
+	entries, _ := os.ReadDir(dir) // there is none until a task writes a file
+	for _, entry := range entries {
+		thread, _, _ := strings.Cut(entry.Name(), ".")
+		live, err := u.ledger.Live(thread)
+		if err == nil && !live {
+			err = workspace.At(filepath.Join(dir, thread)).Remove()
+		}
+		if err != nil {
+			return fmt.Errorf("remove an old workspace: %w", err)
+		}
+	}
+	return nil
+}
+
+// propose mails at most one change to the phases a week, none twice, and none
+// in the first week, whose mail may be one unusual batch.
+func (u upkeep) propose() error {
+	u.last.Reviewed = cmp.Or(u.last.Reviewed, u.now())
+	if u.now().Sub(u.last.Reviewed) < 7*day {
+		return nil
+	}
+	trace, err := u.ledger.Trace(u.now().Add(-retention))
+	if err != nil || len(trace) < tune.Enough {
+		return err
+	}
+	u.last.Reviewed = u.now()
+	proposals, err := tune.Propose(u.config, u.notes, trace)
+	for _, p := range proposals {
+		notice := prompt.Proposal(p.Title, p.Evidence, p.Diff)
+		sent, err := u.tasks.notify("proposal "+p.ID, u.config.Owners[0], notice, p.Changes...)
+		if sent || err != nil {
+			return err
+		}
+	}
+	return err
+}
