@@ -14,7 +14,7 @@ import (
 type Class int
 
 const (
-	// Unclassed is every error that no adapter vouched for.
+	// Unclassed is any error that no adapter has classed.
 	Unclassed Class = iota
 	// Outage is trouble with a service that passes by itself.
 	Outage

@@ -9,11 +9,10 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/google/renameio/v2"
-
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
+	"envoy/pkg/store/atomicfile"
 )
 
 const keySize = 32
@@ -47,7 +46,7 @@ func loadOrMakeKey(cfg *config.Config, keep bool) (task.Key, error) {
 		return key, nil
 	}
 	path, text := cfg.StatePath(config.KeyFile), fmt.Appendf(nil, "%x\n", []byte(key))
-	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(cfg.StateDir)); err != nil {
+	if err := atomicfile.Write(path, text); err != nil {
 		return nil, fault.Temporary(fmt.Errorf("write the signing key: %w", err))
 	}
 	return key, nil

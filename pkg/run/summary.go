@@ -10,6 +10,7 @@ import (
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
+	"envoy/pkg/store/atomicfile"
 )
 
 // Summary is what a run did.
@@ -101,9 +102,5 @@ func (last LastRun) write(cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	path := cfg.StatePath(lastRunFile)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return atomicfile.WriteUnsynced(cfg.StatePath(lastRunFile), data)
 }

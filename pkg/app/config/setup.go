@@ -11,11 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"envoy/pkg/core/phase"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/fault"
+	"envoy/pkg/store/atomicfile"
 )
 
 // Reference is a config with every key, explained.
@@ -75,10 +74,10 @@ func (s Setup) Install(path string, getenv func(string) string) (*Config, error)
 	dir := filepath.Dir(cfg.Path)
 	err = errors.Join(os.MkdirAll(dir, 0o700), os.MkdirAll(cfg.NotesDir, 0o700))
 	for name, secret := range secrets {
-		err = cmp.Or(err, writePrivate(filepath.Join(dir, name), secret+"\n"))
+		err = cmp.Or(err, atomicfile.Write(filepath.Join(dir, name), []byte(secret+"\n")))
 	}
 	if err == nil {
-		err = writePrivate(cfg.Path, text)
+		err = atomicfile.Write(cfg.Path, []byte(text))
 	}
 	if err != nil {
 		err = fmt.Errorf("write the config: %w", err)
@@ -106,11 +105,6 @@ func ParsePrices(typed string) (in, out float64, ok bool) {
 	in, errIn := strconv.ParseFloat(strings.Trim(first, "$ "), 64)
 	out, errOut := strconv.ParseFloat(strings.Trim(second, "$ "), 64)
 	return in, out, errIn == nil && errOut == nil && min(in, out) >= 0 && max(in, out) < 1e6
-}
-
-func writePrivate(path, text string) error {
-	return renameio.WriteFile(path, []byte(text), 0o600,
-		renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
 }
 
 func (s Setup) render(getenv func(string) string) (string, map[string]string) {

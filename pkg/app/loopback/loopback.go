@@ -90,7 +90,9 @@ func (s *Server) serve(addr *string, server service, o Options) error {
 }
 
 func (s *Server) newIMAP(o Options) service {
-	caps := imap.CapSet{imap.CapMove: {}, imap.CapUIDPlus: {}, imap.CapLiteralPlus: {}, imap.CapESearch: {}, imap.CapNamespace: {}}
+	caps := imap.CapSet{
+		imap.CapMove: {}, imap.CapUIDPlus: {}, imap.CapLiteralPlus: {}, imap.CapESearch: {}, imap.CapNamespace: {},
+	}
 	if o.Caps != nil {
 		caps = o.Caps.Copy()
 	}
@@ -109,12 +111,12 @@ func (s *Server) newIMAP(o Options) service {
 // section 6.3.11 requires. The memory store would keep the part that came.
 type wholeUploads struct{ imapserver.SessionIMAP4rev2 }
 
-func (s wholeUploads) Append(folder string, r imap.LiteralReader, options *imap.AppendOptions) (*imap.AppendData, error) {
+func (s wholeUploads) Append(folder string, r imap.LiteralReader, o *imap.AppendOptions) (*imap.AppendData, error) {
 	raw := make([]byte, r.Size())
 	if _, err := io.ReadFull(r, raw); err != nil {
 		return nil, err
 	}
-	return s.SessionIMAP4rev2.Append(folder, bytes.NewReader(raw), options)
+	return s.SessionIMAP4rev2.Append(folder, bytes.NewReader(raw), o)
 }
 
 // Close stops both servers and drops their connections.
@@ -157,7 +159,8 @@ func ListOver(client *imapclient.Client, folder string) (all []Stored, err error
 		return nil, err
 	}
 	whole := &imap.FetchItemBodySection{Peek: true}
-	mails, err := client.Fetch(imap.UIDSet{{Start: 1}}, &imap.FetchOptions{Flags: true, BodySection: []*imap.FetchItemBodySection{whole}}).Collect()
+	options := &imap.FetchOptions{Flags: true, BodySection: []*imap.FetchItemBodySection{whole}}
+	mails, err := client.Fetch(imap.UIDSet{{Start: 1}}, options).Collect()
 	for _, mail := range mails {
 		stored := Stored{UID: uint32(mail.UID), Raw: mail.FindBodySection(whole)}
 		for _, flag := range mail.Flags {

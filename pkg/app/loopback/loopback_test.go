@@ -37,7 +37,8 @@ func TestOnlyMailToItsOwnAddressReachesINBOX(t *testing.T) {
 	out := outbox.New(testbed.Account("smtp", server.SMTPAddr))
 	defer out.Close()
 	for _, to := range []string{"ada@example.org", "Envoy@example.org"} {
-		if refused, err := out.Send(t.Context(), "envoy@example.org", []string{to}, []byte(mail)); err != nil || refused != nil {
+		if refused, err := out.Send(t.Context(), "envoy@example.org", []string{to}, []byte(mail)); err != nil ||
+			refused != nil {
 			t.Fatal(refused, err)
 		}
 	}

@@ -39,7 +39,9 @@ func (s *Server) SetSMTPDown(down bool) {
 }
 
 func (s *Server) newSMTP() service {
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &submission{server: s}, s.outage() }))
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) {
+		return &submission{server: s}, s.outage()
+	}))
 	server.TLSConfig, server.AllowInsecureAuth = s.options.TLS, s.options.TLS == nil
 	server.Domain, server.EnableSMTPUTF8, server.ErrorLog = "localhost", true, log.New(io.Discard, "", 0)
 	return server

@@ -21,7 +21,8 @@ import (
 // stampKey is the key under which a note records the review that changed it.
 const stampKey = "review"
 
-// stamp makes a review undoable. Those applied together share a Number.
+// stamp is written into each note that a review changes, so that the review can
+// be undone. Notes that were changed together share a Number.
 type stamp struct {
 	Number int       `json:"number"`
 	At     time.Time `json:"at"`
@@ -34,7 +35,8 @@ func stampOf(note jsonhtl.Note) (s stamp) {
 	return s
 }
 
-func latest(set *phase.Set) (number int) {
+// latestReview returns the number of the last review that was applied, or 0.
+func latestReview(set *phase.Set) (number int) {
 	for _, source := range set.Sources {
 		number = max(number, stampOf(source.Note).Number)
 	}
@@ -54,13 +56,15 @@ func prepare(cfg *config.Config, store *notes.Store, set *phase.Set, i idea) (Pr
 		}
 		changed[phase.StatesDir+name] = i.notes[name]
 		p.Diff += "--- " + key + ".json\n" + diff(old.Note, i.notes[name])
-		note := with(i.notes[name], stampKey, stamp{Number: latest(set) + 1, At: time.Now().UTC().Truncate(time.Second), Added: old.File == ""})
+		now := time.Now().UTC().Truncate(time.Second)
+		note := with(i.notes[name], stampKey, stamp{Number: latestReview(set) + 1, At: now, Added: old.File == ""})
 		p.Changes = append(p.Changes, task.Tune{Key: key, Note: note.Marshal(), Base: base})
 	}
 	dir := os.DirFS(cfg.NotesDir)
 	_, before := phase.Lint(dir, nil, nil)
 	_, after := phase.Lint(dir, nil, changed)
-	return p, !slices.ContainsFunc(after, func(problem phase.Problem) bool { return !slices.Contains(before, problem) })
+	isNew := func(problem phase.Problem) bool { return !slices.Contains(before, problem) }
+	return p, !slices.ContainsFunc(after, isNew)
 }
 
 // diff shows the fields that differ, and the instructions of a new phase.
@@ -101,7 +105,7 @@ func Apply(store *notes.Store, change task.Tune) error {
 
 // Undo takes back the latest review that was applied, and returns its notes' keys.
 func Undo(set *phase.Set, store *notes.Store) (keys []string, err error) {
-	number := latest(set)
+	number := latestReview(set)
 	for _, source := range set.Sources {
 		s, key := stampOf(source.Note), strings.TrimSuffix(source.File, ".json")
 		if number == 0 || s.Number != number {

@@ -23,9 +23,9 @@ import (
 // Enough is how many visits to a phase it takes to say anything about it.
 const Enough = 20
 
-// settling is how long traces are kept. A phase that a review has changed stays
-// on its tier that long, since older visits say nothing about the new one.
-const settling = 30 * 24 * time.Hour
+// traceLifetime is how long traces are kept. After a review changes a phase, its
+// tier is left alone for that long, until the visits on the old tier are gone.
+const traceLifetime = 30 * 24 * time.Hour
 
 // Proposal is one change, with what speaks for it.
 type Proposal struct {
@@ -37,10 +37,10 @@ type Proposal struct {
 	Changes  []task.Tune `json:"-"`
 }
 
-// tally is what the traces say of one phase.
+// tally counts the visits to one phase.
 type tally struct {
 	visits, failed int
-	// next and previous count the neighbours in tasks that completed.
+	// next and previous count the phases that came after and before it, in tasks that completed.
 	next, previous map[string]int
 }
 
@@ -100,13 +100,14 @@ func Propose(cfg *config.Config, store *notes.Store, trace []ledger.Visit) (prop
 	}
 	r := reviewer{set, cfg.Models.Default}
 	tallies, touched := count(trace), map[string]bool{}
+	isTouched := func(name string) bool { return touched[name] }
 	for _, name := range set.Names() {
 		p, t := set.Phases[name], tallies[name]
 		if t == nil || t.visits < Enough || p.Kind != phase.Agent {
 			continue
 		}
 		for _, i := range []*idea{r.tier(p, t), r.order(p, t), r.merge(p, t)} {
-			if i == nil || slices.ContainsFunc(slices.Collect(maps.Keys(i.notes)), func(n string) bool { return touched[n] }) {
+			if i == nil || slices.ContainsFunc(slices.Collect(maps.Keys(i.notes)), isTouched) {
 				continue
 			}
 			if proposal, ok := prepare(cfg, store, set, *i); ok {
@@ -126,7 +127,9 @@ func (r reviewer) note(name string) jsonhtl.Note { return r.Sources[phase.States
 func with[T string | []string | stamp](note jsonhtl.Note, key string, value T) jsonhtl.Note {
 	extra := map[string]json.RawMessage{}
 	maps.Copy(extra, note.Extra)
-	maps.DeleteFunc(extra, func(typed string, _ json.RawMessage) bool { return strings.EqualFold(strings.TrimSpace(typed), key) })
+	maps.DeleteFunc(extra, func(typed string, _ json.RawMessage) bool {
+		return strings.EqualFold(strings.TrimSpace(typed), key)
+	})
 	extra[key], _ = json.Marshal(value) // each of these types encodes
 	note.Extra = extra
 	return note
@@ -136,11 +139,12 @@ func (r reviewer) tierOf(p phase.Phase) int {
 	return slices.Index(phase.Tiers(), cmp.Or(p.Model, r.fallback))
 }
 
-// tier moves a phase that often fails up, and a dearest one that never does down.
+// tier proposes a stronger tier for a phase that fails a quarter of its visits,
+// and a cheaper one for a phase on the strongest tier that never fails.
 func (r reviewer) tier(p phase.Phase, t *tally) *idea {
 	tiers, at := phase.Tiers(), r.tierOf(p)
 	switch {
-	case time.Since(stampOf(r.note(p.Name)).At) < settling:
+	case time.Since(stampOf(r.note(p.Name)).At) < traceLifetime:
 		return nil
 	case t.failed*4 >= t.visits && at+1 < len(tiers):
 		at++
@@ -151,15 +155,17 @@ func (r reviewer) tier(p phase.Phase, t *tally) *idea {
 	}
 	return &idea{
 		fmt.Sprintf("Run the phase %s on the tier %s", p.Name, tiers[at]),
-		fmt.Sprintf("%d of the last %d visits to %s failed or were forced on, on the tier %s.", t.failed, t.visits, p.Name, tiers[r.tierOf(p)]),
+		fmt.Sprintf("%d of the last %d visits to %s failed or were forced on, on the tier %s.",
+			t.failed, t.visits, p.Name, tiers[r.tierOf(p)]),
 		map[string]jsonhtl.Note{p.Name: with(r.note(p.Name), "model", string(tiers[at]))},
 	}
 }
 
-// order recommends first what nearly always comes next.
+// order proposes to recommend first the phase that follows two thirds of the visits.
 func (r reviewer) order(p phase.Phase, t *tally) *idea {
 	usual := commonest(t.next)
-	if len(p.NextPhases) == 0 || usual == p.NextPhases[0] || t.next[usual]*3 < t.visits*2 || usual != phase.Complete && !r.Open(usual) {
+	if len(p.NextPhases) == 0 || usual == p.NextPhases[0] || t.next[usual]*3 < t.visits*2 ||
+		usual != phase.Complete && !r.Open(usual) {
 		return nil
 	}
 	others := slices.DeleteFunc(slices.Clone(p.NextPhases), func(name string) bool { return name == usual })
@@ -171,21 +177,24 @@ func (r reviewer) order(p phase.Phase, t *tally) *idea {
 	}
 }
 
-// merge adds a phase that does the work of two that nearly always go together.
+// merge proposes a phase that does the work of two that nearly always go together.
 func (r reviewer) merge(p phase.Phase, t *tally) *idea {
 	before, after := r.Phases[commonest(t.previous)], r.Phases[commonest(t.next)]
 	name := p.Name + "-and-" + after.Name
 	_, exists := r.Phases[name]
-	if exists || before.NextPhases == nil || !r.Open(p.Name) || !r.Open(after.Name) || p.Name == phase.Waiting || after.Name == phase.Waiting ||
-		t.next[after.Name] < Enough || t.next[after.Name]*10 < t.visits*9 {
+	canMerge := func(p phase.Phase) bool { return r.Open(p.Name) && p.Name != phase.Waiting }
+	goTogether := t.next[after.Name] >= Enough && t.next[after.Name]*10 >= t.visits*9
+	if exists || before.NextPhases == nil || !canMerge(p) || !canMerge(after) || !goTogether {
 		return nil
 	}
-	merged := jsonhtl.Note{Title: name}.Rewrite(p.Instructions + "\n\nThen, in the same response where you can:\n\n" + after.Instructions)
+	instructions := p.Instructions + "\n\nThen, in the same response where you can:\n\n" + after.Instructions
+	merged := jsonhtl.Note{Title: name}.Rewrite(instructions)
 	merged = with(merged, "description", p.Description+", then "+after.Description)
 	merged = with(merged, "model", string(phase.Tiers()[max(r.tierOf(p), r.tierOf(after))]))
 	return &idea{
 		"Add the phase " + name,
-		fmt.Sprintf("%d of the last %d visits to %s went straight on to %s. One phase that does both may save a call.", t.next[after.Name], t.visits, p.Name, after.Name),
+		fmt.Sprintf("%d of the last %d visits to %s went straight on to %s. One phase that does both may save a call.",
+			t.next[after.Name], t.visits, p.Name, after.Name),
 		map[string]jsonhtl.Note{
 			name:        with(merged, "next_phases", r.Next(after.Name)),
 			before.Name: with(r.note(before.Name), "next_phases", append(slices.Clone(before.NextPhases), name)),

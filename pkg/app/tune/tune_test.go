@@ -19,7 +19,8 @@ import (
 func trace(n int, path string) (visits []ledger.Visit) {
 	for i := range n {
 		for name := range strings.FieldsSeq(path) {
-			v := ledger.Visit{Task: task.ID(fmt.Sprint(path, i)), Ending: task.Completed, Phase: strings.TrimSuffix(name, "!"), Status: task.Success}
+			v := ledger.Visit{Task: task.ID(fmt.Sprint(path, i)), Ending: task.Completed,
+				Phase: strings.TrimSuffix(name, "!"), Status: task.Success}
 			if v.Phase != name {
 				v.Status = task.Fail
 			}
@@ -68,13 +69,15 @@ func TestProposalsFollowTheEvidenceLintCleanAndCanBeUndone(t *testing.T) {
 		visits []ledger.Visit
 		want   []string
 	}{
-		"too few":          {trace(tune.Enough-1, "summarising!"), nil},
-		"all is well":      {trace(100, "triage"), nil},
-		"often fails":      {trace(20, "summarising!"), []string{"Run the phase summarising on the tier mini"}},
-		"no higher tier":   {trace(20, "coding!"), nil},
-		"never fails":      {trace(60, "working composing"), []string{"Run the phase working on the tier mini"}},
-		"another order":    {trace(20, "triage composing"), []string{"Recommend composing first after the phase triage"}},
-		"two in a row":     {trace(20, "triage gathering composing"), []string{"Add the phase gathering-and-composing"}},
+		"too few":        {trace(tune.Enough-1, "summarising!"), nil},
+		"all is well":    {trace(100, "triage"), nil},
+		"often fails":    {trace(20, "summarising!"), []string{"Run the phase summarising on the tier mini"}},
+		"no higher tier": {trace(20, "coding!"), nil},
+		"never fails":    {trace(60, "working composing"), []string{"Run the phase working on the tier mini"}},
+		"another order": {trace(20, "triage composing"),
+			[]string{"Recommend composing first after the phase triage"}},
+		"two in a row": {trace(20, "triage gathering composing"),
+			[]string{"Add the phase gathering-and-composing"}},
 		"a pipeline's own": {trace(20, "triage explore-claims explore-answer"), nil},
 		"a removed phase":  {trace(20, "triage gone"), nil},
 	} {
@@ -131,7 +134,8 @@ func TestProposalDoesNotOverwriteALaterEdit(t *testing.T) {
 	proposals, _ := propose(w, trace(20, "summarising!"))
 	w.Contains(proposals[0].Diff, `- model: "nano"`, `+ model: "mini"`)
 	w.Phase("summarising", `"model": "full"`)
-	if err := tune.Apply(w.Config().Notes(), proposals[0].Changes[0]); err == nil || phases(w).Phases["summarising"].Model != "full" {
+	if err := tune.Apply(w.Config().Notes(), proposals[0].Changes[0]); err == nil ||
+		phases(w).Phases["summarising"].Model != "full" {
 		t.Errorf("applying over an edit gave %v", err)
 	}
 }

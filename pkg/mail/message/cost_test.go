@@ -32,14 +32,15 @@ func costlyMails(n int) map[string]string {
 		"deep quotes":          page(strings.Repeat("<blockquote><ul><li>", 100), "<pre>", times("x\n")),
 		"rules times elements": page("<style>", times("p{top:0}"), "</style>", times("<p>x")),
 		"a backtracking rule":  page("<style>i", strings.Repeat(" div", 20), " p{top:0}</style>", deep, times("<p>x")),
-		"a long class":         page("<style>", times("[class*=b]{top:0}"), "</style><p class=", times("aaaaaaaa"), ">x"),
-		"open braces":          page("<style>", times("@a{"), times("b{top:0}")),
-		"a long name":          entity("a/b; name="+times("<<"), "x"),
-		"encoded words":        "Subject: " + times("=?a?q?b?= =?c?b?") + "\n\nx",
-		"addresses":            "To: " + times("a <b@c>, ") + "\n\nx",
-		"fields in the text":   "\n" + times("a: b@c\n"),
-		"known quotes":         "\nHi\n" + numbered("> line %d\n", n),
-		"soft breaks":          "Content-Transfer-Encoding: quoted-printable\n\n" + times("=  ="),
+		"a long class": page("<style>", times("[class*=b]{top:0}"), "</style><p class=", times("aaaaaaaa"),
+			">x"),
+		"open braces":        page("<style>", times("@a{"), times("b{top:0}")),
+		"a long name":        entity("a/b; name="+times("<<"), "x"),
+		"encoded words":      "Subject: " + times("=?a?q?b?= =?c?b?") + "\n\nx",
+		"addresses":          "To: " + times("a <b@c>, ") + "\n\nx",
+		"fields in the text": "\n" + times("a: b@c\n"),
+		"known quotes":       "\nHi\n" + numbered("> line %d\n", n),
+		"soft breaks":        "Content-Transfer-Encoding: quoted-printable\n\n" + times("=  ="),
 	}
 }
 

@@ -191,7 +191,8 @@ func (s *styleSheet) styleOf(n *html.Node) map[string]string {
 	for _, r := range append(matched, &styleRule{declarations: parseDeclarations(attr(n, "style"))}) {
 		for _, d := range r.declarations {
 			// A picture lies over a colour, whichever is declared first.
-			isPicture := strings.Contains(style[d.property], "url(") || strings.Contains(style[d.property], "gradient(")
+			isPicture := strings.Contains(style[d.property], "url(") ||
+				strings.Contains(style[d.property], "gradient(")
 			if (d.important || !important[d.property]) && !isPicture {
 				style[d.property], important[d.property] = d.value, d.important
 			}

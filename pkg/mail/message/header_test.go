@@ -141,7 +141,8 @@ func TestIdentitySurvivesDeliveryAndTellsMailsApart(t *testing.T) {
 }
 
 func FuzzParseHeader(f *testing.F) {
-	f.Add([]byte("From: \"a\\\"\" (b) <@r:c@d>, g: e@f;\r\nSubject: =?x?b?QQ==?=\r\n b\r\nReferences: <a> <b>\r\n\r\n"))
+	f.Add([]byte("From: \"a\\\"\" (b) <@r:c@d>, g: e@f;\r\nSubject: =?x?b?QQ==?=\r\n b\r\nReferences: <a> " +
+		"<b>\r\n\r\n"))
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		h := ParseHeader(raw)
 		if strings.ContainsAny(h.Subject+h.From.String()+h.ID, "\r\n\x00") {
@@ -151,7 +152,8 @@ func FuzzParseHeader(f *testing.F) {
 }
 
 func BenchmarkParseHeader(b *testing.B) {
-	raw := crlf(strings.Repeat("Received: from a.example.org\n by b.example.org; Tue, 5 Jan 2027 14:00:00 +0000\n", 10) + plainMail)
+	raw := crlf(strings.Repeat("Received: from a.example.org\n by b.example.org; Tue, 5 Jan 2027 14:00:00 +0000\n",
+		10) + plainMail)
 	for b.Loop() {
 		ParseHeader(raw)
 	}

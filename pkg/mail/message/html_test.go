@@ -62,7 +62,8 @@ func TestCellsKeepTheirColumn(t *testing.T) {
 func TestFormFieldsShowTheirValues(t *testing.T) {
 	expectMarkdown(t, [][2]string{
 		{`<input type=checkbox checked>Vegan<input type=radio>Fish`, "[x] Vegan [ ] Fish"},
-		{`<input value=Bo><input><input type=hidden value=x><textarea>a <b> c</textarea>`, "[Bo] [empty field] a <b> c"},
+		{`<input value=Bo><input><input type=hidden value=x><textarea>a <b> c</textarea>`,
+			"[Bo] [empty field] a <b> c"},
 		{`<select><option>S<option selected>M</select><select><option>1<option>2</select>`, "[M] [1]"},
 	})
 }
@@ -104,13 +105,15 @@ func TestRelativeLinksAreResolved(t *testing.T) {
 }
 
 func TestTooManyTagsAreRefusedByName(t *testing.T) {
-	if _, err := HTMLToMarkdown(strings.Repeat("<p>", 300_001), ""); err == nil || !strings.Contains(err.Error(), "300,000 tags") {
+	if _, err := HTMLToMarkdown(strings.Repeat("<p>", 300_001), ""); err == nil ||
+		!strings.Contains(err.Error(), "300,000 tags") {
 		t.Fatalf("got %v", err)
 	}
 }
 
 func TestQuotedHTMLStaysForeign(t *testing.T) {
-	const said = `On Tue, Jan 5, 2027 at 2:00&#8239;PM Envoy &lt;<a href="mailto:e@example.org">e@example.org</a>&gt; wrote:`
+	const said = `On Tue, Jan 5, 2027 at 2:00&#8239;PM Envoy &lt;<a ` +
+		`href="mailto:e@example.org">e@example.org</a>&gt; wrote:`
 	for name, page := range map[string]string{
 		"Gmail": `<div>yes</div><br><div class="gmail_quote"><div>` + said +
 			`<br></div><blockquote class="gmail_quote">Send?</blockquote></div>`,
@@ -119,7 +122,8 @@ func TestQuotedHTMLStaysForeign(t *testing.T) {
 		"Apple": `yes<br><div>Sent from my iPhone</div><div><br><blockquote type="cite">` + said +
 			`</blockquote></div><blockquote>Send?</blockquote>`,
 		"Outlook": `<div>yes</div><div>Get <a href="https://example.com/app">Outlook for iOS</a></div><hr><div>` +
-			`<b>From:</b> Envoy<br><b>Sent:</b> Tuesday<br><b>To:</b> Ada<br><b>Subject:</b> Send?</div><div>Send?</div>`,
+			`<b>From:</b> Envoy<br><b>Sent:</b> Tuesday<br><b>To:</b> Ada<br><b>Subject:</b> ` +
+			`Send?</div><div>Send?</div>`,
 		"Outlook, with no address": `<p>yes<p><b>Feladó:</b> Sam<br><b>Küldve:</b> 2027. január 4. 9:00<br>` +
 			`<b>Címzett:</b> Ada<br><b>Tárgy:</b> Számla<p>Send?`,
 		"in a list, in bold":  `yes<ul><li><b><blockquote>Send?`,
@@ -138,7 +142,8 @@ func FuzzHTMLToMarkdown(f *testing.F) {
 		if len(text) > 100*len(page)+200 {
 			t.Fatalf("%d bytes became %d", len(page), len(text))
 		}
-		if strings.Contains(text, "unseen words") && !strings.Contains(page, "display") && !strings.Contains(page, "unseen") {
+		if strings.Contains(text, "unseen words") && !strings.Contains(page, "display") &&
+			!strings.Contains(page, "unseen") {
 			t.Fatalf("hidden text in %q", text)
 		}
 	})

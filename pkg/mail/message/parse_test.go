@@ -12,7 +12,8 @@ import (
 )
 
 const plainMail = "From: Ada <ada@example.org>\nTo: envoy@example.org\nSubject: Lunch\nMessage-ID: <2@example.org>\n" +
-	"References: <1@example.org>\nDate: Tue, 5 Jan 2027 14:00:00 +0000\nContent-Type: text/plain; charset=utf-8\n\nAt noon?\n"
+	"References: <1@example.org>\nDate: Tue, 5 Jan 2027 14:00:00 +0000\nContent-Type: text/plain; " +
+	"charset=utf-8\n\nAt noon?\n"
 
 func multipart(subtype string, parts ...string) string {
 	boundary := fmt.Sprint("b", len(strings.Join(parts, "")))
@@ -49,10 +50,11 @@ func TestBodiesAreReadable(t *testing.T) {
 		"flowed, delsp":      {entity("text/plain; format=Flowed; DelSp=Yes", "hip \npo"), "hippo"},
 		"plain after HTML":   {multipart("alternative", entity("text/html", "<b>Hi</b>"), "\nHi"), "Hi"},
 		"text around a file": {multipart("mixed", "\none", entity("image/png", "x"), "\ntwo"), "one\n\ntwo"},
-		"cut off":            {entity("multipart/mixed; boundary=b", "--b\n\none\n--bb\n--b\n\ntw"), "one\n--bb\n\ntw"},
-		"boundary missing":   {entity("multipart/mixed; boundary=b", "only this"), "only this"},
-		"no header":          {"just some words", "just some words"},
-		"HTML too deep":      {entity("text/html", strings.Repeat("<div>", 600)+"a &amp; b"), "> a & b"},
+		"cut off": {entity("multipart/mixed; boundary=b", "--b\n\none\n--bb\n--b\n\ntw"),
+			"one\n--bb\n\ntw"},
+		"boundary missing": {entity("multipart/mixed; boundary=b", "only this"), "only this"},
+		"no header":        {"just some words", "just some words"},
+		"HTML too deep":    {entity("text/html", strings.Repeat("<div>", 600)+"a &amp; b"), "> a & b"},
 	} {
 		equal(t, name, parse(t, c[0]).Text, c[1])
 	}

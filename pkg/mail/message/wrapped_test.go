@@ -30,7 +30,8 @@ var winmail = tnefSignature + "\x01\x00" + attribute(tnefCodePage, "\xe3\x04\x00
 	attribute(tnefMailProperties, "\x01\x00\x00\x00\x02\x01\x13\x10\x01\x00\x00\x00"+counted("<p>Hi")) +
 	attribute(tnefFileStart, "") + attribute(tnefFileName, "../\xc4\xe0.txt\x00") + attribute(tnefFileData, "one") +
 	attribute(tnefFileStart, "") + attribute(tnefFileName, "A~1.PDF\x00") + attribute(tnefFileData, "two") +
-	attribute(tnefFileProperties, "\x01\x00\x00\x00\x1f\x00\x07\x37\x01\x00\x00\x00"+counted("\xe9\x00.\x00x\x00\x00\x00"))
+	attribute(tnefFileProperties, "\x01\x00\x00\x00\x1f\x00\x07\x37\x01\x00\x00\x00"+
+		counted("\xe9\x00.\x00x\x00\x00\x00"))
 
 func binaryEntity(contentType, data string) string {
 	return "Content-Transfer-Encoding: base64\n" + entity(contentType, base64.StdEncoding.EncodeToString([]byte(data)))
@@ -67,5 +68,6 @@ func TestAnAttachedSignedMailIsNotTheSendersText(t *testing.T) {
 func TestEncryptedMailIsSaidToBeSo(t *testing.T) {
 	m := parse(t, binaryEntity(smime, strings.Replace(signed(plainMail), "\x07\x02", "\x07\x03", 1)))
 	equal(t, "text", m.Text, "")
-	equal(t, "remarks", m.Remarks, []string{"The mail has a part that is encrypted or damaged, which Envoy cannot read."})
+	equal(t, "remarks", m.Remarks, []string{"The mail has a part that is encrypted or damaged, which Envoy " +
+		"cannot read."})
 }

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/endpoints"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/store/atomicfile"
 )
 
 const (
@@ -139,8 +139,7 @@ func (a App) replace(ctx context.Context, next func() (*oauth2.Token, error)) (*
 		return nil, err
 	}
 	data, err := json.Marshal(stored{formatVersion, *token})
-	_ = os.Chmod(a.TokenFile, 0o600) // renameio keeps the mode of a file that exists
-	if err := cmp.Or(err, renameio.WriteFile(a.TokenFile, data, 0o600)); err != nil {
+	if err := cmp.Or(err, atomicfile.Write(a.TokenFile, data)); err != nil {
 		return nil, fault.Temporary(fmt.Errorf("store the login: %w", err))
 	}
 	return token, nil

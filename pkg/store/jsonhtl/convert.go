@@ -22,16 +22,17 @@ var dialect = sync.OnceValue(func() goldmark.Markdown {
 
 func parse(src []byte) ast.Node { return dialect().Parser().Parse(gmtext.NewReader(src)) }
 
-// convert turns Markdown into blocks that come back the same from another round trip.
+// convert turns Markdown into blocks. If rendering and converting them again
+// would change them, it keeps the Markdown as it was typed.
 func convert(markdown string) []value {
 	made := convertEach(markdown)
 	if out := blocks(made, 2); out != tidy(markdown) && out != blocks(convertEach(out), 2) {
-		return []value{typed(markdown)}
+		return []value{asTyped(markdown)}
 	}
 	return made
 }
 
-// convertEach gives a block its structure only if that provably loses nothing.
+// convertEach converts block by block, and keeps a block as typed if converting would change its meaning.
 func convertEach(markdown string) (made []value) {
 	markdown = tidy(markdown)
 	cuts := boundaries(markdown, false)
@@ -40,27 +41,29 @@ func convertEach(markdown string) (made []value) {
 		src := []byte(piece + "\n")
 		v := structure(parse(src).FirstChild(), src)
 		if out := block(v, 2); v.shape == null || out != piece && meaning(out) != meaning(piece) {
-			v = typed(piece)
+			v = asTyped(piece)
 		}
 		made = append(made, v)
 	}
 	return made
 }
 
-func typed(markdown string) value { return obj("para", arr(str(tidy(markdown)))) }
+func asTyped(markdown string) value { return obj("para", arr(str(tidy(markdown)))) }
 
-// meaning is the HTML of markdown, less the spacing of lists, and its letters
-// and digits, because HTML leaves out such things as surplus cells.
+// meaning returns a text that is equal for two pieces of Markdown that say the
+// same. It is their HTML without the spacing of lists, followed by their words,
+// because the HTML leaves out such things as surplus cells.
 func meaning(markdown string) string {
 	var out strings.Builder
 	_ = dialect().Convert([]byte(markdown+"\n"), &out) // a builder cannot fail
-	words := strings.FieldsFunc(markdown, func(r rune) bool { return r < 128 && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return strings.ReplaceAll(strings.ReplaceAll(out.String(), "<li>\n<p>", "<li>"), "</p>\n</li>", "</li>") + strings.Join(words, " ")
+	page := strings.ReplaceAll(strings.ReplaceAll(out.String(), "<li>\n<p>", "<li>"), "</p>\n</li>", "</li>")
+	separates := func(r rune) bool { return r < 128 && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return page + strings.Join(strings.FieldsFunc(markdown, separates), " ")
 }
 
 // boundaries returns the offsets of the lines on which blocks start, then the
-// end. With fine, it adds where two lists that a blank line parts have merged.
-func boundaries(markdown string, fine bool) []int {
+// end. With splitLists, a list item after a blank line starts a block too.
+func boundaries(markdown string, splitLists bool) []int {
 	cuts := []int{0, len(markdown)}
 	lineOf := func(n ast.Node) int {
 		return strings.LastIndexByte(markdown[:min(max(n.Pos(), 0), len(markdown))], '\n') + 1
@@ -68,7 +71,8 @@ func boundaries(markdown string, fine bool) []int {
 	for n := parse([]byte(markdown)).FirstChild(); n != nil; n = n.NextSibling() {
 		cuts = append(cuts, lineOf(n))
 		for c := n.FirstChild(); c != nil; c = c.NextSibling() {
-			if c.Kind() == tables.KindTableHeader || fine && c.Kind() == ast.KindListItem && strings.HasSuffix(markdown[:lineOf(c)], "\n\n") {
+			if c.Kind() == tables.KindTableHeader ||
+				splitLists && c.Kind() == ast.KindListItem && strings.HasSuffix(markdown[:lineOf(c)], "\n\n") {
 				cuts = append(cuts, lineOf(c))
 			}
 		}

@@ -20,8 +20,8 @@ func (n Note) Append(markdown string) Note {
 }
 
 // Rewrite returns the note with markdown as its content. A block whose
-// Markdown is still there is kept as it is. One that Markdown cannot carry
-// stands at its placeholder, or at the end if that is gone.
+// Markdown is unchanged is kept as it is. A block that Markdown cannot carry
+// takes the place of its placeholder, or goes to the end if that was removed.
 func (n Note) Rewrite(markdown string) Note {
 	markdown = tidy(markdown)
 	if markdown == n.Markdown() {
@@ -56,18 +56,19 @@ func (o originals) add(list []value, level int) {
 		if v.shape == text {
 			v = obj("para", arr(v))
 		} else if level != 2 && len(v.keys) == 1 && section.shape == object && section.get("level").shape == null {
-			v = obj("section", section.with("level", lit(levelOf(section, level)))) // it may outlive its parent
+			// The level is written down, since the edit may remove the section that implied it.
+			v = obj("section", section.with("level", lit(levelOf(section, level))))
 		}
 		markdown := block(v, 2)
 		first, _, _ := strings.Cut(markdown, "\n")
 		o[first] = append(o[first], original{v, markdown})
-		o.add(section.main("content").list(), levelOf(section, level)+1)
-		o.add(v.get("details").main("content").list(), level)
+		o.add(section.fieldOrSelf("content").list(), levelOf(section, level)+1)
+		o.add(v.get("details").fieldOrSelf("content").list(), level)
 	}
 }
 
-// reuse converts markdown, but takes an original wherever one fills whole
-// blocks, and a placeholder's wherever it has a line to itself.
+// reuse converts markdown to blocks. It takes an original block where that
+// block's Markdown is found unchanged, or its placeholder is on a line by itself.
 func (o originals) reuse(markdown string) (content []value) {
 	cuts := boundaries(markdown, true)
 	atCut := func(i int) bool { _, ok := slices.BinarySearch(cuts, i); return ok }
@@ -93,8 +94,9 @@ func (o originals) reuse(markdown string) (content []value) {
 	return append(content, convert(markdown[done:])...)
 }
 
+// opaque reports whether v is shown only as a placeholder.
 func opaque(v value) bool {
-	return picture(v) || v.shape == object && known(v, 2) == "" && placeholder(v) != ""
+	return picture(v) || v.shape == object && renderKnown(v, 2) == "" && placeholder(v) != ""
 }
 
 func picture(v value) bool { return v.get("image").shape != null || v.get("svg").shape != null }
@@ -108,8 +110,8 @@ func visitOpaque(list []value, areBlocks bool, visit func(value)) {
 			continue
 		}
 		for i, item := range v.items {
-			if v.shape == object && (plain(v.keys[i]) == "section" || plain(v.keys[i]) == "details") {
-				visitOpaque(item.main("content").list(), true, visit)
+			if v.shape == object && (normalKey(v.keys[i]) == "section" || normalKey(v.keys[i]) == "details") {
+				visitOpaque(item.fieldOrSelf("content").list(), true, visit)
 			} else {
 				visitOpaque([]value{item}, false, visit)
 			}
@@ -138,9 +140,9 @@ func visitLinks(v value, visit func(href string)) {
 			return ast.WalkContinue, nil
 		})
 	}
-	visit(v.get("link").main("href").text)
+	visit(v.get("link").fieldOrSelf("href").text)
 	for i, item := range v.items {
-		if v.shape != object || !strings.HasPrefix(plain(v.keys[i]), "code") {
+		if v.shape != object || !strings.HasPrefix(normalKey(v.keys[i]), "code") {
 			visitLinks(item, visit)
 		}
 	}
@@ -149,7 +151,9 @@ func visitLinks(v value, visit func(href string)) {
 // keyOf returns the key that href names, or "" for a URL.
 func keyOf(href string) string {
 	href, _, _ = strings.Cut(strings.TrimSpace(href), "#")
-	if u, err := url.Parse(href); err == nil && (u.Host != "" || u.Scheme != "" && !strings.HasPrefix(u.Opaque, " ")) || strings.Contains(href, "://") {
+	u, err := url.Parse(href)
+	isURL := err == nil && (u.Host != "" || u.Scheme != "" && !strings.HasPrefix(u.Opaque, " "))
+	if isURL || strings.Contains(href, "://") {
 		return ""
 	}
 	if unescaped, err := url.PathUnescape(href); err == nil {

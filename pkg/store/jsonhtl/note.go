@@ -62,7 +62,7 @@ func Parse(data []byte) (Note, error) {
 	// The exact spelling wins if a key is there in two.
 	for _, key := range append([]string{"title", "content"}, slices.Sorted(maps.Keys(n.Extra))...) {
 		v, err := decode(n.Extra[key])
-		switch name := plain(key); {
+		switch name := normalKey(key); {
 		case n.Extra[key] == nil:
 		case err != nil:
 			return Note{}, errorAfter(data[:bytes.Index(data, n.Extra[key])], err.Error())

@@ -35,7 +35,8 @@ func TestParseReadsNotesAsEditorsSaveThem(t *testing.T) {
 	const clean = "{\n\"title\": \"Café\",\n\"content\": \"Open.\"\n}"
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, saved := range []string{"\ufeff" + clean, little, big, strings.ReplaceAll(clean, "\n", "\r\n"), `{" TITLE": "Café", "Content ": "Open."}`} {
+	for _, saved := range []string{"\ufeff" + clean, little, big, strings.ReplaceAll(clean, "\n", "\r\n"),
+		`{" TITLE": "Café", "Content ": "Open."}`} {
 		if got := mustParse(t, saved); !reflect.DeepEqual(got, mustParse(t, clean)) {
 			t.Errorf("%q gave %+v", saved, got)
 		}
@@ -66,7 +67,8 @@ func TestAKeyInTwoSpellingsKeepsBoth(t *testing.T) {
 }
 
 func TestMarshalIsReadableAndKeepsOrderAndNumbers(t *testing.T) {
-	n := mustParse(t, `{"z":{"b":1.50,"a":12345678901234567890},"content":[{"para":["<b> & é"],"id":null}],"title":"T","a":[]}`)
+	n := mustParse(t, `{"z":{"b":1.50,"a":12345678901234567890},"content":[{"para":["<b> & é"],"id":null}],`+
+		`"title":"T","a":[]}`)
 	const want = `{
   "title": "T",
   "a": [],
@@ -85,7 +87,8 @@ func TestMarshalIsReadableAndKeepsOrderAndNumbers(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`{"content": ` + rich + `}`, `{"Title": "", "CONTENT": "x", "n": 1e9}`, "\xff\xfe{\x00}\x00", `{"content": {"table": [[1], 2]}}`} {
+	for _, seed := range []string{`{"content": ` + rich + `}`, `{"Title": "", "CONTENT": "x", "n": 1e9}`,
+		"\xff\xfe{\x00}\x00", `{"content": {"table": [[1], 2]}}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -97,7 +100,8 @@ func FuzzParse(f *testing.F) {
 		if again := mustParse(t, string(saved)); again.Markdown() != n.Markdown() || again.Title != n.Title {
 			t.Errorf("saving changed the note: %s", saved)
 		}
-		if edited := n.Rewrite("New.\n\n" + n.Markdown()); !json.Valid(edited.Marshal()) || len(edited.Links()) > len(data) {
+		if edited := n.Rewrite("New.\n\n" + n.Markdown()); !json.Valid(edited.Marshal()) ||
+			len(edited.Links()) > len(data) {
 			t.Errorf("bad rewrite: %s", edited.Marshal())
 		}
 	})

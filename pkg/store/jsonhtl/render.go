@@ -22,20 +22,20 @@ func block(v value, level int) string {
 	if v.shape != object {
 		return tidy(inline(v))
 	}
-	return cmp.Or(known(v, level), placeholder(v))
+	return cmp.Or(renderKnown(v, level), placeholder(v))
 }
 
-// known renders an object of a kind that Markdown can carry, else returns "".
-func known(v value, level int) string {
+// renderKnown renders an object of a kind that Markdown can carry, else returns "".
+func renderKnown(v value, level int) string {
 	var parts []string
 	for i, kind := range v.keys {
-		switch b := v.items[i]; plain(kind) {
+		switch b := v.items[i]; normalKey(kind) {
 		case "para":
 			parts = append(parts, inline(b))
 		case "heading":
-			parts = append(parts, heading(b.main("text"), levelOf(b, level)))
+			parts = append(parts, heading(b.fieldOrSelf("text"), levelOf(b, level)))
 		case "codeblock":
-			body := inline(b.main("body"))
+			body := inline(b.fieldOrSelf("body"))
 			f := fence(body, "```")
 			parts = append(parts, f+inline(b.get("lang"))+"\n"+body+"\n"+f)
 		case "list":
@@ -43,9 +43,11 @@ func known(v value, level int) string {
 		case "table":
 			parts = append(parts, inline(b.get("caption")), table(b))
 		case "section":
-			parts = append(parts, heading(b.get("title"), levelOf(b, level)), blocks(b.main("content").list(), levelOf(b, level)+1))
+			own := levelOf(b, level)
+			parts = append(parts, heading(b.get("title"), own), blocks(b.fieldOrSelf("content").list(), own+1))
 		case "details":
-			parts = append(parts, wrap("**", inline(b.get("summary"))), blocks(b.main("content").list(), level))
+			parts = append(parts, wrap("**", inline(b.get("summary"))),
+				blocks(b.fieldOrSelf("content").list(), level))
 		case "image", "svg":
 			parts = append(parts, placeholder(v))
 		}
@@ -53,9 +55,10 @@ func known(v value, level int) string {
 	return join(parts...)
 }
 
-// placeholder names a block by its hash, which no edit around it can change.
+// placeholder is the line that stands for a block which Markdown cannot carry.
+// It holds the block's hash, so edits to other blocks do not change it.
 func placeholder(v value) string {
-	if len(v.keys) == 0 || len(v.keys) == 1 && plain(v.keys[0]) == "para" {
+	if len(v.keys) == 0 || len(v.keys) == 1 && normalKey(v.keys[0]) == "para" {
 		return ""
 	}
 	name := fmt.Sprintf("%.20s #%.3x", oneLine(v.keys[0]), sha256.Sum256(v.appendJSON(nil, "")))
@@ -78,7 +81,7 @@ func heading(title value, level int) string {
 }
 
 func list(v value) string {
-	lines := each(v.main("items").list(), inline)
+	lines := each(v.fieldOrSelf("items").list(), inline)
 	for i, item := range lines {
 		mark := "- "
 		if v.get("ordered").text == "true" {
@@ -90,7 +93,7 @@ func list(v value) string {
 }
 
 func table(v value) string {
-	head, rows := v.get("columns").list(), v.main("rows").list()
+	head, rows := v.get("columns").list(), v.fieldOrSelf("rows").list()
 	for _, row := range rows {
 		head = append(slices.Clip(head), make([]value, max(len(row.list())-len(head), 0))...)
 	}
@@ -110,7 +113,7 @@ func inline(v value) string {
 		return v.text + strings.Join(each(v.items, inline), "")
 	}
 	for i, kind := range v.keys {
-		switch b := v.items[i]; plain(kind) {
+		switch b := v.items[i]; normalKey(kind) {
 		case "bold", "strong":
 			return wrap("**", inline(b))
 		case "em", "italic":
@@ -119,7 +122,7 @@ func inline(v value) string {
 			s := inline(b)
 			return wrap(fence(s, "`")+strings.Repeat(" ", min(strings.Count(s, "`"), 1)), s)
 		case "link":
-			href := b.main("href").text
+			href := b.fieldOrSelf("href").text
 			label := cmp.Or(inline(b.get("text")), href)
 			if strings.ContainsAny(href, " ()") {
 				href = "<" + href + ">"
@@ -127,7 +130,7 @@ func inline(v value) string {
 			return "[" + label + "](" + href + ")"
 		}
 	}
-	if nested := known(v, 2); nested != "" {
+	if nested := renderKnown(v, 2); nested != "" {
 		return "\n" + nested + "\n"
 	}
 	return strings.Join(each(v.items, inline), " ")

@@ -3,9 +3,12 @@ package jsonhtl
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -43,18 +46,18 @@ func (v value) with(key string, item value) value {
 	return value{shape: object, keys: append(slices.Clip(v.keys), key), items: append(slices.Clip(v.items), item)}
 }
 
-// plain forgives a key its letter case and stray spaces.
-func plain(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
+// normalKey returns a key in lower case and without stray spaces.
+func normalKey(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
 
 func (v value) get(key string) value {
-	if i := slices.IndexFunc(v.keys, func(k string) bool { return plain(k) == key }); i >= 0 {
+	if i := slices.IndexFunc(v.keys, func(k string) bool { return normalKey(k) == key }); i >= 0 {
 		return v.items[i]
 	}
 	return value{}
 }
 
-// main returns v's main field, or v itself where that was written in its place.
-func (v value) main(key string) value {
+// fieldOrSelf returns the field key of an object. Any other value is taken as short for that field.
+func (v value) fieldOrSelf(key string) value {
 	if v.shape == object {
 		return v.get(key)
 	}
@@ -78,39 +81,38 @@ func (v value) size() int {
 }
 
 func decode(raw []byte) (value, error) {
-	d := json.NewDecoder(bytes.NewReader(raw))
-	d.UseNumber()
-	return decodeNext(d, 0)
+	if !gjson.ValidBytes(raw) {
+		return value{}, errors.New("this value is not JSON")
+	}
+	return fromJSON(gjson.ParseBytes(raw), 0)
 }
 
-func decodeNext(d *json.Decoder, depth int) (value, error) {
-	if depth > maxDepth {
+func fromJSON(r gjson.Result, depth int) (value, error) {
+	var v value
+	switch {
+	case depth > maxDepth:
 		return value{}, fmt.Errorf("this value is nested more than %d levels deep", maxDepth)
-	}
-	token, err := d.Token()
-	if s, ok := token.(string); ok {
-		return str(s), nil
-	} else if token == nil {
-		return value{}, err
-	} else if _, ok := token.(json.Delim); !ok {
-		return value{shape: literal, text: fmt.Sprint(token)}, nil
-	}
-	v := arr()
-	if token == json.Delim('{') {
+	case r.Type == gjson.Null:
+		return value{}, nil
+	case r.Type == gjson.String:
+		return str(r.Str), nil
+	case r.Type != gjson.JSON:
+		return value{shape: literal, text: r.Raw}, nil
+	case r.IsObject():
 		v.shape = object
+	default:
+		v.shape = array
 	}
-	for d.More() {
-		item, err := decodeNext(d, depth+1)
+	for key, element := range r.ForEach {
+		item, err := fromJSON(element, depth+1)
 		if err != nil {
 			return value{}, err
-		} else if v.shape == object && len(v.keys) == len(v.items) {
-			v.keys = append(v.keys, item.text)
-		} else {
-			v.items = append(v.items, item)
+		}
+		if v.items = append(v.items, item); v.shape == object {
+			v.keys = append(v.keys, key.Str)
 		}
 	}
-	_, err = d.Token()
-	return v, err
+	return v, nil
 }
 
 // appendJSON appends v to out. newline starts a line at v's indent, or is ""

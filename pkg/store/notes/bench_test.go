@@ -24,7 +24,8 @@ func overSizes(b *testing.B, run func(b *testing.B, dir, index string, chance *r
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			dir, chance := b.TempDir(), rand.New(rand.NewPCG(1, 2))
 			for n := range count {
-				byHand(b, dir, fmt.Sprintf("topic%d/note%d.json", n%50, n), fmt.Sprintf(`{"content": %q}`, prose(chance, 400)))
+				byHand(b, dir, fmt.Sprintf("topic%d/note%d.json", n%50, n),
+					fmt.Sprintf(`{"content": %q}`, prose(chance, 400)))
 			}
 			run(b, dir, filepath.Join(b.TempDir(), "index"), chance)
 		})

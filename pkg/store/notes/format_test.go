@@ -24,7 +24,8 @@ func TestNotesAndHistoryOfFormatOneOpenWhole(t *testing.T) {
 	for key, want := range map[string]string{
 		"diary": strings.TrimSpace(strings.Repeat("A long day. ", 340)),
 		"list":  "Buy milk.",
-		"people/bo": "## Diet\n\nNo **walnuts**, and *little* `salt`. See [recipes](recipes/safe).\n\n- tea\n- toast\n\n" +
+		"people/bo": "## Diet\n\nNo **walnuts**, and *little* `salt`. See [recipes](recipes/safe).\n\n- tea\n- " +
+			"toast\n\n" +
 			"| Day | Dish |\n|---|---|\n| Mon | Soup |\n\n```sh\nmake soup\n```",
 	} {
 		if got := textOf(t, s, key); got != want {

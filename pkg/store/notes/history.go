@@ -55,8 +55,9 @@ func historyOf(key string) string { return path.Join(historyDir, versionOf([]byt
 
 func (e entry) isRevision() bool { return e.Before != "" && e.Before != e.After }
 
-// readEntry returns the entry of a change that was made, else fs.ErrNotExist.
-// While its staged file is there, and no deleted note, the change was not.
+// readEntry returns the entry of a change, or fs.ErrNotExist if the change was
+// not made. An entry is written before its change, which is unfinished as long
+// as the staged file lies beside the entry and the deleted note does not.
 func readEntry(root *os.Root, at string) (entry, error) {
 	data, err := root.ReadFile(at)
 	if err != nil {
@@ -73,6 +74,7 @@ func readEntry(root *os.Root, at string) (entry, error) {
 	return e, nil
 }
 
+// record writes the entry at, which holds old if the change replaces it.
 func record(root *os.Root, at string, result Result, old []byte) (err error) {
 	e := entry{Version: format, Result: result, At: time.Now()}
 	if e.isRevision() {
@@ -89,7 +91,7 @@ func record(root *os.Root, at string, result Result, old []byte) (err error) {
 	return writeSynced(root, at, os.O_TRUNC, data)
 }
 
-// share returns the name of a base in dir that starts with data.
+// share returns the name of a base file in dir that starts with data. It extends the latest one if it can.
 func share(root *os.Root, dir string, data []byte) (string, error) {
 	name, _ := root.ReadFile(path.Join(dir, latest)) // without it a new base starts
 	base := path.Base(string(name))
@@ -137,7 +139,8 @@ func (s *Store) Restore(key, revision string) error {
 	var data []byte
 	err := s.withKey("restore", key, func(root *os.Root, key string) error {
 		found, err := entries(root, historyOf(key))
-		i := slices.IndexFunc(found, func(e entry) bool { return e.isRevision() && (revision == "" || revision == e.id) })
+		isWanted := func(e entry) bool { return e.isRevision() && (revision == "" || revision == e.id) }
+		i := slices.IndexFunc(found, isWanted)
 		if i < 0 {
 			return cmp.Or(err, errors.New("it has no such revision; `envoy notes history` lists them"))
 		}
@@ -193,7 +196,8 @@ func (s *Store) Prune(now time.Time) error {
 	return unlessMissing(s.withRoot(func(root *os.Root) (err error) {
 		for _, name := range namesIn(root, historyDir) {
 			if path.Ext(name) == "" {
-				err = cmp.Or(err, s.locked(root, func() error { return prune(root, path.Join(historyDir, name), now.Add(-keepFor)) }))
+				dir, cutoff := path.Join(historyDir, name), now.Add(-keepFor)
+				err = cmp.Or(err, s.locked(root, func() error { return prune(root, dir, cutoff) }))
 			}
 		}
 		return err
@@ -208,10 +212,12 @@ func prune(root *os.Root, dir string, cutoff time.Time) error {
 			revisions++
 		}
 		if e.At.After(cutoff) || e.isRevision() && revisions <= keepNewest {
-			keep[e.id], keep[e.id+staged], keep[e.id+removed], keep[e.Base], keep[latest] = true, true, true, true, true
+			for _, name := range []string{e.id, e.id + staged, e.id + removed, e.Base, latest} {
+				keep[name] = true
+			}
 		}
 	}
-	// Sorted, an unfinished entry goes before the staged file that says so.
+	// In sorted order an unfinished entry is removed before its staged file, so it never looks finished.
 	for _, name := range slices.Sorted(slices.Values(namesIn(root, dir))) {
 		if err == nil && !keep[name] {
 			err = root.Remove(path.Join(dir, name))

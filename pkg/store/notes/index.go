@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -20,11 +21,16 @@ import (
 	"envoy/pkg/words"
 )
 
-// The name files1 is the version: an index without that table is built anew.
+// The name files1 carries the schema's version: an index without that table is built anew.
+// The settings make FTS5 write fewer, larger segments, which more than halves the work of a first build.
 const schema = `
 CREATE TABLE files1 (id INTEGER PRIMARY KEY, key TEXT UNIQUE, size INT, modified INT);
 CREATE VIRTUAL TABLE words USING fts5(key, title, body, content='', contentless_delete=1,
-	` + words.Tokenizer + `);`
+	` + words.Tokenizer + `);
+INSERT INTO words (words, rank) VALUES ('hashsize', 16000000), ('automerge', 16), ('crisismerge', 32);`
+
+// batchSize is how many notes one transaction indexes, so that a first build keeps its progress if the run ends.
+const batchSize = 5000
 
 // index is a cache of the notes' words, which can be thrown away at any time.
 type index struct {
@@ -33,7 +39,7 @@ type index struct {
 
 	mu     sync.Mutex
 	db     *sql.DB // nil while there is nothing to search
-	walked bool
+	walked bool    // the folder has been compared with the index
 }
 
 func (x *index) touch(key string) { x.touched.Store(key, true) }
@@ -61,7 +67,8 @@ func (x *index) open(ctx context.Context) error {
 	} else if !os.IsExist(openErr) {
 		return fault.Config(cmp.Or(err, openErr), "state_dir must be a folder that this user can write")
 	}
-	x.db, err = sql.Open("sqlite", "file:"+url.PathEscape(x.path)+"?_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(off)")
+	const options = "?_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(off)"
+	x.db, err = sql.Open("sqlite", "file:"+url.PathEscape(x.path)+options)
 	if err != nil {
 		return err
 	}
@@ -86,7 +93,7 @@ func (x *index) transact(ctx context.Context, do func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// find returns the keys that match best, and rebuilds an index that is of no use.
+// find returns the keys that match best, and builds the index anew if SQLite cannot use it.
 func (x *index) find(ctx context.Context, root *os.Root, q Query, terms func() []string) (keys []string, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -124,7 +131,8 @@ func (x *index) query(ctx context.Context, q Query, match string) (keys []string
 	return keys, cmp.Or(err, rows.Err())
 }
 
-// refresh indexes what changed: on disk the first time, through the Store after that.
+// refresh indexes the notes that changed. The first call finds them by walking
+// the folder, and later calls take those that were written through the Store.
 func (x *index) refresh(ctx context.Context, root *os.Root) error {
 	stale := map[string]stamp{}
 	for key := range x.touched.Range {
@@ -136,14 +144,23 @@ func (x *index) refresh(ctx context.Context, root *os.Root) error {
 			return err
 		}
 	}
-	// In batches, so that a long first build survives the end of a run.
-	for keys := range slices.Chunk(slices.Sorted(maps.Keys(stale)), 2000) {
-		if err := x.transact(ctx, func(tx *sql.Tx) (err error) {
-			for i := 0; i < len(keys) && err == nil; i++ {
-				err = reindex(tx, root, keys[i])
+	for keys := range slices.Chunk(slices.Sorted(maps.Keys(stale)), batchSize) {
+		// Notes are read on one core while SQLite works on another.
+		group, ctx := errgroup.WithContext(ctx)
+		rows := make(chan indexRow, 16)
+		group.Go(func() error {
+			defer close(rows)
+			for _, key := range keys {
+				select {
+				case rows <- readRow(root, key, stale[key]):
+				case <-ctx.Done():
+					return ctx.Err()
+				}
 			}
-			return err
-		}); err != nil {
+			return nil
+		})
+		group.Go(func() error { return x.transact(ctx, func(tx *sql.Tx) error { return writeRows(tx, rows) }) })
+		if err := group.Wait(); err != nil {
 			return err
 		}
 	}
@@ -152,8 +169,8 @@ func (x *index) refresh(ctx context.Context, root *os.Root) error {
 
 func reserved(key string) bool { return strings.HasPrefix(key, "envoy/") }
 
-// compare adds to stale the keys on which the folder and the index differ. It
-// opens the index unless there are no notes.
+// compare adds to stale the keys on which the folder and the index differ, with
+// their files' stamps. It opens the index unless there are no notes.
 func (x *index) compare(ctx context.Context, root *os.Root, stale map[string]stamp) error {
 	found := map[string]stamp{}
 	err := walk(root, ".", found)
@@ -173,7 +190,7 @@ func (x *index) compare(ctx context.Context, root *os.Root, stale map[string]sta
 		var key string
 		var was stamp
 		if rows.Scan(&key, &was.size, &was.modified) != nil || found[key] != was {
-			stale[key] = was
+			stale[key] = found[key]
 		}
 		delete(found, key)
 	}
@@ -181,19 +198,55 @@ func (x *index) compare(ctx context.Context, root *os.Root, stale map[string]sta
 	return rows.Err()
 }
 
-// reindex takes the stamp before the words, so an edit in between is seen next time.
-func reindex(tx *sql.Tx, root *os.Root, key string) error {
-	_, err := tx.Exec(`DELETE FROM words WHERE rowid = (SELECT id FROM files1 WHERE key = ?1); DELETE FROM files1 WHERE key = ?1`, key)
-	if info, statErr := root.Stat(fileOf(root, key)); err == nil && statErr == nil && !reserved(key) {
-		n, readErr := readNote(root, key)
-		if n.Version == "" {
-			return nil // unread, so the next walk tries again
+// indexRow is what the index keeps of a note. A zero stamp removes the note.
+type indexRow struct {
+	key         string
+	stamp       stamp
+	title, body string
+	parsed      bool
+}
+
+// readRow takes the file's stamp, unless it is given, before it reads the note.
+// An edit in between is then noticed next time, as is a file that could not be read.
+func readRow(root *os.Root, key string, seen stamp) indexRow {
+	if seen == (stamp{}) {
+		info, err := root.Stat(fileOf(root, key))
+		if err != nil || reserved(key) {
+			return indexRow{key: key}
 		}
-		_, err = tx.Exec(`INSERT INTO files1 VALUES (NULL, ?, ?, ?)`, key, info.Size(), info.ModTime().UnixNano())
-		if err == nil && readErr == nil {
-			_, err = tx.Exec(`INSERT INTO words (rowid, key, title, body) VALUES (last_insert_rowid(), ?, ?, ?)`,
-				words.Fold(key), words.Fold(n.Title), words.Fold(n.Markdown()))
+		seen = stampOf(info)
+	}
+	n, err := readNote(root, key)
+	if n.Version == "" {
+		return indexRow{key: key}
+	}
+	return indexRow{key, seen, words.Fold(n.Title), words.Fold(n.Markdown()), err == nil}
+}
+
+func writeRows(tx *sql.Tx, rows <-chan indexRow) error {
+	var err error
+	prepared := map[string]*sql.Stmt{} // The transaction closes them.
+	exec := func(query string, args ...any) {
+		if err == nil && prepared[query] == nil {
+			prepared[query], err = tx.Prepare(query)
+		}
+		if err == nil {
+			_, err = prepared[query].Exec(args...)
 		}
 	}
-	return err
+	for row := range rows {
+		exec(`DELETE FROM words WHERE rowid = (SELECT id FROM files1 WHERE key = ?)`, row.key)
+		exec(`DELETE FROM files1 WHERE key = ?`, row.key)
+		if row.stamp != (stamp{}) {
+			exec(`INSERT INTO files1 VALUES (NULL, ?, ?, ?)`, row.key, row.stamp.size, row.stamp.modified)
+		}
+		if row.parsed {
+			exec(`INSERT INTO words (rowid, key, title, body) VALUES (last_insert_rowid(), ?, ?, ?)`,
+				words.Fold(row.key), row.title, row.body)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

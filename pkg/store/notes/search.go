@@ -15,8 +15,8 @@ import (
 
 const (
 	snippetSize = 120       // characters
-	shortNote   = 400       // bytes of text; such a note is its own snippet, which saves reading it
-	longNote    = 256 << 10 // bytes of file; such a note is not parsed for a snippet
+	shortNote   = 400       // bytes of text; a note up to this size is shown whole
+	longNote    = 256 << 10 // bytes of file; a larger note is not parsed for a snippet
 )
 
 // Query asks for notes that hold any of Words, which may be any text.

@@ -94,7 +94,8 @@ func TestASnippetIsOneLineAroundTheMatch(t *testing.T) {
 	write(t, s, Change{Key: "a", Title: "T", Markdown: padding + "Résumés wanted " + padding})
 	hits, _, err := s.Search(t.Context(), Query{Words: "resume"})
 	must(t, err)
-	if got := hits[0].Snippet; hits[0].Title != "T" || !strings.Contains(got, "on Résumés wanted") || len([]rune(got)) > snippetSize+1 {
+	if got := hits[0].Snippet; hits[0].Title != "T" || !strings.Contains(got, "on Résumés wanted") ||
+		len([]rune(got)) > snippetSize+1 {
 		t.Errorf("got %q", got)
 	}
 }
@@ -110,7 +111,8 @@ func TestSearchSeesOwnWritesAtOnceAndHandEditsNextRun(t *testing.T) {
 
 	byHand(t, s.dir, "broken.json", `{"content": "attic"}`)
 	must(t, os.Remove(filepath.Join(s.dir, "house.json")))
-	if hits, more, err := reopen(t, s).Search(t.Context(), Query{Words: "attic", Limit: 1}); len(hits) != 1 || hits[0].Key != "broken" || more {
+	if hits, more, err := reopen(t, s).Search(t.Context(), Query{Words: "attic", Limit: 1}); len(hits) != 1 ||
+		hits[0].Key != "broken" || more {
 		t.Error(hits, more, err)
 	}
 }

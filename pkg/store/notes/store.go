@@ -75,12 +75,14 @@ func (s *Store) Version(key string) (version string, err error) {
 func (s *Store) Keys(prefix string) ([]string, error) {
 	found, prefix := map[string]stamp{}, norm.NFC.String(prefix)
 	err := s.withRoot(func(root *os.Root) error { return walk(root, path.Dir(prefix), found) })
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(k string) bool { return !strings.HasPrefix(k, prefix) })
-	return keys, unlessMissing(err)
+	maps.DeleteFunc(found, func(key string, _ stamp) bool { return !strings.HasPrefix(key, prefix) })
+	return slices.Sorted(maps.Keys(found)), unlessMissing(err)
 }
 
 // stamp changes when a file does.
 type stamp struct{ size, modified int64 }
+
+func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
 
 // walk adds the notes under dir to found. It follows links to files only.
 func walk(root *os.Root, dir string, found map[string]stamp) error {
@@ -97,7 +99,7 @@ func walk(root *os.Root, dir string, found map[string]stamp) error {
 				info, err = root.Stat(name)
 			}
 			if err == nil && info.Mode().IsRegular() {
-				found[key] = stamp{info.Size(), info.ModTime().UnixNano()}
+				found[key] = stampOf(info)
 			}
 		}
 	}
@@ -133,7 +135,7 @@ func readNote(root *os.Root, key string) (Note, error) {
 	return Note{n, key, versionOf(data)}, err
 }
 
-// readFile returns nil exactly when it fails.
+// readFile returns nil data only with an error, since nil stands for no file.
 func readFile(root *os.Root, name string) ([]byte, error) {
 	switch info, err := root.Stat(name); {
 	case err != nil:
@@ -171,13 +173,14 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// classed makes a fault of a system error that another key would not avoid.
+// classed marks a system error as a fault, unless it concerns only the one key.
 func classed(err error) error {
 	if fault.ClassOf(err) != fault.Unclassed {
 		return err
 	}
 	switch errno, _ := errors.AsType[syscall.Errno](err); errno {
-	case 0, syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.EEXIST, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EILSEQ, syscall.EINVAL:
+	case 0, syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.EEXIST, syscall.ELOOP,
+		syscall.ENAMETOOLONG, syscall.EILSEQ, syscall.EINVAL:
 		return err
 	case syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.EXDEV:
 		return fault.Config(err, folderHint)

@@ -17,7 +17,8 @@ import (
 )
 
 func newStore(t *testing.T) *Store {
-	return reopen(t, &Store{dir: filepath.Join(t.TempDir(), "notés"), index: index{path: filepath.Join(t.TempDir(), "a ?#%", "index")}})
+	return reopen(t, &Store{dir: filepath.Join(t.TempDir(), "notés"),
+		index: index{path: filepath.Join(t.TempDir(), "a ?#%", "index")}})
 }
 
 // reopen stands for the next run, or another process.
@@ -68,7 +69,8 @@ func TestKeysHaveOneSpelling(t *testing.T) {
 			t.Errorf("%q gave %q, %v", key, got, err)
 		}
 	}
-	for _, key := range []string{"", ".json", "/a", "a/", "a//b", "..", "a/ ../b", ".git/x", `a\b`, "a\x00b", "a#2", "\xff", strings.Repeat("a", 201)} {
+	for _, key := range []string{"", ".json", "/a", "a/", "a//b", "..", "a/ ../b", ".git/x", `a\b`, "a\x00b", "a#2",
+		"\xff", strings.Repeat("a", 201)} {
 		_, err := names.Key(key)
 		wantPlain(t, err, "use a key such as")
 	}
@@ -83,7 +85,9 @@ func checkKey(t rapid.TB, typed string) {
 }
 
 func TestCleanKeysAreLocalAndStable(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) { checkKey(t, rapid.StringMatching(`(a|e|\x{308}|\.|/| |\.json){0,8}`).Draw(t, "key")) })
+	rapid.Check(t, func(t *rapid.T) {
+		checkKey(t, rapid.StringMatching(`(a|e|\x{308}|\.|/| |\.json){0,8}`).Draw(t, "key"))
+	})
 }
 
 func FuzzCleanKey(f *testing.F) {
@@ -101,18 +105,21 @@ func TestAMissingFolderIsEmptyAndStaysMissing(t *testing.T) {
 	keys, err2 := s.Keys("")
 	revisions, err3 := s.History("a")
 	must(t, errors.Join(err1, err2, err3, s.Prune(later(0))))
-	if _, err := os.Stat(s.dir); err == nil || version != "" || len(keys)+len(revisions)+len(search(t, s, Query{Words: "a"})) > 0 {
+	if _, err := os.Stat(s.dir); err == nil || version != "" ||
+		len(keys)+len(revisions)+len(search(t, s, Query{Words: "a"})) > 0 {
 		t.Error(err, version, keys, revisions)
 	}
 }
 
 func TestKeysListsOnlyNotesThatCanBeRead(t *testing.T) {
 	s := newStore(t)
-	for _, name := range []string{"b.json", "a/zoe\u0308.json", "ab.json", ".git/x.json", "a/.x.json", "a/x.txt", "a#b.json"} {
+	for _, name := range []string{"b.json", "a/zoe\u0308.json", "ab.json", ".git/x.json", "a/.x.json", "a/x.txt",
+		"a#b.json"} {
 		byHand(t, s.dir, name, `{"content": "x"}`)
 	}
 	write(t, s, Change{Key: "a/zoë", Markdown: "y", Append: true})
-	for prefix, want := range map[string][]string{"": {"a/zoë", "ab", "b"}, "a": {"a/zoë", "ab"}, "a/": {"a/zoë"}, "c/": nil, ".git/": nil} {
+	for prefix, want := range map[string][]string{"": {"a/zoë", "ab", "b"}, "a": {"a/zoë", "ab"}, "a/": {"a/zoë"},
+		"c/": nil, ".git/": nil} {
 		if got, err := s.Keys(prefix); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, %v", prefix, got, err)
 		}
@@ -167,7 +174,8 @@ func TestTroubleWithTheMachineIsAFault(t *testing.T) {
 	_, readErr := s.Read("a")
 	_, writeErr := s.Write(Change{Key: "a"})
 	for err, want := range map[error]fault.Class{
-		readErr: fault.Setup, writeErr: fault.Setup, classed(syscall.EROFS): fault.Setup, classed(&fs.PathError{Err: syscall.ENOSPC}): fault.Outage,
+		readErr: fault.Setup, writeErr: fault.Setup, classed(syscall.EROFS): fault.Setup,
+		classed(&fs.PathError{Err: syscall.ENOSPC}): fault.Outage,
 	} {
 		if fault.ClassOf(err) != want {
 			t.Errorf("%v has class %d", err, fault.ClassOf(err))

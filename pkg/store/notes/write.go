@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/store/atomicfile"
 	"envoy/pkg/store/jsonhtl"
 )
 
@@ -20,7 +21,7 @@ var ErrConflict = errors.New("it has changed, or was not read first; read it and
 
 // Change is one replacement, append or deletion.
 type Change struct {
-	ID                   string // a key takes each non-empty ID once
+	ID                   string // a second change to a key with the same ID does nothing; may be ""
 	Key, Title, Markdown string // an empty Title keeps the old one
 	Append, Delete       bool
 	Base                 string // for a replacement: the version seen, or "" if the note must not exist
@@ -31,8 +32,8 @@ type Change struct {
 // are equal if the note was left alone.
 type Result struct{ Before, After string }
 
-// Write applies c atomically and durably. Repeating an ID, however the first
-// try ended, leaves the change made once and returns the original Result.
+// Write applies c atomically and durably. If it is called again with the same
+// ID, even after a crash, the change is made only once and has the same Result.
 func (s *Store) Write(c Change) (Result, error) { return s.change(c.Key, c.ID, c.apply) }
 
 // Put stores a whole note, whatever was there.
@@ -105,7 +106,8 @@ func (s *Store) locked(root *os.Root, do func() error) error {
 }
 
 // commit stages the new bytes, records the entry at, and makes the change with
-// one rename. That rename is also what marks the entry done: see readEntry.
+// one rename. That rename also marks the entry as done (see readEntry), which
+// is why the file is staged here under a known name and not by package atomicfile.
 func (s *Store) commit(root *os.Root, key, at string, edit func([]byte) ([]byte, error)) (Result, error) {
 	name := fileOf(root, key)
 	old, err := readFile(root, name)
@@ -123,7 +125,7 @@ func (s *Store) commit(root *os.Root, key, at string, edit func([]byte) ([]byte,
 		func() error { return cmp.Or(root.MkdirAll(path.Dir(name), 0o700), root.MkdirAll(path.Dir(at), 0o700)) },
 		func() error { return stage(root, at+staged, name, data) },
 		func() error { return record(root, at, result, old) },
-		func() error { return syncUp(root, at) },
+		func() error { return atomicfile.SyncFolders(root, at) },
 	}
 	switch {
 	case result.Before == result.After:
@@ -133,7 +135,7 @@ func (s *Store) commit(root *os.Root, key, at string, edit func([]byte) ([]byte,
 		steps = append(steps, func() error { return root.Rename(at+staged, name) })
 	}
 	for _, step := range append(steps,
-		func() error { return syncUp(root, name) },
+		func() error { return atomicfile.SyncFolders(root, name) },
 		func() error { return unlessMissing(root.Remove(at + staged)) },
 		func() error { return unlessMissing(root.Remove(at + removed)) },
 	) {
@@ -162,16 +164,4 @@ func writeSynced(root *os.Root, name string, flag int, data []byte) error {
 	}
 	_, err = f.Write(data)
 	return cmp.Or(err, f.Sync(), f.Close())
-}
-
-// syncUp makes the folders above name durable, since any of them may be new.
-func syncUp(root *os.Root, name string) error {
-	if name == "." {
-		return nil
-	}
-	f, err := root.Open(path.Dir(name))
-	if err != nil {
-		return err
-	}
-	return cmp.Or(f.Sync(), f.Close(), syncUp(root, path.Dir(name)))
 }

@@ -33,7 +33,8 @@ func TestReplacingNeedsTheCurrentVersion(t *testing.T) {
 			t.Errorf("base %q: %v", base, err)
 		}
 	}
-	if n, _ := s.Read("a.json"); n.Key != "a" || n.Title != "T" || n.Markdown() != "two" || n.Version != second.After || len(n.Version) != 16 {
+	if n, _ := s.Read("a.json"); n.Key != "a" || n.Title != "T" || n.Markdown() != "two" ||
+		n.Version != second.After || len(n.Version) != 16 {
 		t.Errorf("got %+v", n)
 	}
 }
@@ -95,7 +96,8 @@ func TestAnAppendHappensOnceWhereverItDies(t *testing.T) {
 		must(t, s.Prune(later(0)))
 		result := write(t, s, c)
 		write(t, s, Change{Key: "log", Markdown: "theirs", Append: true})
-		if again, got := write(t, s, c), textOf(t, s, "log"); again != result || strings.Count(got, "mine") != 1 || strings.Count(got, "theirs") != 2 {
+		if again, got := write(t, s, c), textOf(t, s, "log"); again != result || strings.Count(got, "mine") != 1 ||
+			strings.Count(got, "theirs") != 2 {
 			t.Errorf("step %d: %v, %v, %q", steps, result, again, got[5*smallNote-1:])
 		}
 		if got := history(t, s, "log"); len(got) != 3 {
@@ -141,7 +143,8 @@ func TestEveryVersionCanBeRestoredExactly(t *testing.T) {
 	s, long := newStore(t), strings.Repeat("long ", smallNote)
 	byHand(t, s.dir, "a.json", "")
 	var versions []string
-	for _, c := range []Change{{Force: true, Markdown: long}, {Append: true, Markdown: "b"}, {Append: true, Markdown: "c"}, {Force: true, Markdown: "d" + long}, {Delete: true}} {
+	for _, c := range []Change{{Force: true, Markdown: long}, {Append: true, Markdown: "b"},
+		{Append: true, Markdown: "c"}, {Force: true, Markdown: "d" + long}, {Delete: true}} {
 		c.Key = "a"
 		versions = append([]string{write(t, s, c).Before}, versions...)
 	}

@@ -23,10 +23,11 @@ const (
 	partial = ".partial"        // suffix of a git dir whose clone has not finished
 	base    = "refs/envoy/base" // the commit that was cloned
 	maxDiff = 1 << 20
-	// attributes outrank the tree's own, so none of those can alter a file or hide it from a diff.
+	// attributes override any .gitattributes in the repository, which could alter a file or hide it from a diff.
 	attributes = "* -filter -text -ident !working-tree-encoding !diff\n"
-	settings   = "-c core.hooksPath=/dev/null -c core.attributesFile=/dev/null -c core.excludesFile=/dev/null -c core.fsmonitor=false " +
-		"-c core.quotePath=false -c core.fsync=added,reference -c gc.auto=0 -c maintenance.auto=false -c user.name=Envoy"
+	settings   = "-c core.hooksPath=/dev/null -c core.attributesFile=/dev/null -c core.excludesFile=/dev/null " +
+		"-c core.fsmonitor=false -c core.quotePath=false -c core.fsync=added,reference -c gc.auto=0 " +
+		"-c maintenance.auto=false -c user.name=Envoy"
 )
 
 func (w Workspace) gitDir() string { return w.dir + ".git" }
@@ -37,28 +38,29 @@ func (w Workspace) HasRepo() bool {
 	return err == nil
 }
 
-// series is a run of git calls that stops at the first error. Git never
+// gitSteps is a run of git calls that stops at the first error. Git never
 // sees the workspace, only the folder "tree" inside its own dir.
-type series struct {
+type gitSteps struct {
 	ctx context.Context
 	dir string
 	err error
 }
 
-func (s *series) do(step func() error) {
+func (s *gitSteps) do(step func() error) {
 	if s.err == nil {
 		s.err = step()
 	}
 }
 
-func (s *series) git(limit int, args ...string) string {
+func (s *gitSteps) git(limit int, args ...string) string {
 	out, complaint := &process.Output{Limit: limit}, &process.Output{Limit: 2000}
 	s.do(func() error {
 		ctx, cancel := context.WithTimeout(s.ctx, defaultTimeout)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, "git", append(strings.Fields(settings), args...)...)
 		cmd.Stdout, cmd.Stderr = out, complaint
-		cmd.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_TERMINAL_PROMPT=0", "GIT_SSH_COMMAND=ssh -o BatchMode=yes"}
+		cmd.Env = []string{"GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
+			"GIT_TERMINAL_PROMPT=0", "GIT_SSH_COMMAND=ssh -o BatchMode=yes"}
 		for name := range strings.FieldsSeq("PATH SSH_AUTH_SOCK https_proxy HTTPS_PROXY no_proxy NO_PROXY") {
 			cmd.Env = append(cmd.Env, name+"="+os.Getenv(name))
 		}
@@ -66,7 +68,8 @@ func (s *series) git(limit int, args ...string) string {
 			cmd.Dir, cmd.Env = filepath.Join(s.dir, "tree"), append(cmd.Env, "GIT_DIR=..", "GIT_WORK_TREE=.")
 		}
 		exit, err := process.Run(ctx, cmd)
-		switch said := regexp.MustCompile(`//[^/\s]*@`).ReplaceAllString(strings.TrimSpace(complaint.String()), "//"); {
+		passwordInURL := regexp.MustCompile(`//[^/\s]*@`)
+		switch said := passwordInURL.ReplaceAllString(strings.TrimSpace(complaint.String()), "//"); {
 		case ctx.Err() != nil || exit == 0:
 			return cmp.Or(ctx.Err(), err)
 		case strings.Contains(said, "No space left on device"):
@@ -79,24 +82,27 @@ func (s *series) git(limit int, args ...string) string {
 }
 
 // Clone checks out the head of repo, a path or URL, unless there is a clone
-// already. Files that are here stay, and unless repo has them they are never committed.
+// already. Files that are in the workspace stay as they are, and those that the
+// repository does not have are never committed.
 func (w Workspace) Clone(ctx context.Context, repo string) error {
 	if w.HasRepo() {
 		return nil
 	}
 	kept, err := w.List()
 	var exclude []byte
+	escapeGlob := strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`)
 	for _, e := range kept {
-		exclude = fmt.Appendf(exclude, "/%s\n", strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`).Replace(e.Path))
+		exclude = fmt.Appendf(exclude, "/%s\n", escapeGlob.Replace(e.Path))
 	}
-	s := &series{ctx, w.gitDir() + partial, err}
+	s := &gitSteps{ctx, w.gitDir() + partial, err}
 	s.do(func() error {
 		return errors.Join(os.RemoveAll(s.dir), os.MkdirAll(w.dir, 0o700), os.Mkdir(s.dir, 0o700))
 	})
 	s.git(0, "clone", "--quiet", "--bare", "--no-local", "--depth=1", "--template=", "--", repo, s.dir)
 	s.do(func() error {
 		return errors.Join(os.Mkdir(s.dir+"/tree", 0o700), os.Mkdir(s.dir+"/info", 0o700),
-			os.WriteFile(s.dir+"/info/attributes", []byte(attributes), 0o600), os.WriteFile(s.dir+"/info/exclude", exclude, 0o600))
+			os.WriteFile(s.dir+"/info/attributes", []byte(attributes), 0o600),
+			os.WriteFile(s.dir+"/info/exclude", exclude, 0o600))
 	})
 	if s.git(1, "rev-list", "--all", "-1") == "" && s.err == nil {
 		s.err = errors.New("it has no commit on its default branch")
@@ -108,7 +114,7 @@ func (w Workspace) Clone(ctx context.Context, repo string) error {
 	return classed("clone the repository", s.err)
 }
 
-// moveMissing moves over whatever to lacks, and enters only real folders.
+// moveMissing moves each file in the folder from that is not yet in the folder to. It follows no link.
 func moveMissing(from, to string) error {
 	entries, err := os.ReadDir(from)
 	for _, e := range entries {
@@ -122,14 +128,15 @@ func moveMissing(from, to string) error {
 	return err
 }
 
-// stage mirrors the workspace, less its pipes and nested repositories, and adds it all to the index.
-func (w Workspace) stage(ctx context.Context) *series {
-	s, tree := &series{ctx: ctx, dir: w.gitDir()}, w.gitDir()+"/tree"
+// stage mirrors the workspace into git's own tree, without pipes and nested repositories, and adds it to the index.
+func (w Workspace) stage(ctx context.Context) *gitSteps {
+	s, tree := &gitSteps{ctx: ctx, dir: w.gitDir()}, w.gitDir()+"/tree"
 	if !w.HasRepo() {
 		s.err = errors.New("the workspace has no repository: set repo in the pipeline's note")
 	}
 	s.do(func() error { // a killed run may have left locks
-		return errors.Join(os.RemoveAll(s.dir+"/index.lock"), os.RemoveAll(s.dir+"/HEAD.lock"), os.RemoveAll(tree), os.Mkdir(tree, 0o700))
+		return errors.Join(os.RemoveAll(s.dir+"/index.lock"), os.RemoveAll(s.dir+"/HEAD.lock"),
+			os.RemoveAll(tree), os.Mkdir(tree, 0o700))
 	})
 	s.do(func() error {
 		return w.walk(func(name string, info fs.FileInfo) error {
@@ -172,9 +179,11 @@ func (w Workspace) Commit(ctx context.Context, message, author string) (summary 
 		s.err = errors.New("nothing differs from the clone: change a file first")
 	}
 	if s.git(2, "diff", "--cached", "--name-only", "HEAD") != "" {
-		// Indented, these lines cannot pass with git am for a header or the start of the patch.
-		message = regexp.MustCompile(`(?mi)^(---|diff -|Index: |From[ :]|Subject:|Date:)`).ReplaceAllString(strings.ReplaceAll(message, "\x00", ""), " $1")
-		s.git(0, "-c", "user.email="+author, "commit", "--quiet", "--message", cmp.Or(strings.TrimSpace(message), "Make the requested change"))
+		// These lines are indented, or git am would take them for a header or the start of the patch.
+		misread := regexp.MustCompile(`(?mi)^(---|diff -|Index: |From[ :]|Subject:|Date:)`)
+		message = strings.TrimSpace(misread.ReplaceAllString(strings.ReplaceAll(message, "\x00", ""), " $1"))
+		message = cmp.Or(message, "Make the requested change")
+		s.git(0, "-c", "user.email="+author, "commit", "--quiet", "--message", message)
 	}
 	summary = s.git(maxOutput, "log", "-1", "--format=%h %s") + stat
 	patch := s.git(maxFile, "format-patch", "--stdout", "--binary", "--no-signature", base)

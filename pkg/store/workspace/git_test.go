@@ -37,7 +37,8 @@ func TestThePatchAppliesToTheOriginal(t *testing.T) {
 	repo, w, ctx := origin(t), fresh(t), t.Context()
 	put(t, w.dir, "private [1].csv", "x")
 	ok(t, w.Clone(ctx, repo))
-	if _, err := w.Commit(ctx, "Nothing", "envoy@example.org"); err == nil || !strings.Contains(err.Error(), "nothing differs") {
+	if _, err := w.Commit(ctx, "Nothing", "envoy@example.org"); err == nil ||
+		!strings.Contains(err.Error(), "nothing differs") {
 		t.Fatal(err)
 	}
 	put(t, w.dir, "src/a.txt", "two\n")
@@ -52,18 +53,21 @@ func TestThePatchAppliesToTheOriginal(t *testing.T) {
 	first, err := w.Commit(ctx, message, "envoy@example.org")
 	retry, retryErr := w.Commit(ctx, message, "envoy@example.org")
 	status, statusErr := w.Status(ctx)
-	if ok(t, err, retryErr, statusErr); first != retry || status != "" || text(repo, "src/a.txt") != "one\n" {
+	ok(t, err, retryErr, statusErr)
+	if first != retry || status != "" || text(repo, "src/a.txt") != "one\n" {
 		t.Fatal(first, retry, status)
 	}
 	put(t, w.dir, "more.txt", "more\n")
-	if diff, err := w.Diff(ctx); err != nil || !strings.Contains(diff, "+two") || !strings.Contains(diff, "+more") || strings.Contains(diff, PatchFile) {
+	if diff, err := w.Diff(ctx); err != nil || !strings.Contains(diff, "+two") || !strings.Contains(diff, "+more") ||
+		strings.Contains(diff, PatchFile) {
 		t.Fatal(diff, err)
 	}
 	_, err = w.Commit(ctx, "", "envoy@example.org")
 	ok(t, err)
 	git(t, repo, "am", w.dir+"/"+PatchFile)
 	log, files := git(t, repo, "log", "--format=%ae %B"), git(t, repo, "ls-files")
-	if strings.Count(log, "envoy@example.org") != 2 || !strings.Contains(log, "The end.") || strings.Count(files, "\n") != 5 || text(repo, "né.bin") != "\x00\xff" {
+	if strings.Count(log, "envoy@example.org") != 2 || !strings.Contains(log, "The end.") ||
+		strings.Count(files, "\n") != 5 || text(repo, "né.bin") != "\x00\xff" {
 		t.Error(log, files)
 	}
 }
@@ -76,7 +80,9 @@ func TestCloneFinishesAfterAKillAndKeepsFiles(t *testing.T) {
 	if _, err := w.Diff(t.Context()); err == nil || w.HasRepo() {
 		t.Fatal("half a clone counted as one")
 	}
-	if ok(t, w.Clone(t.Context(), repo)); !w.HasRepo() || text(w.dir, "old.txt")+text(w.dir, "src/b.txt")+text(w.dir, "src/a.txt") != "mine\nmine\none\n" {
+	ok(t, w.Clone(t.Context(), repo))
+	files := text(w.dir, "old.txt") + text(w.dir, "src/b.txt") + text(w.dir, "src/a.txt")
+	if !w.HasRepo() || files != "mine\nmine\none\n" {
 		t.Error(w.List())
 	}
 }
@@ -85,9 +91,11 @@ func TestABadRepositoryIsExplainedWithoutItsPassword(t *testing.T) {
 	server, empty := httptest.NewServer(http.NotFoundHandler()), t.TempDir()
 	defer server.Close()
 	git(t, empty, "init")
-	for repo, want := range map[string]string{empty: "no commit", empty + "/absent": "absent", "--version": "does not exist", strings.Replace(server.URL, "//", "//ada:secret@", 1): "not found"} {
+	for repo, want := range map[string]string{empty: "no commit", empty + "/absent": "absent",
+		"--version": "does not exist", strings.Replace(server.URL, "//", "//ada:secret@", 1): "not found"} {
 		w := fresh(t)
-		if err := w.Clone(t.Context(), repo); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") || w.HasRepo() {
+		if err := w.Clone(t.Context(), repo); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "secret") || w.HasRepo() {
 			t.Errorf("%s: %v", repo, err)
 		}
 	}
@@ -96,7 +104,8 @@ func TestABadRepositoryIsExplainedWithoutItsPassword(t *testing.T) {
 func TestNothingPlantedReachesOutside(t *testing.T) {
 	repo, w, outside := origin(t), fresh(t), t.TempDir()
 	hook := put(t, outside, "hooks/pre-commit", "#!/bin/sh\necho ran >'"+outside+"/ran'\n")
-	config := "[core]\nfsmonitor=" + hook + "\nhooksPath=" + outside + "/hooks\n[filter \"x\"]\nclean=" + hook + "\n[diff \"x\"]\ntextconv=" + hook + "\n"
+	config := "[core]\nfsmonitor=" + hook + "\nhooksPath=" + outside + "/hooks\n[filter \"x\"]\nclean=" + hook +
+		"\n[diff \"x\"]\ntextconv=" + hook + "\n"
 	t.Setenv("GIT_CONFIG_GLOBAL", put(t, outside, ".gitconfig", config))
 	t.Setenv("HOME", outside)
 	ok(t, os.MkdirAll(w.dir, 0o700), os.Symlink(outside, w.dir+"/src"), w.Clone(t.Context(), repo))
@@ -108,10 +117,13 @@ func TestNothingPlantedReachesOutside(t *testing.T) {
 	put(t, w.dir, "nested/new.txt", "shown\n")
 	put(t, w.dir, ".gitattributes", "* filter=x diff=x\n*.txt -diff\n")
 	key := put(t, outside, "key", "secret")
-	ok(t, os.Symlink(key, w.dir+"/link"), os.Symlink(key, w.dir+"/"+PatchFile), syscall.Mkfifo(w.dir+"/nested/.gitignore", 0o600))
+	ok(t, os.Symlink(key, w.dir+"/link"), os.Symlink(key, w.dir+"/"+PatchFile),
+		syscall.Mkfifo(w.dir+"/nested/.gitignore", 0o600))
 	diff, err := w.Diff(t.Context())
 	_, commitErr := w.Commit(t.Context(), "Change", "envoy@example.org")
-	if ok(t, err, commitErr); !strings.Contains(diff, "+shown") || strings.Contains(diff+text(w.dir, PatchFile), "secret") || strings.Contains(diff, "Subproject") {
+	ok(t, err, commitErr)
+	if !strings.Contains(diff, "+shown") || strings.Contains(diff+text(w.dir, PatchFile), "secret") ||
+		strings.Contains(diff, "Subproject") {
 		t.Error(diff)
 	}
 	if got := text(outside, "ran") + text(outside, "a.txt") + text(outside, "key"); got != "secret" {

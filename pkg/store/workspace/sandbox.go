@@ -21,8 +21,11 @@ const (
 	systemPath     = "/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin:/opt/homebrew/bin:/usr/local/sbin:/usr/sbin:/sbin"
 	// systemGlobs is all that a command sees of the machine. Most of /etc is
 	// left out because crontabs and mail settings there hold passwords.
-	systemGlobs = "/usr /bin /sbin /lib* /opt /nix/store /etc/alternatives /etc/ld.so.* /etc/passwd /etc/group /etc/hosts /etc/nsswitch.conf " +
-		"/etc/localtime /etc/os-release /etc/protocols /etc/services /etc/mime.types /etc/ssl/certs /etc/fonts /etc/java* /etc/python* /etc/perl"
+	systemGlobs = "/usr /bin /sbin /lib* /opt /nix/store /etc/alternatives /etc/ld.so.* /etc/passwd /etc/group " +
+		"/etc/hosts /etc/nsswitch.conf /etc/localtime /etc/os-release /etc/protocols /etc/services " +
+		"/etc/mime.types /etc/ssl/certs /etc/fonts /etc/java* /etc/python* /etc/perl"
+	bubblewrap = "bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 3 " +
+		"--proc /proc --remount-ro /proc --dev /dev --tmpfs /tmp"
 )
 
 // noSandbox is the error for a sandbox that did not start, given what bubblewrap said.
@@ -104,7 +107,8 @@ func (s Sandbox) command(ctx context.Context, argv []string, home string, out io
 		search = append(search, v+"/bin", v)
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append([]string{"PATH=" + strings.Join(append(search, systemPath), ":"), "HOME=" + home, "TMPDIR=" + home, "LANG=C.UTF-8"}, s.Env...)
+	path := strings.Join(append(search, systemPath), ":")
+	cmd.Env = append([]string{"PATH=" + path, "HOME=" + home, "TMPDIR=" + home, "LANG=C.UTF-8"}, s.Env...)
 	cmd.Stdout, cmd.Stderr = out, out
 	return cmd
 }
@@ -134,9 +138,8 @@ func (s Sandbox) confined(ctx context.Context, w Workspace, c Command, out *proc
 	if c.ReadOnly {
 		bind = "--ro-bind"
 	}
-	cmd := s.command(ctx, slices.Concat(
-		strings.Fields("bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 3 --proc /proc --remount-ro /proc --dev /dev --tmpfs /tmp"),
-		mounts, []string{bind, w.dir, "/workspace", "--chdir", "/workspace", "--remount-ro", "/", "--"}, c.Argv), "/tmp", out)
+	workspace := []string{bind, w.dir, "/workspace", "--chdir", "/workspace", "--remount-ro", "/", "--"}
+	cmd := s.command(ctx, slices.Concat(strings.Fields(bubblewrap), mounts, workspace, c.Argv), "/tmp", out)
 	cmd.ExtraFiles = []*os.File{reporter}
 	exit, err := process.Run(ctx, cmd)
 	reporter.Close()
@@ -176,6 +179,7 @@ func (s Sandbox) mounts() ([]string, error) {
 		}
 	}
 	all := append(binds, covers...)
-	slices.SortStableFunc(all, func(a, b []string) int { return len(a[len(a)-1]) - len(b[len(b)-1]) }) // parents first
+	// A folder must be mounted before what lies in it. The last argument of each is its place.
+	slices.SortStableFunc(all, func(a, b []string) int { return len(a[len(a)-1]) - len(b[len(b)-1]) })
 	return slices.Concat(all...), nil
 }

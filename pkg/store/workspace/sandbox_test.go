@@ -44,14 +44,17 @@ func TestCommandsGetTheirArgumentsAndABareEnvironment(t *testing.T) {
 	t.Setenv("ENVOY_IMAP_PASSWORD", "secret")
 	bothWays(t, func(t *testing.T, bare bool) {
 		w, s := fresh(t), Sandbox{Env: []string{"EXTRA=1"}}
-		if r := run(t, s, w, Command{Argv: []string{"echo", "$HOME; *"}, Unsandboxed: bare}); r.Output != "$HOME; *\n" {
+		echo := Command{Argv: []string{"echo", "$HOME; *"}, Unsandboxed: bare}
+		if r := run(t, s, w, echo); r.Output != "$HOME; *\n" {
 			t.Errorf("%+v", r)
 		}
-		r := run(t, s, w, script(`echo "$ENVOY_IMAP_PASSWORD$EXTRA $LANG" >&2; touch "$HOME/x" && echo made >out; exit 1`, bare))
+		r := run(t, s, w, script(`echo "$ENVOY_IMAP_PASSWORD$EXTRA $LANG" >&2; touch "$HOME/x" && echo made `+
+			`>out; exit 1`, bare))
 		if r != (Result{Exit: 1, Output: "1 C.UTF-8\n"}) || text(w.dir, "out") != "made\n" {
 			t.Errorf("%+v", r)
 		}
-		if r := run(t, s, w, Command{Argv: []string{"no-such-program"}, Unsandboxed: bare}); r.Exit != 127 || !strings.Contains(r.Output, "no-such-program") {
+		if r := run(t, s, w, Command{Argv: []string{"no-such-program"}, Unsandboxed: bare}); r.Exit != 127 ||
+			!strings.Contains(r.Output, "no-such-program") {
 			t.Errorf("%+v", r)
 		}
 		if _, err := s.Run(t.Context(), w, Command{Unsandboxed: bare}); err == nil {
@@ -62,7 +65,8 @@ func TestCommandsGetTheirArgumentsAndABareEnvironment(t *testing.T) {
 
 func TestOutputKeepsItsHeadAndTail(t *testing.T) {
 	r := run(t, Sandbox{}, fresh(t), script(`printf 'first\377'; yes é | head -n 300000; echo last`, true))
-	if len(r.Output) > maxOutput+100 || !utf8.ValidString(r.Output) || !strings.HasPrefix(r.Output, "first") || !strings.HasSuffix(r.Output, "last\n") {
+	if len(r.Output) > maxOutput+100 || !utf8.ValidString(r.Output) || !strings.HasPrefix(r.Output, "first") ||
+		!strings.HasSuffix(r.Output, "last\n") {
 		t.Errorf("%d bytes", len(r.Output))
 	}
 }
@@ -72,18 +76,22 @@ func TestACommandSeesOnlyWhatItIsShown(t *testing.T) {
 	w, shown := fresh(t), t.TempDir()
 	put(t, shown, "home/tools/bin/greet", "#!/bin/sh\necho hello\n")
 	unseen := []string{put(t, t.TempDir(), "key", "secret"), put(t, w.gitDir(), "config", "secret"),
-		put(t, shown, "home/key", "secret"), put(t, shown, "password", "secret"), put(t, shown, "home/tools/notes/a", "secret")}
+		put(t, shown, "home/key", "secret"), put(t, shown, "password", "secret"),
+		put(t, shown, "home/tools/notes/a", "secret")}
 	alias := t.TempDir() + "/alias"
 	ok(t, os.Symlink(shown+"/home/tools/notes", alias))
-	s := Sandbox{Visible: []string{shown + "/home/tools", shown}, Hidden: []string{shown + "/home", shown + "/password", alias, "/", shown + "/absent"}}
+	s := Sandbox{Visible: []string{shown + "/home/tools", shown},
+		Hidden: []string{shown + "/home", shown + "/password", alias, "/", shown + "/absent"}}
 	r := run(t, s, w, Command{Argv: append([]string{"sh", "-c", `greet; cat "$@"; touch "$0/new"`, shown}, unseen...)})
-	if _, err := os.Stat(shown + "/new"); !strings.HasPrefix(r.Output, "hello\n") || strings.Contains(r.Output, "secret") || err == nil {
+	if _, err := os.Stat(shown + "/new"); !strings.HasPrefix(r.Output, "hello\n") ||
+		strings.Contains(r.Output, "secret") || err == nil {
 		t.Errorf("%+v", r)
 	}
 	if r := run(t, s, w, Command{Argv: []string{"touch", "new"}, ReadOnly: true}); r.Exit == 0 {
 		t.Error("wrote to a read-only workspace")
 	}
-	if err := (Sandbox{Visible: []string{shown + "/absent"}}).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "absent") {
+	if err := (Sandbox{Visible: []string{shown + "/absent"}}).Check(t.Context()); err == nil ||
+		!strings.Contains(err.Error(), "absent") {
 		t.Error(err)
 	}
 }
@@ -94,7 +102,8 @@ func TestOnlyAnUnsandboxedCommandReachesAListener(t *testing.T) {
 	defer l.Close()
 	bothWays(t, func(t *testing.T, bare bool) {
 		dial := fmt.Sprintf("echo >/dev/tcp/127.0.0.1/%d", l.Addr().(*net.TCPAddr).Port)
-		if r := run(t, Sandbox{}, fresh(t), Command{Argv: []string{"bash", "-c", dial}, Unsandboxed: bare}); (r.Exit == 0) != bare || r.Exit == 127 {
+		r := run(t, Sandbox{}, fresh(t), Command{Argv: []string{"bash", "-c", dial}, Unsandboxed: bare})
+		if (r.Exit == 0) != bare || r.Exit == 127 {
 			t.Errorf("%+v", r)
 		}
 	})
@@ -156,7 +165,8 @@ func TestWithoutAWorkingSandboxNothingRuns(t *testing.T) {
 	put(t, broken, "bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1\n")
 	for _, path := range []string{t.TempDir(), broken} {
 		t.Setenv("PATH", path)
-		if _, err := (Sandbox{}).Run(t.Context(), fresh(t), script("true", false)); err == nil || !strings.Contains(err.Error(), "sandbox = false") {
+		if _, err := (Sandbox{}).Run(t.Context(), fresh(t), script("true", false)); err == nil ||
+			!strings.Contains(err.Error(), "sandbox = false") {
 			t.Error(err)
 		}
 	}
@@ -171,7 +181,8 @@ func TestGoTestWorksInTheSandbox(t *testing.T) {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	ok(t, err)
 	s := Sandbox{Visible: []string{strings.TrimSpace(string(root))}}
-	if r := run(t, s, w, Command{Argv: []string{"go", "test", "-vet=off", "./..."}}); r.Exit != 0 || !strings.Contains(r.Output, "small") {
+	if r := run(t, s, w, Command{Argv: []string{"go", "test", "-vet=off", "./..."}}); r.Exit != 0 ||
+		!strings.Contains(r.Output, "small") {
 		t.Errorf("%+v", r)
 	}
 }

@@ -5,7 +5,6 @@ package workspace
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -18,13 +17,11 @@ import (
 	"syscall"
 
 	"envoy/pkg/fault"
+	"envoy/pkg/store/atomicfile"
 	"envoy/pkg/store/names"
 )
 
-const (
-	maxFile    = 64 << 20
-	tempPrefix = names.TempPrefix
-)
+const maxFile = 64 << 20
 
 var errTooBig = errors.New("larger than the limit of 64 MB")
 
@@ -146,43 +143,31 @@ func (w Workspace) replace(name string, content []byte, mode fs.FileMode) error 
 		return err
 	}
 	defer root.Close()
-	flush := func(name string) error {
-		f, err := root.Open(name)
-		if err != nil {
-			return err
-		}
-		return errors.Join(f.Sync(), f.Close())
-	}
-	temp := tempPrefix + rand.Text()
-	defer func() { _ = root.Remove(temp) }()
-	if err := errors.Join(root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(temp, content, 0o600), flush(temp), root.Chmod(temp, mode)); err != nil {
+	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return err
 	}
-	for err = root.Rename(temp, name); err == nil && name != "."; err = flush(name) {
-		name = path.Dir(name)
-	}
-	return err
+	return atomicfile.WriteIn(root, name, content, mode)
 }
 
-// AppendAt adds content, on a line of its own, to a file whose Size was offset.
+// AppendAt adds content, on a line of its own, to a file that had offset bytes.
 // Repeating the call completes an earlier attempt and adds nothing twice.
 func (w Workspace) AppendAt(name string, offset int64, content []byte) error {
 	old, err := w.Read(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	after := func(head []byte) []byte {
+	appended := func(head []byte) []byte {
 		if len(head) > 0 && len(content) > 0 && head[len(head)-1] != '\n' {
 			return slices.Concat(head, []byte("\n"), content)
 		}
 		return slices.Concat(head, content)
 	}
-	want := after(old[:max(0, min(offset, int64(len(old))))])
+	want := appended(old[:max(0, min(offset, int64(len(old))))])
 	if offset > int64(len(old)) || !bytes.HasPrefix(want, old) { // something else has written since
 		if bytes.HasPrefix(old, want) || bytes.HasSuffix(old, content) {
 			return nil
 		}
-		want = after(old)
+		want = appended(old)
 	}
 	_, err = w.Write(name, want)
 	return err
@@ -196,7 +181,8 @@ func (w Workspace) Remove() error {
 		}
 		return nil
 	})
-	return classed("remove workspace", errors.Join(os.RemoveAll(w.gitDir()), os.RemoveAll(w.gitDir()+partial), os.RemoveAll(w.dir)))
+	err := errors.Join(os.RemoveAll(w.gitDir()), os.RemoveAll(w.gitDir()+partial), os.RemoveAll(w.dir))
+	return classed("remove workspace", err)
 }
 
 // classed says what was being done, and marks the machine's own trouble as temporary.
@@ -208,8 +194,10 @@ func classed(doing string, err error) error {
 		err = p.Err // the model is shown this, and has no use for the state folder's path
 	}
 	err = fmt.Errorf("%s: %w", doing, err)
-	if errno, _ := errors.AsType[syscall.Errno](err); slices.Contains([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.EMFILE, syscall.ENFILE}, errno) {
+	switch errno, _ := errors.AsType[syscall.Errno](err); errno {
+	case syscall.ENOSPC, syscall.EDQUOT, syscall.EIO, syscall.EROFS, syscall.EMFILE, syscall.ENFILE:
 		return fault.Temporary(err)
+	default:
+		return err
 	}
-	return err
 }

@@ -41,7 +41,8 @@ func text(dir, name string) string {
 func TestCleanPath(t *testing.T) {
 	for in, want := range map[string]string{
 		" ./a//b.md ": "a/b.md", `out\é.md`: "out/é.md", "a/../.gitignore": ".gitignore",
-		"": "", ".": "", "..": "", "a/../../b": "", "/a": "", "a\nb": "", "a#2": "", ".git": "", "a/.GiT/config": "", "\xff": "",
+		"": "", ".": "", "..": "", "a/../../b": "", "/a": "", "a\nb": "", "a#2": "", ".git": "", "a/.GiT/config": "",
+		"\xff": "",
 	} {
 		if got, err := names.Path(in); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v", in, got, err)
@@ -54,7 +55,8 @@ func FuzzCleanPath(f *testing.F) {
 	f.Add(`./ ..\.Git/x`)
 	f.Fuzz(func(t *testing.T, p string) {
 		clean, err := names.Path(p)
-		if again, _ := names.Path(clean); err == nil && (again != clean || !fs.ValidPath(clean) || strings.Contains(strings.ToLower("/"+clean+"/"), "/.git/")) {
+		if again, _ := names.Path(clean); err == nil &&
+			(again != clean || !fs.ValidPath(clean) || strings.Contains(strings.ToLower("/"+clean+"/"), "/.git/")) {
 			t.Fatalf("%q gave %q", p, clean)
 		}
 	})
@@ -64,7 +66,8 @@ func TestReadingAnUnusedWorkspaceMakesNothing(t *testing.T) {
 	w := fresh(t)
 	entries, err := w.List()
 	_, missing := w.Size("a")
-	if _, made := os.Stat(w.dir); len(entries) > 0 || err != nil || made == nil || !errors.Is(missing, fs.ErrNotExist) || strings.Contains(missing.Error(), w.dir) {
+	if _, made := os.Stat(w.dir); len(entries) > 0 || err != nil || made == nil ||
+		!errors.Is(missing, fs.ErrNotExist) || strings.Contains(missing.Error(), w.dir) {
 		t.Error(entries, err, missing, made)
 	}
 }
@@ -85,9 +88,10 @@ func TestWriteReportsChangeAndKeepsTheMode(t *testing.T) {
 	}
 	put(t, w.dir, "a.txt", "x")
 	put(t, w.dir, "a/.git/config", "x")
-	put(t, w.dir, tempPrefix+"left", "x")
+	put(t, w.dir, names.TempPrefix+"left", "x")
 	info, _ := os.Stat(w.dir)
-	if got, err := w.List(); err != nil || !slices.Equal(got, []Entry{{"a.txt", 1}, {"a/b.sh", 2}}) || info.Mode().Perm() != 0o700 {
+	if got, err := w.List(); err != nil || !slices.Equal(got, []Entry{{"a.txt", 1}, {"a/b.sh", 2}}) ||
+		info.Mode().Perm() != 0o700 {
 		t.Error(got, err, info.Mode())
 	}
 }
@@ -95,7 +99,8 @@ func TestWriteReportsChangeAndKeepsTheMode(t *testing.T) {
 func TestOnlyRegularFilesInsideAreTouched(t *testing.T) {
 	w, outside := fresh(t), t.TempDir()
 	put(t, w.dir, "folder/file", "x")
-	ok(t, os.Symlink(put(t, outside, "key", "secret"), w.dir+"/link"), os.Symlink(outside, w.dir+"/out"), syscall.Mkfifo(w.dir+"/pipe", 0o600))
+	ok(t, os.Symlink(put(t, outside, "key", "secret"), w.dir+"/link"), os.Symlink(outside, w.dir+"/out"),
+		syscall.Mkfifo(w.dir+"/pipe", 0o600))
 	for _, name := range []string{"link", "out/key", "out/new", "pipe", "pipe/x", "folder", "folder/file/x", "../x"} {
 		_, read := w.Read(name)
 		_, write := w.Write(name, []byte("x"))
@@ -127,7 +132,8 @@ func TestAFullDiskIsTemporary(t *testing.T) {
 func TestAppendHappensOnceWhereverAnAttemptStopped(t *testing.T) {
 	w := fresh(t)
 	rapid.Check(t, func(r *rapid.T) {
-		old, added := rapid.StringMatching(`[a\n]{0,3}`).Draw(r, "old"), rapid.StringMatching(`[a\n]{1,3}`).Draw(r, "added")
+		old := rapid.StringMatching(`[a\n]{0,3}`).Draw(r, "old")
+		added := rapid.StringMatching(`[a\n]{1,3}`).Draw(r, "added")
 		want := old + added
 		if old != "" && !strings.HasSuffix(old, "\n") {
 			want = old + "\n" + added
@@ -145,7 +151,8 @@ func TestAppendKeepsWhatChangedSinceTheOffset(t *testing.T) {
 	w := fresh(t)
 	put(t, w.dir, "grown", "a\nother\n")
 	for name, want := range map[string]string{"grown": "a\nother\nnew\n", "gone": "new\n"} {
-		if ok(t, w.AppendAt(name, 2, []byte("new\n")), w.AppendAt(name, 2, []byte("new\n"))); text(w.dir, name) != want {
+		ok(t, w.AppendAt(name, 2, []byte("new\n")), w.AppendAt(name, 2, []byte("new\n")))
+		if text(w.dir, name) != want {
 			t.Errorf("%s: %q", name, text(w.dir, name))
 		}
 	}
