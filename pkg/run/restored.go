@@ -73,8 +73,11 @@ func folderOf(place task.Place) task.Place {
 // behind and there is no request to look at, as for a schedule.
 func (c *continuations) closeIfEnded(ctx context.Context, id task.ID, gone, behind bool) error {
 	t, err := c.ledger.Task(id)
-	if err != nil || t.Ending == task.Cancelled || c.tasks.created(id) || !behind && (t.Ending != "" || c.ownMailbox(t)) {
+	if err != nil || t.Finished() || c.tasks.created(id) || !behind && c.ownMailbox(t) {
 		return err
+	}
+	if task.Has(t.Todo[0], task.Free) && task.Has(t.Todo[0], task.Housekeeping) {
+		return nil // a run may have died in the task's last steps, which are not committed one by one
 	}
 	request, found, err := c.request(ctx, t)
 	if ended := request.Answered || !found && gone && behind; err != nil || !ended {
@@ -82,8 +85,7 @@ func (c *continuations) closeIfEnded(ctx context.Context, id task.ID, gone, behi
 	}
 	c.behind = true
 	c.log.Warn().Str("task", string(id)).Msg("task had ended after the ledger was backed up")
-	t.Todo = slices.DeleteFunc(t.Todo, func(e task.Effect) bool { return !task.Is[task.Discard](e) })
-	t.Inbox, t.Continuation = nil, task.Place{}
+	t.Todo, t.Inbox, t.Continuation = nil, nil, task.Place{}
 	t.Ending, t.Reason = task.Cancelled, "the mailbox shows that it ended after this ledger was backed up"
 	return c.tasks.stage(t)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"envoy/pkg/core/task"
 	"envoy/pkg/run"
 	"envoy/pkg/test/testbed/world"
 )
@@ -103,4 +104,24 @@ func TestSpentContinuationStartsNothingThoughTheLedgerIsLostAndItsRequestWasFile
 	w.Box.Deliver("INBOX", spent.Raw, w.Now())
 	runNextWeek(w)
 	wantTotals(w, 2, 1)
+}
+
+func TestDeathInATasksLastStepsIsNotTakenForARestore(t *testing.T) {
+	w := started(t)
+	askAndRun(w, sleeps)
+	w.Advance(week + time.Minute)
+	_, err := w.Try(run.Options{Observe: func(step run.Step) {
+		if step.Moment == run.Performed && task.Is[task.Discard](step.Task.Todo[0]) {
+			if err := os.CopyFS(w.Path("at-death"), os.DirFS(w.Path("state"))); err != nil {
+				t.Error(err)
+			}
+		}
+	}})
+	w.Must(err)
+	for _, name := range []string{"ledger.db", "ledger.db-wal"} {
+		w.Must(os.Rename(w.Path("at-death/"+name), w.Path("state/"+name)))
+	}
+	if tasks := w.Run().Tasks; len(tasks) != 1 || tasks[0].State != string(task.Completed) {
+		t.Errorf("the next run did %+v", tasks)
+	}
 }
