@@ -51,8 +51,7 @@ func zipped(files map[string]string) []byte {
 func TestTextIsKnownByContentThenByName(t *testing.T) {
 	for _, c := range []struct{ name, label, data, want string }{
 		{"cars.csv", "application/vnd.ms-excel", "BMW;Größe\n", "BMW;Größe\n"},
-		{"export.csv", "", "a,b\x00\n", "a,b\x00\n"},
-		{"old.csv", "text/csv", "caf\xe9;5 \x80", "café;5 €"},
+		{"export.csv", "", "a,b\x1a\n", "a,b\x1a\n"},
 		{"notepad.txt", "application/octet-stream", "\xff\xfeh\x00\xe9\x00", "hé"},
 		{"greek", "text/plain; charset=ISO-8859-7", "\xe1\xe2", "αβ"},
 		{"wrong.pdf", "application/pdf", `{"error":"gone"}`, `{"error":"gone"}`},
@@ -68,6 +67,13 @@ func TestTextIsKnownByContentThenByName(t *testing.T) {
 	}
 }
 
+func TestAGuessedEncodingIsSaid(t *testing.T) {
+	doubt, text, _ := strings.Cut(read(t, newExtractor(t), []byte("caf\xe9;5 \x80")).Text, "\n")
+	if !strings.Contains(doubt, "encoding") || text != "café;5 €" {
+		t.Errorf("got %q and %q", doubt, text)
+	}
+}
+
 func TestUnreadableFileIsNamedWithCauseAndRemedy(t *testing.T) {
 	var bomb bytes.Buffer
 	archive := zip.NewWriter(&bomb)
@@ -76,6 +82,8 @@ func TestUnreadableFileIsNamedWithCauseAndRemedy(t *testing.T) {
 	lockedODT := map[string]string{"mimetype": "", "content.xml": "", "META-INF/manifest.xml": "<encryption-data/>"}
 	endless := `<table-row number-rows-repeated="1000000"><table-cell number-columns-repeated="16000"><p>` +
 		strings.Repeat("x", 1000) + `</p></table-cell></table-row>`
+	manyLinks := xlsxParts("", strings.Repeat(`<hyperlink ref="A1" r:id="a"/>`, 20_000))
+	manyLinks["xl/_rels/sheet.xml.rels"] = relationships(map[string]string{"a": "https://example.org"})
 	e := newExtractor(t)
 	for name, c := range map[string]struct{ data, want string }{
 		"empty.txt":   {"", "empty"},
@@ -83,6 +91,7 @@ func TestUnreadableFileIsNamedWithCauseAndRemedy(t *testing.T) {
 		"letter":      {compoundFile + "W\x00o\x00r\x00d\x00D\x00o\x00c\x00u\x00m\x00e\x00n\x00t", "(.doc)"},
 		"accounts":    {compoundFile + "W\x00o\x00r\x00k\x00b\x00o\x00o\x00k", "(.xls)"},
 		"locked.odt":  {string(zipped(lockedODT)), "encrypted"},
+		"noted.xlsx":  {string(zipped(manyLinks)), "50 MB"},
 		"huge.ods":    {string(odfOf("", "<spreadsheet><table>"+endless+"</table></spreadsheet>")), "50 MB"},
 		"letter.rtf":  {`{\rtf1\ansi x}`, "not supported"},
 		"letter.doc":  {compoundFile + "\x00", "old Office"},

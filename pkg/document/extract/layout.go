@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	maxColumns = 250 // characters across a page
-	proseLine  = 30  // characters; a table's cell is seldom as long
+	maxColumns    = 250   // characters across a page
+	firstLeftward = 0x590 // Hebrew is the first script in Unicode that runs leftward
+	proseLine     = 30    // characters; a table's cell is seldom as long
 )
 
 // box is a rectangle on a page, where y grows upward.
@@ -77,6 +78,8 @@ func (l *layout) add(r rune, onPage box, red bool) {
 		l.closePiece()
 		l.pieces, l.base, l.spaced = append(l.pieces, piece{box: b}), box{}, false
 	}
+	// A cell's text that is too long runs on under the next cell, which so starts further back.
+	l.spaced = l.spaced || unicode.IsDigit(r) && l.previous < firstLeftward && l.base != box{} && b.left < l.base.left-1
 	if unicode.IsDigit(r) && b.height() < 0.85*l.base.height() && (!l.spaced || unicode.IsDigit(l.previous)) {
 		if b.bottom > l.base.bottom+0.2*l.base.height() {
 			mark.shift = 1
@@ -144,20 +147,16 @@ func (l *layout) text() string {
 		width, length = width+p.width(), length+utf8.RuneCountInString(p.text)
 	}
 	unit := max(0.9*width/float64(length), (edge-margin)/maxColumns, 0.1)
-	switch {
-	case length > proseLine && length < len(l.pieces)*6/5:
-		for _, p := range l.pieces {
-			text.WriteString(p.text + " ")
+	downward := length > proseLine && length < len(l.pieces)*6/5
+	inFileOrder := len(l.ticks) == 0 && (downward || sideBySide(lines) > length/2)
+	if inFileOrder {
+		lines = linesOf(l.pieces)
+	}
+	for _, line := range lines {
+		if inFileOrder {
+			margin = line[0].left
 		}
-		text.WriteString("\n")
-	case len(l.ticks) == 0 && sideBySide(lines) > length/2:
-		for _, line := range linesOf(l.pieces) {
-			text.WriteString(setLine(line, line[0].left, unit))
-		}
-	default:
-		for _, line := range lines {
-			text.WriteString(setLine(line, margin, unit))
-		}
+		text.WriteString(setLine(line, margin, unit))
 	}
 	if len(l.aslant) > 0 {
 		text.WriteString(remark("written at an angle", "", strings.TrimSpace(string(l.aslant))) + "\n")

@@ -181,12 +181,7 @@ func (o *odf) drawing(n *node, l look) {
 			o.write(o.picture(partName(n.attr("href")))) // any other is a preview of its sibling
 		}
 	case "object", "object-ole":
-		part := partName(n.attr("href") + "/content.xml")
-		root := o.tree(part)
-		delete(o.parts, part)
-		formula := root.child("math", "semantics", "annotation").text()
-		chart := o.textOf(root.child("document-content", "body"), l)
-		o.write(remark("embedded object", "", cmp.Or(formula, chart, "not shown")))
+		o.write("[a chart, formula or other embedded object, not shown]")
 	case "control":
 		control := o.byID[n.attr("control")]
 		if control != nil && (control.name == "checkbox" || control.name == "radio") {

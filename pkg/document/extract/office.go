@@ -130,8 +130,18 @@ func (o *office) element(n *node) {
 		})
 	case "fldChar", "fldSimple", "instrText", "checkBox", "ddList":
 		o.fieldPart(n)
-	case "f", "sup", "sub", "rad", "d", "nary":
-		o.formula(n)
+	case "f": // a fraction
+		o.write(" (", o.textOf(n.child("num")), ")/(", o.textOf(n.child("den")), ")")
+	case "sup":
+		o.styled(o.textOf(n), look{shift: 1})
+	case "sub":
+		o.styled(o.textOf(n), look{shift: -1})
+	case "d":
+		o.within("(", n, ")")
+	case "e": // a term
+		o.within(" ", n, "")
+	case "rad", "nary", "m", "eqArr":
+		o.write(remark("a root, sum or matrix, without its layout", "", o.textOf(n)))
 	default:
 		o.drawing(n)
 	}
@@ -201,30 +211,6 @@ func (o *office) fieldPart(n *node) {
 	}
 }
 
-func (o *office) formula(n *node) {
-	switch n.name {
-	case "f":
-		o.within(" (", n.child("num"), ")/")
-		o.within("(", n.child("den"), ")")
-	case "sup":
-		o.styled(o.textOf(n), look{shift: 1})
-	case "sub":
-		o.styled(o.textOf(n), look{shift: -1})
-	case "rad":
-		o.styled(o.textOf(n.child("deg")), look{shift: 1})
-		o.within("√(", n.child("e"), ")")
-	case "nary":
-		o.within(cmp.Or(n.child("naryPr", "chr").attr("val"), "∫"), n, "")
-	case "d":
-		var terms []string
-		for _, term := range n.all("e") {
-			terms = append(terms, o.textOf(term))
-		}
-		o.write(cmp.Or(n.child("dPr", "begChr").attr("val"), "("), strings.Join(terms, ", "),
-			cmp.Or(n.child("dPr", "endChr").attr("val"), ")"))
-	}
-}
-
 // drawing writes pictures, charts and shapes. Of any other element it writes the content.
 func (o *office) drawing(n *node) {
 	switch n.name {
@@ -243,17 +229,13 @@ func (o *office) drawing(n *node) {
 		} else if n.child("nvSpPr", "nvPr", "ph").attr("type") != "sldNum" {
 			o.children(n)
 		}
-	case "chart", "relIds": // relIds is a diagram
-		if id := cmp.Or(n.attr("id"), n.attr("dm")); id != "" {
-			o.write("[a chart or diagram, of which only the words and values are shown]\n")
-			o.part(o.relations[id].target)
-		}
-		o.children(n)
+	case "relIds": // a diagram
+		o.section("a diagram, of which only the words are shown", func() { o.part(o.relations[n.attr("dm")].target) })
+	case "chart":
+		o.write("[a chart, not shown]\n")
 	case "pic":
 		o.within("", n, "\n")
-	case "ser":
-		o.series(n)
-	case "txPr", "extLst", "formulas": // these reuse the names of other elements
+	case "extLst", "formulas": // these reuse the names of other elements
 	case "control":
 		o.write("[a form control, whose value is not shown]")
 	case "OLEObject", "oleObj", "altChunk", "videoFile", "audioFile", "contentPart":
@@ -261,17 +243,4 @@ func (o *office) drawing(n *node) {
 	default:
 		o.children(n)
 	}
-}
-
-// series writes the values that a chart keeps of one of its series.
-func (o *office) series(n *node) {
-	labels := cmp.Or(n.child("cat"), n.child("xVal")).index("pt", "idx")
-	o.write("series")
-	for _, name := range n.child("tx").all("v") {
-		o.write(" ", name.text())
-	}
-	for _, point := range cmp.Or(n.child("val"), n.child("yVal")).all("pt") {
-		o.write(" | ", labels[point.attr("idx")].child("v").text(), ": ", plainNumber(point.child("v").text()))
-	}
-	o.write("\n")
 }

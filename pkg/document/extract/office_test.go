@@ -20,9 +20,6 @@ const (
 		<w:num w:numId="2"><w:abstractNumId w:val="0"/>
 		<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>
 		<w:lvlOverride w:ilvl="1"><w:startOverride w:val="5"/></w:lvlOverride></w:num></w:numbering>`
-	chart = `<c:chartSpace><c:chart><c:ser><c:tx><c:v>Sales</c:v></c:tx>
-		<c:cat><c:pt idx="0"><c:v>May</c:v></c:pt><c:pt idx="1"><c:v>June</c:v></c:pt></c:cat>
-		<c:val><c:pt idx="1"><c:v>4.0999999999999996</c:v></c:pt></c:val></c:ser></c:chart></c:chartSpace>`
 )
 
 // relationships makes a relation of each target. Its id is also its kind.
@@ -41,10 +38,9 @@ func docxParts(body string) map[string]string {
 		"word/styles.xml":    styles,
 		"word/numbering.xml": numbering,
 		"word/comments.xml":  `<w:comment w:id="0" w:author="Bo">` + paragraph("", run("Ninety")) + `</w:comment>`,
-		"word/chart.xml":     chart,
 		"word/media/a.emf":   "\x01\x00\x00\x00",
 		"word/_rels/document.xml.rels": relationships(map[string]string{
-			"link": "https://example.org/terms", "png": "media/A.png", "emf": "media/a.emf", "chart": "chart.xml",
+			"link": "https://example.org/terms", "png": "media/A.png", "emf": "media/a.emf",
 		}),
 	}
 }
@@ -97,13 +93,14 @@ var docxCases = []struct{ name, body, want string }{
 		styledRun(`<w:rFonts w:ascii="Wingdings"/>`, "4ü"), "−5\ufffd✓"},
 	{"fraction", run("1") + "<m:f><m:num>" + run("3") + "</m:num><m:den>" + run("4") + "</m:den></m:f>", "1 (3)/(4)"},
 	{"power", "<m:sSup><m:e>" + run("10") + "</m:e><m:sup>" + run("3") + "</m:sup></m:sSup>", "10^(3)"},
+	{"root", "<m:rad><m:deg>" + run("3") + "</m:deg><m:e>" + run("8") + "</m:e></m:rad>",
+		"[a root, sum or matrix, without its layout: 3 8]"},
 	{"form", `<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox><w:checkBox><w:checked/></w:checkBox>
 		<w:ddList><w:result w:val="1"/><w:listEntry w:val="Fish"/><w:listEntry w:val="Vegan"/></w:ddList>`,
 		"[ ][x]Vegan"},
 	{"text box", "<mc:AlternateContent><mc:Choice>" + run("once") + "</mc:Choice><mc:Fallback>" + run("once") +
 		"</mc:Fallback></mc:AlternateContent>", "once"},
-	{"chart", `<c:chart r:id="chart"/>`,
-		"[a chart or diagram, of which only the words and values are shown]\nseries Sales | June: 4.1"},
+	{"chart", `<c:chart r:id="chart"/>`, "[a chart, not shown]"},
 	{"what cannot be shown", `<v:formulas><v:f/></v:formulas><a:blip r:embed="emf"/><o:OLEObject/>`,
 		"[a picture that cannot be shown][an embedded object, not shown]"},
 }

@@ -74,18 +74,22 @@ func parse(r request) (parsed result, err error) {
 		return readZip(r), nil
 	case r.Want == wantMember:
 		return parsed, errNoMember
-	case r.Want == wantSheets && r.Format == textFormat:
-		return result{Sheets: []Sheet{readCSV(r.Name, message.DecodeText(r.Data, r.Type))}}, nil
-	case r.Want == wantSheets:
+	case r.Want == wantSheets && r.Format != textFormat:
 		return parsed, errNoTable
 	case r.Format == pdfFormat:
 		return readPDF(r), nil
 	case r.Format == pictureFormat:
 		return readImage(r.Data), nil
 	}
-	text := message.DecodeText(r.Data, r.Type)
+	text, doubt := message.Decode(r.Data, r.Type)
+	if r.Want == wantSheets {
+		return result{Sheets: []Sheet{readCSV(r.Name, text)}}, nil
+	}
 	if r.Format == htmlFormat {
 		text = must(message.HTMLToMarkdown(text, ""))
+	}
+	if doubt != "" && r.Want == wantDocument {
+		text = "[" + doubt + "]\n" + text
 	}
 	return result{Text: text}, nil
 }

@@ -59,6 +59,7 @@ func TestPDFReadsAsItLooks(t *testing.T) {
 		{"struck", "", line("4035") + "5 7.5 m 17 7.5 l S", "~~40~~35"},
 		{"underlined", "", line("4035") + "5 4 m 17 4 l S", "4035"},
 		{"red", "", "1 0 0 rg " + line("300"), "300 [in red]"},
+		{"a clipped cell", "", line("Order 123") + textAt(47, 5, 10, "450"), "Order 123 450"},
 		{"raised", "", line("$19") + textAt(23, 9, 6, "99"), "$19^(99)"},
 		{"a watermark", "", line("Total due is 12") + "1 1 -1 1 92 0 cm " + textAt(0, 0, 10, "77"),
 			"Total due is 12\n[written at an angle: 77]"},

@@ -49,35 +49,32 @@ func (b *workbook) add(name string, hidden bool) *sheet {
 }
 
 // put adds to a cell of the last sheet: its value, what is shown of it, or both.
-func (b *workbook) put(at position, value Cell, shown string) {
+func (b *workbook) put(where position, value Cell, shown string) {
 	if shown == "" {
 		return
 	}
 	s := b.sheets[len(b.sheets)-1]
-	row, found := s.rowIndex[at.row]
+	row, found := s.rowIndex[where.row]
 	if !found {
-		row, s.rowIndex[at.row] = len(s.Rows), len(s.Rows)
+		row, s.rowIndex[where.row] = len(s.Rows), len(s.Rows)
 		s.Rows, s.shown = append(s.Rows, nil), append(s.shown, nil)
 	}
-	missing := max(0, at.column+1-len(s.Rows[row]))
+	missing := max(0, where.column+1-len(s.Rows[row]))
+	shown = at(s.shown[row], where.column) + shown
 	if b.size += len(shown) + min(missing, maxText)*cellCost; b.size > maxText {
 		panic(errTooLong)
 	}
 	s.Rows[row] = append(s.Rows[row], make([]Cell, missing)...)
 	s.shown[row] = append(s.shown[row], make([]string, missing)...)
-	s.shown[row][at.column] += shown
+	s.shown[row][where.column] = shown
 	if value.Text != "" {
-		s.Rows[row][at.column] = value
+		s.Rows[row][where.column] = value
 	}
 }
 
 // hideColumns takes the numbers of the first and the last, counted from 1.
 func (s *sheet) hideColumns(first, last int) {
-	remark := fmt.Sprintf("[columns %d to %d are hidden]", first, last)
-	if first == last {
-		remark = fmt.Sprintf("[column %d is hidden]", first)
-	}
-	s.remarks = append(s.remarks, remark)
+	s.remarks = append(s.remarks, fmt.Sprintf("[hidden: column %d to column %d]", first, last))
 }
 
 func (b *workbook) values() (sheets []Sheet) {
@@ -137,7 +134,7 @@ func readCSV(name, text string) Sheet {
 		if strings.TrimSpace(strings.Join(fields, "")) != "" {
 			row := make([]Cell, len(fields))
 			for i, field := range fields {
-				row[i].Text = field
+				row[i].Text = strings.TrimSpace(field)
 			}
 			table.Rows = append(table.Rows, row)
 		}

@@ -85,7 +85,8 @@ func (w *writer) section(heading string, write func()) {
 
 // cell writes one cell of a table's row, and empty ones for the further columns that it spans.
 func (w *writer) cell(span int, write func()) {
-	text := strings.ReplaceAll(strings.ReplaceAll(w.capture(write), "|", `\|`), "\n", "<br>")
+	text := strings.ReplaceAll(w.capture(write), `\|`, "|") // as a table inside the cell has escaped it
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "|", `\|`), "\n", "<br>")
 	w.write("| ", text, " ", strings.Repeat("|  ", min(max(span, 1), 64)-1))
 }
 

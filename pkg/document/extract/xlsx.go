@@ -2,7 +2,6 @@ package extract
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ type xlsx struct {
 	cellStyles  []cellStyle
 	epoch       time.Time
 	recalculate bool // the program that wrote the file stored 0 as the value of each formula
-	escapes     *regexp.Regexp
 }
 
 // richText is a string whose start has the look of its cell, and whose rest is marked with looks of its own.
@@ -29,7 +27,7 @@ type cellStyle struct {
 
 func readXlsx(a *archive) workbook {
 	const main = "/xl/workbook.xml"
-	x := &xlsx{office: office{archive: a}, escapes: regexp.MustCompile(`_x[0-9A-Fa-f]{4}_`)}
+	x := &xlsx{office: office{archive: a}}
 	root, relations := a.tree(main).child("workbook"), a.relations(main)
 	x.recalculate = isTrue(root.child("calcPr").attr("fullCalcOnLoad"))
 	x.epoch = time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
@@ -46,6 +44,9 @@ func readXlsx(a *archive) workbook {
 	for _, entry := range root.child("sheets").all("sheet") {
 		s := x.book.add(entry.attr("name"), cmp.Or(entry.attr("state"), "visible") != "visible")
 		x.readSheet(s, relations[entry.attr("id")].target)
+	}
+	if len(x.book.sheets) == 0 {
+		panic("the workbook names no sheet")
 	}
 	return x.book
 }
@@ -77,18 +78,11 @@ func (x *xlsx) richText(n *node) richText {
 	}
 	rest := office{archive: x.archive}
 	rest.children(&node{children: runs})
-	return richText{x.unescape(start.text()), x.unescape(rest.String())}
+	return richText{unescape(start.text()), unescape(rest.String())}
 }
 
-func (x *xlsx) unescape(text string) string {
-	if !strings.Contains(text, "_x") {
-		return text
-	}
-	return x.escapes.ReplaceAllStringFunc(text, func(escape string) string {
-		code, _ := strconv.ParseUint(escape[2:6], 16, 16)
-		return strings.Trim(string(rune(code)), "\r"+pictureMark)
-	})
-}
+// unescape removes a carriage return, which a workbook writes so.
+func unescape(text string) string { return strings.ReplaceAll(text, "_x000D_", "") }
 
 func (x *xlsx) readSheet(s *sheet, part string) {
 	if x.parts[part] == nil {
@@ -129,7 +123,7 @@ func (x *xlsx) readSheet(s *sheet, part string) {
 	comments := x.tree(related(x.relations, "comments"))
 	authors := comments.all("author")
 	for _, c := range comments.all("comment") {
-		text := remark("comment", at(authors, c.number("authorId")).text(), x.unescape(x.textOf(c.child("text"))))
+		text := remark("comment", at(authors, c.number("authorId")).text(), unescape(x.textOf(c.child("text"))))
 		x.book.put(positionOf(c.attr("ref")), Cell{}, text)
 	}
 	s.drawings = x.capture(func() { x.part(related(x.relations, "drawing")) })

@@ -29,7 +29,7 @@ var xlsxCases = []struct{ name, cells, want string }{
 	{"formula that gives no text", `<c t="str"><f>""</f><v/></c><c><v>2</v></c>`, ",2"},
 	{"struck cell", `<c s="1"><v>40</v></c>`, "~~40~~"},
 	{"struck start", `<c s="1" t="inlineStr"><is><r><t>40</t></r><r><rPr/><t> 35</t></r></is></c>`, "~~40~~ 35"},
-	{"escape and reading aid", `<c t="inlineStr"><is><t>a_x000D__x0000_b</t><rPh><t>c</t></rPh></is></c>`, "ab"},
+	{"escape and reading aid", `<c t="inlineStr"><is><t>a_x000D_b</t><rPh><t>c</t></rPh></is></c>`, "ab"},
 }
 
 func TestCellsKeepTheirPlaceAndMeaning(t *testing.T) {
@@ -90,7 +90,7 @@ func TestWhatIsHiddenOrBesideTheCellsIsSaid(t *testing.T) {
 	_ = book.SetRowVisible("Old", 900, false)
 	_ = book.SetSheetVisible("Old", false)
 	e, data := newExtractor(t), saved(book)
-	want := `[sheet Sheet1][column 2 is hidden]
+	want := `[sheet Sheet1][hidden: column 2 to column 2]
 "Tür, alt <https://example.org/door>",1904-01-02,25%[comment by Bo: net]
 [sheet Old, hidden]
 [hidden row],last

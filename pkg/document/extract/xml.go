@@ -12,7 +12,10 @@ import (
 	"golang.org/x/net/html/charset"
 )
 
-const maxDepth = 200
+const (
+	maxDepth  = 200
+	maxLookup = 200 // properties come first, so a search for one need not pass a paragraph's every word
+)
 
 // node is an XML element, or with no name a piece of text. Names are without their namespace.
 // A nil node stands for an element that is absent, and the methods accept it.
@@ -88,7 +91,7 @@ func (n *node) child(names ...string) *node {
 	if n == nil || len(names) == 0 {
 		return n
 	}
-	for _, child := range n.children {
+	for _, child := range n.children[:min(len(n.children), maxLookup)] {
 		if child.name == names[0] {
 			return child.child(names[1:]...)
 		}

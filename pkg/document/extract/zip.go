@@ -65,10 +65,6 @@ func readZip(r request) result {
 		text, book = readODF(a)
 	case a.parts["/encrypted-package"] != nil:
 		panic(errEncrypted)
-	case a.parts["/xl/workbook.bin"] != nil:
-		panic(unsupported("a binary Excel file (.xlsb)", ".xlsx or CSV"))
-	case a.parts["/index/document.iwa"] != nil:
-		panic(unsupported("a Pages, Numbers or Keynote file", "PDF, .docx or .xlsx"))
 	case r.Want != wantSheets:
 		return result{Text: a.list(), Members: len(a.members)}
 	}
