@@ -44,12 +44,10 @@ func costlyMails(n int) map[string]string {
 	}
 }
 
-func readAsARunDoes(mail string) (text string) {
-	m, err := Parse([]byte(mail))
-	if err != nil {
-		return ""
+func readAsARunDoes(mail string) {
+	if m, err := Parse([]byte(mail)); err == nil {
+		Fresh(WithoutKnown(m.Text, []string{m.Text}))
 	}
-	return Fresh(WithoutKnown(m.Text, []string{m.Text}))
 }
 
 func TestMemoryGrowsNoFasterThanTheMail(t *testing.T) {

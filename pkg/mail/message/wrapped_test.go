@@ -66,7 +66,7 @@ func TestAnAttachedSignedMailIsNotTheSendersText(t *testing.T) {
 }
 
 func TestEncryptedMailIsSaidToBeSo(t *testing.T) {
-	m := parse(t, binaryEntity(smime, strings.Replace(signed(plainMail), "\x07\x02", "\x07\x03", 1)))
+	m := parse(t, binaryEntity(smime, strings.Replace(signed("\nA secret text."), "\x07\x02", "\x07\x03", 1)))
 	equal(t, "text", m.Text, "")
 	equal(t, "remarks", m.Remarks, []string{"The mail has a part that is encrypted or damaged, which Envoy " +
 		"cannot read."})
