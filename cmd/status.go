@@ -13,6 +13,7 @@ import (
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/prompt"
+	"envoy/pkg/mail/index"
 	"envoy/pkg/run"
 	"envoy/pkg/store/ledger"
 )
@@ -24,6 +25,8 @@ type status struct {
 	Open     map[string]int `json:"open_tasks"`
 	DailyUSD float64        `json:"daily_usd"`
 	Spend    []ledger.Spend `json:"spend"`
+	// Index is nil if it is turned off.
+	Index *index.Progress `json:"index"`
 }
 
 func (a *App) statusCommand() *cobra.Command {
@@ -61,6 +64,12 @@ func (a *App) readStatus(cfg *config.Config, maxAge time.Duration) (status, erro
 	case last.BudgetSpent:
 		s.Problem = "limits.daily_usd is spent"
 	}
+	if cfg.Index.Enabled {
+		p, err := cfg.IndexProgress()
+		if s.Index = &p; err != nil {
+			s.Problem = cmp.Or(s.Problem, err.Error())
+		}
+	}
 	err := reading(cfg, func(l *ledger.Ledger) error {
 		rows, err1 := l.OpenTasks()
 		for _, row := range rows {
@@ -86,6 +95,9 @@ func (a *App) printStatus(s status, zone *time.Location) error {
 		open = append(open, fmt.Sprintf("%d for %s", s.Open[what], what))
 	}
 	a.field("Waiting", cmp.Or(strings.Join(open, ", "), "nothing"), plain)
+	if s.Index != nil {
+		a.field("Mail index", s.Index.String(), plain)
+	}
 	a.field("Daily budget", fmt.Sprintf("$%.2f", s.DailyUSD), plain)
 	a.printf("\n")
 	return printList(a, s.Spend, "No spend in the last 7 days.", "DAY\tTIER\tCALLS\tCOST\tOF IT GUESTS", func(s ledger.Spend) []string {

@@ -82,6 +82,7 @@ func (e *exam) checks() []func(context.Context) []Check {
 	return []func(context.Context) []Check{
 		e.files,
 		e.imap,
+		e.index,
 		e.owners,
 		e.smtp,
 		e.roundTrip,

@@ -1,0 +1,110 @@
+package index
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/words"
+)
+
+const (
+	// A search fills the index for up to fillTime, unless one ran out of that time within fillPause.
+	fillTime, fillPause = 3 * time.Second, time.Minute
+	// candidateTime is how long a search may then spend on the mail that the server proposes.
+	candidateTime = 15 * time.Second
+)
+
+// cover makes the index hold all mail that may match q, or says how it falls short.
+func (x *Index) cover(ctx context.Context, asked time.Time, q Query) (caveat string, err error) {
+	if err := x.catchUp(ctx, asked, q.Unread); err != nil {
+		return "", err
+	}
+	exists := q.Folder == ""
+	if x.db.query(`SELECT true FROM folders WHERE name = ?`, q.Folder).into(&exists); !exists {
+		return "", mailbox.ErrNoFolder
+	}
+	caveat = x.closedFolders(q)
+	x.fillBriefly(ctx)
+	part := mailbox.HeaderOnly
+	if words.All(q.Text) != "" {
+		part = mailbox.Whole
+	}
+	scope, args := q.scope()
+	unread := x.unread(part, scope, args...)
+	candidates, err := x.candidates(ctx, q, unread)
+	if err != nil {
+		return "", err
+	}
+	// Mail that cannot be downloaded is counted below, and an outage shows at the next command.
+	_ = x.download(ctx, candidates, part, time.Now().Add(candidateTime), math.MaxInt64)
+	if n := len(unread) - len(candidates); n > 0 {
+		caveat += fmt.Sprintf("The index lacks %d of the mails, so the server searched those: by the exact words, "+
+			"and maybe not in attachments. ", n)
+	}
+	if n := len(x.unread(part, scope, args...)) - (len(unread) - len(candidates)); n > 0 {
+		caveat += fmt.Sprintf("INCOMPLETE: %d more may match and could not be read in time; narrow the search.", n)
+	}
+	return strings.TrimSpace(caveat), ctx.Err()
+}
+
+// closedFolders returns a caveat for each folder of q that the server would not open.
+func (x *Index) closedFolders(q Query) (caveat string) {
+	var name string
+	scope, args := Query{Folder: q.Folder}.scope()
+	x.db.query(`SELECT name FROM folders f WHERE validity = 0 AND `+scope, args...).
+		each(func() { caveat += fmt.Sprintf("INCOMPLETE: the server would not open %q. ", name) }, &name)
+	return caveat
+}
+
+// fillBriefly reads the newest mail that an index on disk lacks, and leaves the rest to Fill.
+func (x *Index) fillBriefly(ctx context.Context) {
+	if x.opts.Dir == "" || time.Since(x.ranOut) < fillPause {
+		return
+	}
+	until := time.Now().Add(fillTime)
+	err := x.download(ctx, x.unread(mailbox.Whole, "p.tries < ?", aloneAfter), mailbox.Whole, until, DailyBytes)
+	if err != nil || time.Now().After(until) {
+		x.ranOut = time.Now()
+	}
+	if len(x.unread(mailbox.Whole, "p.tries < ?", maxTries)) > 0 {
+		_ = os.Remove(x.marker()) // there may be none
+	}
+}
+
+// candidates asks the server which of places may match q. Where it cannot tell, they all may.
+func (x *Index) candidates(ctx context.Context, q Query, places []*place) ([]*place, error) {
+	var folders []string
+	for _, p := range places {
+		if !slices.Contains(folders, p.name) {
+			folders = append(folders, p.name)
+		}
+	}
+	if folders == nil {
+		return nil, nil
+	}
+	sieve := mailbox.Sieve{
+		From: words.Split(q.From), To: words.Split(q.To), Subject: words.Split(q.Subject), Text: words.Split(q.Text),
+		Secrets: x.opts.Secrets,
+	}
+	// The server's days are those of another zone.
+	if !q.Since.IsZero() {
+		sieve.Since = q.Since.AddDate(0, 0, -2)
+	}
+	if !q.Before.IsZero() {
+		sieve.Before = q.Before.AddDate(0, 0, 2)
+	}
+	passed, err := x.opts.Mailbox.Sift(ctx, folders, sieve)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(places), func(p *place) bool {
+		set := passed[slices.Index(folders, p.name)]
+		return set.Validity == p.validity && !set.UIDs.Has(p.uid)
+	}), nil
+}

@@ -1,0 +1,183 @@
+package mailbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-imap/v2/imapclient"
+)
+
+// Status tells whether a folder has changed, without opening it.
+type Status struct {
+	Folder
+	// All and Starred mark folders that only show the mail of others (RFC 6154, RFC 8457).
+	All, Starred bool
+	// Stamp changes when mail comes or goes. It is "" if the server's word cannot be had or trusted.
+	Stamp string
+	// StampsFlags says that Stamp also changes with every flag (RFC 7162).
+	StampsFlags bool
+}
+
+// Survey returns the status of every folder that there is now, in one round trip.
+func (m *Mailbox) Survey(ctx context.Context) (all []Status, err error) {
+	err = m.do(ctx, "ask for the status of the folders", func(c call) (err error) {
+		var outdated bool
+		if all, outdated, err = c.survey(); outdated && err == nil {
+			c.tree.Lock()
+			c.tree.folders = nil
+			c.tree.Unlock()
+			all, _, err = c.survey()
+		}
+		return err
+	})
+	return all, err
+}
+
+// survey also reports whether folders came or went since the session listed them.
+func (s *session) survey() (all []Status, outdated bool, err error) {
+	defer s.turns.wait("", afresh)()
+	err = s.withTree(func(t *tree) error {
+		items := &imap.StatusOptions{UIDValidity: true, UIDNext: true, NumMessages: true, NumUnseen: true,
+			HighestModSeq: s.caps.Has(imap.CapCondStore)}
+		asked := make([]*imapclient.StatusCommand, len(t.folders))
+		for i, f := range t.folders {
+			asked[i] = s.client.Status(f.wire, items)
+		}
+		listed, err := s.client.List("", "*", nil).Collect()
+		var now tree
+		now.fill(listed, nil)
+		outdated = !slices.EqualFunc(now.folders, t.folders, func(a, b folder) bool { return a.wire == b.wire })
+		for i, f := range t.folders {
+			status := Status{Folder: f.Folder, All: f.has(`\All`), Starred: f.has(`\Flagged`) || f.has(`\Important`)}
+			// The status of the selected folder may be old (RFC 3501 section 6.3.10).
+			d, err := asked[i].Wait()
+			if err == nil && f.wire != s.selected && d.UIDNext != 0 && d.NumMessages != nil && d.NumUnseen != nil {
+				status.Stamp = fmt.Sprint(d.UIDValidity, d.UIDNext, *d.NumMessages, *d.NumUnseen, d.HighestModSeq)
+				status.StampsFlags = d.HighestModSeq != 0
+			}
+			all = append(all, status)
+		}
+		return err
+	})
+	return all, outdated, err
+}
+
+// Listing is the mail of a folder that is not marked deleted. Its Validity is 0
+// if the server would not tell.
+type Listing struct {
+	Set
+	Unread, Flagged, Answered UIDs
+}
+
+// List returns what each of the named folders holds, in one round trip.
+func (m *Mailbox) List(ctx context.Context, names []string) (all []Listing, err error) {
+	searches := []imap.SearchCriteria{
+		{NotFlag: []Flag{imap.FlagDeleted}}, {NotFlag: []Flag{Seen}}, {Flag: []Flag{Flagged}}, {Flag: []Flag{Answered}},
+	}
+	found := make([]Set, len(names)*len(searches))
+	err = m.do(ctx, "list the mail of the folders", func(c call) error {
+		stops := make([]stop, len(found))
+		for i := range stops {
+			stops[i] = c.searchStop(names[i/len(searches)], searches[i%len(searches)], &found[i])
+		}
+		return c.tour(stops)
+	})
+	for sets := range slices.Chunk(found, len(searches)) {
+		if slices.ContainsFunc(sets, func(s Set) bool { return s.Validity != sets[0].Validity }) {
+			sets[0] = Set{Folder: sets[0].Folder}
+		}
+		all = append(all, Listing{sets[0], sets[1].UIDs, sets[2].UIDs, sets[3].UIDs})
+	}
+	return all, err
+}
+
+// Part says how much of a mail to download.
+type Part int
+
+// Each part includes those before it.
+const (
+	SizeAndDate Part = iota + 1
+	HeaderOnly
+	Whole
+)
+
+// Order asks for one part of each mail in a set.
+type Order struct {
+	Set
+	Part Part
+}
+
+// Collect downloads from many folders in one round trip, and leaves flags alone.
+// Each mail comes to use with the bytes of its part. Mail that is gone or withheld
+// does not come, and after a lost connection a mail may come a second time.
+func (m *Mailbox) Collect(ctx context.Context, orders []Order, use func(Order, Head, []byte)) error {
+	return m.do(ctx, "download mail", func(c call) error {
+		var stops []stop
+		for _, order := range orders {
+			for _, order.UIDs = range order.UIDs.batches() {
+				stops = append(stops, c.fetchStop(order, use))
+			}
+		}
+		return c.tour(stops)
+	})
+}
+
+// Sieve narrows down the mail that is worth downloading for a search.
+type Sieve struct {
+	From, To, Subject, Text []string  // mail must have each of these in that field
+	Since, Before           time.Time // by day of arrival
+	// Mail with one of Secrets in a field that is searched passes whatever the
+	// words are, so that the answer tells nothing of how a secret is spelled.
+	Secrets []string
+}
+
+// Sift returns what passes the sieve in each of the named folders. A set's
+// Validity is 0 if the server would not search that folder, or took too long.
+func (m *Mailbox) Sift(ctx context.Context, names []string, sieve Sieve) ([]Set, error) {
+	found := make([]Set, len(names))
+	patience := 3 * m.account.Patience() // a server with no index of its own is silent until it has read every mail
+	err := m.doWithin(ctx, "search the folders", patience, patience, func(c call) error {
+		stops := make([]stop, len(names))
+		for i, name := range names {
+			stops[i] = c.searchStop(name, sieve.criteria(), &found[i])
+		}
+		err := c.tour(stops)
+		if err != nil && c.retry && c.conn.Stalled() {
+			return errSlow
+		}
+		return err
+	})
+	if errors.Is(err, errSlow) {
+		err = nil
+	}
+	return found, err
+}
+
+func (v Sieve) criteria() imap.SearchCriteria {
+	c := imap.SearchCriteria{Text: v.Text}
+	var bypasses []imap.SearchCriteria
+	for key, values := range map[string][]string{"From": v.From, "To": v.To, "Subject": v.Subject} {
+		for _, value := range values {
+			c.Header = append(c.Header, header(key, value)...)
+		}
+		for _, secret := range v.Secrets {
+			if len(values) > 0 {
+				bypasses = append(bypasses, imap.SearchCriteria{Header: header(key, secret)})
+			}
+		}
+	}
+	for _, secret := range v.Secrets {
+		if len(v.Text) > 0 {
+			bypasses = append(bypasses, imap.SearchCriteria{Text: []string{secret}})
+		}
+	}
+	for _, bypass := range bypasses {
+		c = imap.SearchCriteria{Or: [][2]imap.SearchCriteria{{c, bypass}}}
+	}
+	c.Since, c.Before, c.NotFlag = v.Since, v.Before, []Flag{imap.FlagDeleted}
+	return c
+}

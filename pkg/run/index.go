@@ -1,0 +1,52 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"envoy/pkg/app/config"
+	"envoy/pkg/document/extract"
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/index"
+	"envoy/pkg/mail/mailbox"
+)
+
+const (
+	// idleFill leaves room for the last batch within the 20 s that a run may spend on the index.
+	idleFill = 17 * time.Second
+	// FillIndex holds the state folder for fillTurn at a time, and then leaves it free for fillPause.
+	fillTurn, fillPause = 3 * time.Second, 50 * time.Millisecond
+)
+
+// FillIndex indexes the whole mailbox, and gives way to runs as it goes. It
+// calls report after each turn, and returns how far it got.
+func FillIndex(ctx context.Context, cfg *config.Config, now func() time.Time, report func(index.Progress)) (
+	p index.Progress, err error) {
+	box, documents := mailbox.New(cfg.IMAPAccount()), extract.New(cfg.StatePath("cache"))
+	x := cfg.MailIndex(box, documents, now)
+	defer func() { _ = errors.Join(x.Close(), documents.Close(), box.Close()) }()
+	lock := flock.New(cfg.StatePath("run.lock"), flock.SetPermissions(0o600))
+	for more := true; more && err == nil; {
+		if err = os.MkdirAll(cfg.StateDir, 0o700); err == nil {
+			_, err = lock.TryLockContext(ctx, fillPause)
+		}
+		if err != nil {
+			return p, fault.Config(fmt.Errorf("lock the state folder: %w", err),
+				"state_dir must be a folder that this user can write to")
+		}
+		if more, err = x.Fill(ctx, fillTurn, cfg.DownloadLimit()); err == nil {
+			p, err = x.Progress()
+			report(p)
+		}
+		_ = lock.Unlock() // closing its file unlocks it in any case
+		if more {
+			time.Sleep(fillPause)
+		}
+	}
+	return p, err
+}
