@@ -41,12 +41,15 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		"unknown model":  {func(c *cli) { c.Set("models.full.id", "gone") }, "model", doctor.Fail, "model"},
 		"missing key":    {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
 		"bad phase":      {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
-		"damaged ledger": {func(c *cli) { c.WriteFile("state/ledger.db", strings.Repeat("junk", 500)) }, "state", doctor.Fail, "backup"},
-		"damaged key":    {func(c *cli) { c.WriteFile("state/signing.key", "junk") }, "state", doctor.Fail, "backup"},
-		"state is file":  {func(c *cli) { c.WriteFile("state", "") }, "state", doctor.Fail, "state_dir"},
-		"open secret":    {func(c *cli) { c.Must(os.Chmod(c.Path("key"), 0o644)) }, "secrets", doctor.Warn, "chmod 600"},
-		"no mail yet":    {func(c *cli) { c.Set("trust.tag", tag) }, "owner", doctor.Warn, "envoy+TAG@example.org"},
-		"no proof":       {func(c *cli) { c.Deliver(world.Mail{Unproven: true}) }, "owner", doctor.Fail, "set trust.tag"},
+		"damaged ledger": {func(c *cli) { c.WriteFile("state/ledger.db", strings.Repeat("junk", 500)) }, "state",
+			doctor.Fail, "backup"},
+		"damaged key":   {func(c *cli) { c.WriteFile("state/signing.key", "junk") }, "state", doctor.Fail, "backup"},
+		"state is file": {func(c *cli) { c.WriteFile("state", "") }, "state", doctor.Fail, "state_dir"},
+		"open secret": {func(c *cli) { c.Must(os.Chmod(c.Path("key"), 0o644)) }, "secrets", doctor.Warn,
+			"chmod 600"},
+		"no mail yet": {func(c *cli) { c.Set("trust.tag", tag) }, "owner", doctor.Warn, "envoy+TAG@example.org"},
+		"no proof": {func(c *cli) { c.Deliver(world.Mail{Unproven: true}) }, "owner", doctor.Fail,
+			"set trust.tag"},
 		"calendar down": {
 			func(c *cli) { c.Set("calendar.url", "http://"+testbed.UnusedAddr(t)) },
 			"calendar", doctor.Fail, "check [calendar]",
@@ -61,7 +64,8 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		},
 		"unproven Cc": {
 			func(c *cli) {
-				c.Deliver(world.Mail{Unproven: true, Header: map[string]string{"To": world.Stranger, "Cc": world.Envoy}})
+				c.Deliver(world.Mail{Unproven: true,
+					Header: map[string]string{"To": world.Stranger, "Cc": world.Envoy}})
 				c.Ask("Later", "")
 			},
 			"owner", doctor.Fail, "mail that others get too",
@@ -142,7 +146,7 @@ func TestDoctorSaysWhatWentWrongWithItsTestMail(t *testing.T) {
 	for want, spoil := range map[string]func(*cli){
 		"may make folders":          func(c *cli) { c.IMAP.Always("CREATE", reply("TAG NO operation not allowed")) },
 		"SendAsDenied":              func(c *cli) { c.SMTP.Always("DATA", reply("554 5.2.0 SendAsDeniedException")) },
-		"did not arrive":            func(c *cli) { c.Set("trust.tag", "k3vq9x2m7hd4") }, // this server has no plus addresses
+		"did not arrive":            func(c *cli) { c.Set("trust.tag", "k3vq9x2m7hd4") }, // it has no plus addresses
 		"no such user":              func(c *cli) { c.SMTP.Always("RCPT", reply("550 5.1.1 no such user")) },
 		`but in the folder "INBOX"`: func(*cli) {},
 	} {

@@ -47,7 +47,7 @@ OPENAI_API_KEY (with --base-url, ENVOY_API_KEY) and, for Google's OAuth, ENVOY_C
 	flags := c.Flags()
 	flags.StringVar(&s.Account, "address", "", "the mailbox's `address`")
 	flags.StringSliceVar(&s.Owners, "owner", nil, "an owner's `address`; may be repeated")
-	flags.BoolVar(&s.OwnMailbox, "own-mailbox", false, "the mailbox is the owner's; Envoy gets a plus form of its address")
+	flags.BoolVar(&s.OwnMailbox, "own-mailbox", false, "the mailbox is the owner's, and Envoy's address a plus form")
 	providers := strings.Join(config.ProviderNames(), ", ")
 	flags.StringVar(&s.Provider, "provider", "", providers+" (default: from the address)")
 	choices(c, "provider", config.ProviderNames()...)

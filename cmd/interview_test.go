@@ -33,7 +33,8 @@ func TestFormAsksOnlyWhatIsMissing(t *testing.T) {
 			flags: config.Setup{LocalURL: "http://127.0.0.1:11434/v1"},
 			keys:  "ada\rada@example.org\r3\r2\rOther\rimap.example.org\r\r\r\r\rhush\r2\r\r\rqwen\r",
 			want: config.Setup{
-				Account: ada[0], OwnMailbox: true, IMAP: "imaps://imap.example.org", SMTP: "smtps://smtp.example.org", Username: ada[0],
+				Account: ada[0], OwnMailbox: true, IMAP: "imaps://imap.example.org", SMTP: "smtps://smtp.example.org",
+				Username: ada[0],
 				Password: "hush", LocalURL: "http://127.0.0.1:11434/v1", LocalModel: "qwen",
 			},
 		},

@@ -54,7 +54,8 @@ func (c *Config) Notes() *notes.Store { return notes.Open(c.NotesDir, c.StatePat
 func (c *Config) Phases() (*phase.Set, error) {
 	set, problems := phase.Load(os.DirFS(c.NotesDir))
 	if problems != nil {
-		return nil, fault.Config(fmt.Errorf("in %s, %w", c.NotesDir, problems[0]), "`envoy phases lint` lists every fault")
+		err := fmt.Errorf("in %s, %w", c.NotesDir, problems[0])
+		return nil, fault.Config(err, "`envoy phases lint` lists every fault")
 	}
 	return set, nil
 }

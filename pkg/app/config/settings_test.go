@@ -36,7 +36,8 @@ func TestPresetComesFromTheNameTheServerOrTheAddress(t *testing.T) {
 		{"envoy@example.org", `imap.url = "imap://127.0.0.1:1143"` + own, "smtps://mail.example.org  false"},
 	} {
 		c := parse(t, strings.Replace(least, "envoy@fastmail.com", test.address, 1)+test.more, nil)
-		equal(t, test.address+" "+test.more, fmt.Sprint(c.SMTP.URL, " ", c.Trust.AuthservID, " ", c.SavesSent()), test.want)
+		equal(t, test.address+" "+test.more, fmt.Sprint(c.SMTP.URL, " ", c.Trust.AuthservID, " ", c.SavesSent()),
+			test.want)
 	}
 }
 
@@ -84,8 +85,10 @@ func TestRelayWithItsOwnPasswordNeverGetsTheToken(t *testing.T) {
 
 func TestKeyGoesOnlyToItsOwnURL(t *testing.T) {
 	const other = "https://models.example.org/v1"
-	shared, elsewhere := "models.api_key_file = "+secretFile(t, "shared\n")+"\n", `models.full.base_url = "`+other+"\"\n"
-	ambient, redirected := env{"OPENAI_API_KEY": "ambient"}, env{"OPENAI_API_KEY": "ambient", "OPENAI_BASE_URL": other + "/"}
+	shared := "models.api_key_file = " + secretFile(t, "shared\n") + "\n"
+	elsewhere := `models.full.base_url = "` + other + "\"\n"
+	ambient := env{"OPENAI_API_KEY": "ambient"}
+	redirected := env{"OPENAI_API_KEY": "ambient", "OPENAI_BASE_URL": other + "/"}
 	key := func(m llm.Model) string {
 		if m.Key == nil {
 			return "none"
@@ -106,7 +109,8 @@ func TestKeyGoesOnlyToItsOwnURL(t *testing.T) {
 		{shared + elsewhere, ambient, "shared", "none"},
 		{shared + elsewhere + "models.full.api_key_file = " + secretFile(t, "own"), ambient, "shared", "own"},
 		{shared + `models.full.base_url = "` + OpenAI + `/"`, nil, "shared", "shared"},
-		{shared + `models.base_url = "` + other + "\"\n" + `models.full.base_url = "` + OpenAI + `"`, nil, "shared", "fault"},
+		{shared + `models.base_url = "` + other + "\"\n" + `models.full.base_url = "` + OpenAI + `"`, nil, "shared",
+			"fault"},
 		{elsewhere, ambient, "ambient", "none"},
 		{elsewhere, redirected, "fault", "ambient"},
 		{`models.base_url = "` + other + `"`, ambient, "none", "none"},
@@ -117,7 +121,8 @@ func TestKeyGoesOnlyToItsOwnURL(t *testing.T) {
 }
 
 func TestTierKeepsItsDefaultsBesideWhatItSets(t *testing.T) {
-	c := parse(t, least+"[models]\nmini = { effort = \"High\" }\nnano = { id = \"mine\", prices = { input = 2, output = 3 } }\nfull.id = \"unpriced\"", nil)
+	c := parse(t, least+"[models]\nmini = { effort = \"High\" }\n"+
+		"nano = { id = \"mine\", prices = { input = 2, output = 3 } }\nfull.id = \"unpriced\"", nil)
 	mini := c.Model("mini")
 	equal(t, "mini", mini.ID+" "+mini.Effort, defaults().Models.Mini.ID+" high")
 	equal(t, "nano's prices", c.Model("nano").Prices, llm.Prices{Input: 2, Cached: 2, CacheWrite: 2, Output: 3})
@@ -125,7 +130,8 @@ func TestTierKeepsItsDefaultsBesideWhatItSets(t *testing.T) {
 }
 
 func TestSandboxHidesEverySecret(t *testing.T) {
-	hidden := parse(t, least+"smtp.password_file = \"/a\"\nmodels.nano.api_key_file = \"/b\"\nstate_dir = \"/c\"", env{"HOME": "/home/ada"}).Jail().Hidden
+	hidden := parse(t, least+"smtp.password_file = \"/a\"\nmodels.nano.api_key_file = \"/b\"\nstate_dir = \"/c\"",
+		env{"HOME": "/home/ada"}).Jail().Hidden
 	for _, path := range []string{"/a", "/b", "/c", "/home/ada", "/etc/Zoë's envoy/config.toml"} {
 		equal(t, path+" hidden", slices.Contains(hidden, path), true)
 	}

@@ -19,7 +19,8 @@ import (
 func TestPlainTextIsOnlyForLoopback(t *testing.T) {
 	for address, plain := range map[string]bool{
 		"imap://127.0.0.1:1143": true, "smtp://[::1]": true, "imap://LocalHost": true,
-		"imaps://127.0.0.1": false, "imap://mail.example.org": false, "smtp://192.0.2.1": false, "imap://localhost.example.org": false,
+		"imaps://127.0.0.1": false, "imap://mail.example.org": false, "smtp://192.0.2.1": false,
+		"imap://localhost.example.org": false,
 	} {
 		u, _ := url.Parse(address)
 		if config, err := (Account{URL: u}).tlsConfig(); err != nil || (config == nil) != plain {
@@ -63,14 +64,17 @@ func TestDialClassesItsFailures(t *testing.T) {
 }
 
 func TestARefusalNeverQuotesTheSecret(t *testing.T) {
-	err := Account{URL: &url.URL{Host: "mail.example.org"}}.Refused("BAD LOGIN envoy hunter2", "hunter2", func(string) bool { return true })
+	err := Account{URL: &url.URL{Host: "mail.example.org"}}.Refused("BAD LOGIN envoy hunter2", "hunter2",
+		func(string) bool { return true })
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Error(err)
 	}
 }
 
 func TestAFailureToGetASecretIsASetupFaultUnlessClassed(t *testing.T) {
-	for cause, want := range map[error]fault.Class{errors.New("no file"): fault.Setup, fault.Temporary(errors.New("busy")): fault.Outage} {
+	for cause, want := range map[error]fault.Class{
+		errors.New("no file"): fault.Setup, fault.Temporary(errors.New("busy")): fault.Outage,
+	} {
 		a := Account{Token: func(context.Context) (string, error) { return "", cause }}
 		if _, err := a.Secret(t.Context()); fault.ClassOf(err) != want {
 			t.Errorf("%v has class %d", err, fault.ClassOf(err))

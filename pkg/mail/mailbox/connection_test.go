@@ -20,8 +20,9 @@ func TestOneUnansweredFetchFailsAlone(t *testing.T) {
 	t.Parallel()
 	for name, action := range map[string]testbed.Action{
 		"blocking the rest": {Stall: true}, "skipped": {Swallow: true},
-		"dropping the connection": {Cut: true}, "without a body": {Reply: "* 5 FETCH (UID 5 BODY[] NIL)\r\nTAG OK done"},
-		"without a word": {Reply: "TAG OK done"},
+		"dropping the connection": {Cut: true},
+		"without a body":          {Reply: "* 5 FETCH (UID 5 BODY[] NIL)\r\nTAG OK done"},
+		"without a word":          {Reply: "TAG OK done"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,7 +132,9 @@ func TestCapabilitiesAreThoseAfterLogin(t *testing.T) {
 }
 
 func TestARefusedLoginIsTriedOnceAndGivesTheHint(t *testing.T) {
-	w := inMemory(t, capable, func(a *account.Account) { a.Password, a.Hint = testbed.Secret("wrong"), "use an app password" })
+	w := inMemory(t, capable, func(a *account.Account) {
+		a.Password, a.Hint = testbed.Secret("wrong"), "use an app password"
+	})
 	together(5, func(int) { fails(t, scan(t, w.Mailbox), fault.Setup, "use an app password") })
 	equal(t, w.proxy.Connections(), 1)
 }
@@ -167,7 +170,8 @@ func TestTLSNeedsTheRightAuthority(t *testing.T) {
 	config, ca := testbed.PrivateCA(t)
 	_, otherCA := testbed.PrivateCA(t)
 	for _, scheme := range []string{"imap", "imaps"} {
-		a := testbed.Account(scheme, testbed.StartLoopback(t, loopback.Options{TLS: config, ImplicitTLS: scheme == "imaps"}).IMAPAddr)
+		a := testbed.Account(scheme, testbed.StartLoopback(t,
+			loopback.Options{TLS: config, ImplicitTLS: scheme == "imaps"}).IMAPAddr)
 		a.CAFile = ca
 		ok(t, scan(t, connect(t, a)))
 		a.CAFile = otherCA

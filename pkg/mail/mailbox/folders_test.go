@@ -41,7 +41,8 @@ func TestGermanFoldersUnderAnINBOXPrefix(t *testing.T) {
 		w := at(t, testbed.StartDovecotWith(t, capabilities, testbed.Layout{Prefix: "INBOX.", Separator: ".",
 			Folders: map[string]string{"Gesendet": "", "Entwürfe": "", "Papierkorb": ""}}))
 		w.resolves(map[string]string{
-			"Sent": "Gesendet=Sent", "Drafts": "Entwürfe=Drafts", "ENTWU\u0308RFE": "Entwürfe=Drafts", "Trash": "Papierkorb=Trash",
+			"Sent": "Gesendet=Sent", "Drafts": "Entwürfe=Drafts", "ENTWU\u0308RFE": "Entwürfe=Drafts",
+			"Trash":          "Papierkorb=Trash",
 			"INBOX.Gesendet": "Gesendet=Sent", "inbox/Gesendet": "Gesendet=Sent", "Envoy.Waiting": "Envoy/Waiting",
 		})
 		stored, err := w.Append(t.Context(), delivery("Envoy/Waiting", 1))
@@ -50,7 +51,8 @@ func TestGermanFoldersUnderAnINBOXPrefix(t *testing.T) {
 		ok(t, second(w.Move(t.Context(), stored, "Drafts", false)))
 		equal(t, w.holds("INBOX.Entwürfe"), "Mail 1")
 
-		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"INBOX", "inbox", ".", "/", " ", "sent", "Gesendet", "Junk", "x"}))
+		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"INBOX", "inbox", ".", "/", " ", "sent", "Gesendet", "Junk",
+			"x"}))
 		rapid.Check(t, func(r *rapid.T) {
 			once, err := w.Resolve(t.Context(), strings.Join(pieces.Draw(r, "name"), ""))
 			if twice, _ := w.Resolve(t.Context(), once.Name); err != nil || twice != once {

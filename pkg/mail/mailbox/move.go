@@ -61,7 +61,8 @@ func (v *move) batch(s *session, batch UIDs, inPlace bool) error {
 		s.moving.Lock()
 		defer s.moving.Unlock()
 	}
-	present, err := s.search(imap.SearchCriteria{UID: []imap.UIDSet{batch.runs()}, NotFlag: []imap.Flag{imap.FlagDeleted}})
+	undeleted := imap.SearchCriteria{UID: []imap.UIDSet{batch.runs()}, NotFlag: []imap.Flag{imap.FlagDeleted}}
+	present, err := s.search(undeleted)
 	v.there = v.there.Union(present)
 	if err != nil {
 		return err

@@ -158,8 +158,10 @@ func TestARefusedSearchIsOnlyThatRequestsTrouble(t *testing.T) {
 	w.proxy.Always("Grüße", testbed.Action{Swallow: true})
 	w.proxy.Always(`HEADER "`, testbed.Action{Reply: "TAG BAD cannot search by header"})
 	fails(t, second(w.Search(t.Context(), mailbox.Query{Text: "Grüße"})), fault.Unclassed, "only for ASCII")
-	fails(t, second(w.Search(t.Context(), mailbox.Query{MessageIDs: []string{id(1)}})), fault.Unclassed, "cannot search by header")
-	fails(t, second(w.Search(t.Context(), mailbox.Query{Folder: "Nowhere"})), fault.Unclassed, `"Nowhere": no such folder`)
+	fails(t, second(w.Search(t.Context(), mailbox.Query{MessageIDs: []string{id(1)}})), fault.Unclassed,
+		"cannot search by header")
+	fails(t, second(w.Search(t.Context(), mailbox.Query{Folder: "Nowhere"})), fault.Unclassed,
+		`"Nowhere": no such folder`)
 	found, err := w.Find(t.Context(), "INBOX", id(2))
 	ok(t, err)
 	equal(t, found.UIDs.String(), "2")

@@ -28,7 +28,8 @@ func TestUIDsBehaveAsSets(t *testing.T) {
 					t.Fatalf("%v: Has(%d) is %v", got, uid, !in)
 				}
 			}
-			if !slices.Equal(got.Slice(), want) || got.Len() != len(want) || got.String() != mailbox.UIDsOf(want...).String() {
+			if !slices.Equal(got.Slice(), want) || got.Len() != len(want) ||
+				got.String() != mailbox.UIDsOf(want...).String() {
 				t.Fatalf("got %v, want %v", got, want)
 			}
 		}

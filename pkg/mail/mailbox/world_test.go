@@ -69,7 +69,8 @@ func onBoth(t *testing.T, capabilities string, test func(*testing.T, *world)) {
 func id(n int) string { return fmt.Sprintf("<%d@example.org>", n) }
 
 func mail(n int) []byte {
-	return fmt.Appendf(nil, "From: ada@example.org\r\nTo: envoy@example.org\r\nSubject: Mail %d\r\nMessage-ID:\r\n %s\r\n\r\nBody %d.\r\n", n, id(n), n)
+	return fmt.Appendf(nil, "From: ada@example.org\r\nTo: envoy@example.org\r\nSubject: Mail %d\r\n"+
+		"Message-ID:\r\n %s\r\n\r\nBody %d.\r\n", n, id(n), n)
 }
 
 func delivery(folder string, n int) mailbox.Delivery {
@@ -136,7 +137,8 @@ func is(t *testing.T, err, want error) {
 func fails(t *testing.T, err error, class fault.Class, text string) {
 	t.Helper()
 	if err == nil || fault.ClassOf(err) != class || !strings.Contains(err.Error()+fault.HintOf(err), text) {
-		t.Errorf("got error %v (class %d, hint %q), want class %d and %q", err, fault.ClassOf(err), fault.HintOf(err), class, text)
+		t.Errorf("got error %v (class %d, hint %q), want class %d and %q", err, fault.ClassOf(err), fault.HintOf(err),
+			class, text)
 	}
 }
 

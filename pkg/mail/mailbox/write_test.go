@@ -142,7 +142,8 @@ func TestMoveSaysWhereMailWent(t *testing.T) {
 			w.person.SetFlag("INBOX", 1, `\Deleted`, true)
 			moved, err := w.Move(t.Context(), uids(2, 4, 7), "Bills/2026", false)
 			ok(t, err)
-			equal(t, moved, mailbox.Moved{Count: 2, Folder: "Bills/2026", Validity: w.in("Bills/2026")().Validity, UIDs: map[uint32]uint32{2: 1, 4: 2}})
+			equal(t, moved, mailbox.Moved{Count: 2, Folder: "Bills/2026", Validity: w.in("Bills/2026")().Validity,
+				UIDs: map[uint32]uint32{2: 1, 4: 2}})
 			moved, err = w.Move(t.Context(), uids(2, 4), "Bills/2026", true)
 			ok(t, err)
 			equal(t, moved.Count, 0)
@@ -156,7 +157,9 @@ func TestMoveSaysWhereMailWent(t *testing.T) {
 
 func TestAMoveThatIsCutAnywhereMakesOneCopy(t *testing.T) {
 	t.Parallel()
-	for command, capabilities := range map[string]string{"UID MOVE": capable, "UID COPY": noMove, "UID STORE": noMove, "UID EXPUNGE": noMove} {
+	for command, capabilities := range map[string]string{
+		"UID MOVE": capable, "UID COPY": noMove, "UID STORE": noMove, "UID EXPUNGE": noMove,
+	} {
 		for _, action := range []testbed.Action{{Cut: true}, {CutAfter: true}} {
 			t.Run(fmt.Sprint(command, " after ", action.CutAfter), func(t *testing.T) {
 				w := inMemory(t, capabilities)
@@ -224,7 +227,8 @@ func TestManyTasksShareAFewRoundTrips(t *testing.T) {
 		if t.Logf("%d round trips", spent); spent > 20 {
 			t.Error("144 calls were not pipelined")
 		}
-		equal(t, []int{strings.Count(w.holds("INBOX"), `\Seen`), len(w.person.List("Sent")), w.proxy.Connections()}, []int{48, 48, 1})
+		equal(t, []int{strings.Count(w.holds("INBOX"), `\Seen`), len(w.person.List("Sent")), w.proxy.Connections()},
+			[]int{48, 48, 1})
 	})
 }
 
@@ -249,7 +253,8 @@ func TestMixedCallsOnSeveralFoldersGetTheirOwnAnswers(t *testing.T) {
 					is(t, second(w.Move(t.Context(), stored, "Trash", false)), nil)
 				}
 			})
-			equal(t, []int{len(w.person.List("Trash")), len(w.person.List("Folder1")), w.proxy.Connections()}, []int{12, 0, 1})
+			equal(t, []int{len(w.person.List("Trash")), len(w.person.List("Folder1")), w.proxy.Connections()},
+				[]int{12, 0, 1})
 		})
 	}
 }
@@ -261,7 +266,8 @@ func TestConcurrentMovesLearnTheirOwnNewUIDs(t *testing.T) {
 	together(16, func(n int) {
 		moved, err := w.Move(t.Context(), uids(uint32(n)), "Archive", false)
 		is(t, err, nil)
-		raw, err := w.Fetch(t.Context(), mailbox.Set{Folder: moved.Folder, Validity: moved.Validity, UIDs: mailbox.UIDsOf(moved.UIDs[uint32(n)])})
+		raw, err := w.Fetch(t.Context(), mailbox.Set{Folder: moved.Folder, Validity: moved.Validity,
+			UIDs: mailbox.UIDsOf(moved.UIDs[uint32(n)])})
 		equal(t, []any{raw, err}, []any{mail(n), nil})
 	})
 }

@@ -126,10 +126,12 @@ func TestDeviceFlowShowsTheCodeAndStoresTheToken(t *testing.T) {
 		} else if !strings.Contains(form.Get("scope"), "offline_access") {
 			return 400, `{"error":"invalid_scope"}`
 		}
-		return 200, `{"device_code":"device","user_code":"WXYZ","verification_uri":"https://example.org/device","interval":1,"expires_in":60}`
+		return 200, `{"device_code":"device","user_code":"WXYZ","verification_uri":"https://example.org/device",
+			"interval":1,"expires_in":60}`
 	})
 	var out strings.Builder
-	if err := a.Login(t.Context(), "envoy@example.org", &out); err != nil || !strings.Contains(out.String(), "example.org/device and enter the code WXYZ") {
+	err := a.Login(t.Context(), "envoy@example.org", &out)
+	if err != nil || !strings.Contains(out.String(), "example.org/device and enter the code WXYZ") {
 		t.Fatalf("printed %q, %v", &out, err)
 	}
 	expectLogin(t, a, "refresh-2")
@@ -161,7 +163,8 @@ func (b *browser) Write(printed []byte) (int, error) {
 func TestLoopbackFlowChecksStateAndProvesItsKey(t *testing.T) {
 	b := &browser{answer: "code=right"}
 	a := app(t, "gmail", func(form url.Values) (int, string) {
-		if form.Get("code") != "right" || oauth2.S256ChallengeFromVerifier(form.Get("code_verifier")) != b.challenge.Load() {
+		if form.Get("code") != "right" ||
+			oauth2.S256ChallengeFromVerifier(form.Get("code_verifier")) != b.challenge.Load() {
 			return 400, `{"error":"invalid_grant"}`
 		}
 		return 200, granted
@@ -173,10 +176,13 @@ func TestLoopbackFlowChecksStateAndProvesItsKey(t *testing.T) {
 }
 
 func TestLoginWithoutLastingAccessStoresNothing(t *testing.T) {
-	for answer, want := range map[string]string{"error=access_denied": "access_denied", "code=right": "no lasting access"} {
+	for answer, want := range map[string]string{
+		"error=access_denied": "access_denied", "code=right": "no lasting access",
+	} {
 		a := app(t, "gmail", func(url.Values) (int, string) { return 200, `{"access_token":"brief"}` })
 		err := a.Login(t.Context(), "envoy@example.org", &browser{answer: answer})
-		if _, missing := os.Stat(a.TokenFile); missing == nil || fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), want) {
+		_, missing := os.Stat(a.TokenFile)
+		if missing == nil || fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", answer, err)
 		}
 	}

@@ -82,7 +82,8 @@ func equal[T any](t *testing.T, got, want T) {
 func fails(t *testing.T, err error, class fault.Class, text string) {
 	t.Helper()
 	if err == nil || fault.ClassOf(err) != class || !strings.Contains(err.Error()+fault.HintOf(err), text) {
-		t.Errorf("got error %v (class %d, hint %q), want class %d and %q", err, fault.ClassOf(err), fault.HintOf(err), class, text)
+		t.Errorf("got error %v (class %d, hint %q), want class %d and %q", err, fault.ClassOf(err), fault.HintOf(err),
+			class, text)
 	}
 }
 
@@ -93,7 +94,8 @@ func TestALaterMailCostsOnlyItsOwnFourRoundTrips(t *testing.T) {
 	w.delivers(ada)
 	w.delivers(bob)
 	equal(t, []int{w.proxy.Connections(), w.proxy.RoundTrips()}, []int{1, 11})
-	equal(t, w.server.Sent(), []loopback.Sent{{To: []string{ada}, Raw: []byte(mail)}, {To: []string{bob}, Raw: []byte(mail)}})
+	equal(t, w.server.Sent(), []loopback.Sent{{To: []string{ada}, Raw: []byte(mail)},
+		{To: []string{bob}, Raw: []byte(mail)}})
 }
 
 func TestManyMailsShareFourConnections(t *testing.T) {
@@ -119,7 +121,8 @@ func TestARefusedRecipientDoesNotStopTheOthers(t *testing.T) {
 	equal(t, w.delivers(bob, injected, ada), []string{bob, injected})
 	equal(t, w.delivers(bob), []string{bob})
 	w.delivers(ada)
-	equal(t, w.server.Sent(), []loopback.Sent{{To: []string{ada}, Raw: []byte(mail)}, {To: []string{ada}, Raw: []byte(mail)}})
+	equal(t, w.server.Sent(), []loopback.Sent{{To: []string{ada}, Raw: []byte(mail)},
+		{To: []string{ada}, Raw: []byte(mail)}})
 }
 
 func TestANonASCIIAddressNeedsSMTPUTF8(t *testing.T) {
@@ -169,7 +172,9 @@ func TestADeferredRecipientHoldsUpOnlyThatMail(t *testing.T) {
 }
 
 func TestARefusedSenderIsASetupFault(t *testing.T) {
-	for command, reply := range map[string]string{"MAIL": "550 not yours", "RCPT": "553 5.7.1 Sender address rejected: not yours"} {
+	for command, reply := range map[string]string{
+		"MAIL": "550 not yours", "RCPT": "553 5.7.1 Sender address rejected: not yours",
+	} {
 		w := start(t)
 		w.proxy.Always(command, testbed.Action{Reply: reply})
 		fails(t, w.failure(ada), fault.Setup, "not yours")
@@ -278,7 +283,8 @@ func TestTLSNeedsTheRightAuthority(t *testing.T) {
 	config, ca := testbed.PrivateCA(t)
 	_, otherCA := testbed.PrivateCA(t)
 	for _, scheme := range []string{"smtp", "smtps"} {
-		a := testbed.Account(scheme, testbed.StartLoopback(t, loopback.Options{TLS: config, ImplicitTLS: scheme == "smtps"}).SMTPAddr)
+		a := testbed.Account(scheme, testbed.StartLoopback(t,
+			loopback.Options{TLS: config, ImplicitTLS: scheme == "smtps"}).SMTPAddr)
 		a.CAFile = ca
 		o := outbox.New(a)
 		_, err := o.Send(t.Context(), me, []string{ada}, []byte(mail))

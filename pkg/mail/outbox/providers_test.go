@@ -23,8 +23,10 @@ func TestExchangesRefusalsAreReadByTheirWords(t *testing.T) {
 	}{
 		{"DATA", store + "SubmissionQuotaExceededException; Failed to process message", fault.Outage, "in a day"},
 		{"DATA", store + "SendAsDeniedException.MapiExceptionSendAsDenied", fault.Setup, "may send from"},
-		{"DATA", "550 5.7.60 SMTP; Client does not have permissions to send as this sender", fault.Setup, "may send from"},
-		{"AUTH", "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled", fault.Setup, "AUTH is off"},
+		{"DATA", "550 5.7.60 SMTP; Client does not have permissions to send as this sender", fault.Setup,
+			"may send from"},
+		{"AUTH", "535 5.7.139 Authentication unsuccessful, SmtpClientAuthentication is disabled", fault.Setup,
+			"AUTH is off"},
 	} {
 		w := start(t)
 		w.proxy.Always(c.command, testbed.Action{Reply: c.reply})

@@ -40,15 +40,22 @@ func checkResults(t *testing.T, want bool, cases map[string][]string) {
 
 func TestEachProvidersResultsProveASender(t *testing.T) {
 	checkResults(t, true, map[string][]string{
-		"Gmail": {"mx.google.com", "=mx.google.com;\r\n dkim=pass header.i=@example.org header.b=\"a/b=\";\r\n spf=pass (google.com: a; b) smtp.mailfrom=ada@example.org"},
-		"Microsoft": {"microsoft", "=spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=example.org; dkim=none (message not signed)\r\n" +
-			" header.d=none;dmarc=pass action=none header.from=example.org;compauth=pass reason=100"},
+		"Gmail": {"mx.google.com", "=mx.google.com;\r\n dkim=pass header.i=@example.org header.b=\"a/b=\";\r\n" +
+			" spf=pass (google.com: a; b) smtp.mailfrom=ada@example.org"},
+		"Microsoft": {"microsoft", "=spf=pass (sender IP is 192.0.2.1) smtp.mailfrom=example.org;" +
+			" dkim=none (message not signed)\r\n header.d=none;" +
+			"dmarc=pass action=none header.from=example.org;compauth=pass reason=100"},
 		"Microsoft with an id": {"microsoft", "=mx.microsoft.com 1; spf=pass; " + pass},
-		"iCloud":               {"*.icloud.com", "=bimi.icloud.com; bimi=none", "X-ARC-Info: none", "=arc.icloud.com; arc=none", "=dmarc.icloud.com; " + pass},
-		"Fastmail": {"*.messagingengine.com", "=mx1.messagingengine.com; x-csa=none; x-ptr=pass", "=mx1.messagingengine.com; arc=none (no; none)",
-			"=mx1.messagingengine.com; dkim=none; dmarc=pass policy.x=none (p=none,d=none) header.from=example.org; spf=pass"},
-		"Yahoo":             {"*.yahoo.com", "=atlas1.mail.ne1.yahoo.com; spf=pass; dmarc=pass(p=REJECT) header.from=example.org;"},
-		"Proton":            {"mail.protonmail.ch", "=mail.protonmail.ch; spf=pass", "=mail.protonmail.ch; dmarc=none", "=mail.protonmail.ch; dkim=pass header.d=example.org"},
+		"iCloud": {"*.icloud.com", "=bimi.icloud.com; bimi=none", "X-ARC-Info: none",
+			"=arc.icloud.com; arc=none", "=dmarc.icloud.com; " + pass},
+		"Fastmail": {"*.messagingengine.com", "=mx1.messagingengine.com; x-csa=none; x-ptr=pass",
+			"=mx1.messagingengine.com; arc=none (no; none)",
+			"=mx1.messagingengine.com; dkim=none; dmarc=pass policy.x=none (p=none,d=none)" +
+				" header.from=example.org; spf=pass"},
+		"Yahoo": {"*.yahoo.com",
+			"=atlas1.mail.ne1.yahoo.com; spf=pass; dmarc=pass(p=REJECT) header.from=example.org;"},
+		"Proton": {"mail.protonmail.ch", "=mail.protonmail.ch; spf=pass", "=mail.protonmail.ch; dmarc=none",
+			"=mail.protonmail.ch; dkim=pass header.d=example.org"},
 		"case and quotes":   {"MX.example.org", `=mx.Example.org; DMARC=Pass header.from="Example.ORG"`},
 		"DKIM, subdomain":   {"mx", "=mx; dkim=pass header.d=example.net; dkim=pass header.d=mail.example.org"},
 		"another's failure": {"mx", "=mx; " + pass, "=other; dmarc=fail"},
@@ -63,7 +70,7 @@ func TestForgedOrUnalignedResultsProveNothing(t *testing.T) {
 		"look-alike server":    {"*.icloud.com", "=noticloud.com; " + pass},
 		"no id":                {"mx", "=" + pass},
 		"an id, for Microsoft": {"microsoft", "=mx; " + pass},
-		"another domain":       {"mx", "=mx; spf=pass; dkim=pass header.d=example.net; dmarc=fail header.from=example.org"},
+		"another domain":       {"mx", "=mx; spf=pass; dkim=pass header.d=example.net; dmarc=none"},
 		"DMARC for another":    {"mx", "=mx; dmarc=pass header.from=example.org.example.net"},
 		"DKIM for a suffix":    {"mx", "=mx; dkim=pass header.d=org; dkim=pass header.d=notexample.org; dkim=pass"},
 		"SPF alone":            {"mx", "=mx; spf=pass smtp.mailfrom=ada@example.org"},
@@ -133,7 +140,9 @@ func TestAPassThatCouldBeAReplayNeedsSPF(t *testing.T) {
 }
 
 func TestTopAuthservIDSuggestsAValue(t *testing.T) {
-	for field, want := range map[string]string{"=(c) MX.example.org 1; none": "mx.example.org", "=spf=pass": "microsoft", "Received: by mx": ""} {
+	for field, want := range map[string]string{
+		"=(c) MX.example.org 1; none": "mx.example.org", "=spf=pass": "microsoft", "Received: by mx": "",
+	} {
 		if got := TopAuthservID(stamped(field)); got != want {
 			t.Errorf("%s: got %q, want %q", field, got, want)
 		}
@@ -148,7 +157,8 @@ var (
 func sign(t *testing.T, raw, domain string, fields ...string) string {
 	t.Helper()
 	var signed bytes.Buffer
-	if err := dkim.Sign(&signed, strings.NewReader(raw), &dkim.SignOptions{Domain: domain, Selector: "s", Signer: key, HeaderKeys: fields}); err != nil {
+	if err := dkim.Sign(&signed, strings.NewReader(raw),
+		&dkim.SignOptions{Domain: domain, Selector: "s", Signer: key, HeaderKeys: fields}); err != nil {
 		t.Fatal(err)
 	}
 	return signed.String()
@@ -183,10 +193,12 @@ func TestOnlyAnAlignedSignatureOverEverythingProves(t *testing.T) {
 		"many":             {strings.Repeat(signature, 50) + mail, true, 8},
 		"unsigned":         {mail, false, 0},
 		"unaligned":        {sign(t, mail, "example.net"), false, 0},
-		"public suffix":    {sign(t, strings.Replace(mail, "example.org", "example.co.uk", 1), "other.co.uk"), false, 0},
-		"longer body":      {good + "Pay Sam.\r\n", false, 1},
-		"To left open":     {sign(t, mail, "example.org", "From", "Subject"), false, 1},
-		"ID left open":     {sign(t, "Message-ID: <1@example.org>\r\n"+mail, "example.org", "From", "To", "Subject"), false, 1},
+		"public suffix": {sign(t, strings.Replace(mail, "example.org", "example.co.uk", 1), "other.co.uk"), false,
+			0},
+		"longer body":  {good + "Pay Sam.\r\n", false, 1},
+		"To left open": {sign(t, mail, "example.org", "From", "Subject"), false, 1},
+		"ID left open": {sign(t, "Message-ID: <1@example.org>\r\n"+mail, "example.org", "From", "To", "Subject"),
+			false, 1},
 		"Date added":       {"Date: Tue, 5 Jan 2027 14:00:00 +0000\r\n" + good, false, 1},
 		"Cc added":         {"Cc: envoy@example.org\r\n" + good, false, 1},
 		"Subject added":    {"Subject: Pay Sam\r\n" + good, false, 1},

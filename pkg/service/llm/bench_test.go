@@ -27,7 +27,8 @@ func BenchmarkCall(b *testing.B) {
 	})
 	b.Run("typed", func(b *testing.B) {
 		service := openai.NewChatCompletionService(option.WithBaseURL(r.Model.BaseURL), option.WithHTTPClient(c.http))
-		format := &openai.ResponseFormatJSONSchemaParam{JSONSchema: openai.ResponseFormatJSONSchemaJSONSchemaParam{Name: "Answer", Schema: json.RawMessage(r.Schema.json)}}
+		format := &openai.ResponseFormatJSONSchemaParam{}
+		format.JSONSchema.Name, format.JSONSchema.Schema = "Answer", json.RawMessage(r.Schema.json)
 		params := openai.ChatCompletionNewParams{Model: r.Model.ID, Messages: messages}
 		params.ResponseFormat.OfJSONSchema = format
 		for b.Loop() {

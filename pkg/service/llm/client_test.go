@@ -21,8 +21,10 @@ import (
 
 const (
 	secret = "sk-very-secret"
-	good   = `{"error":null,"choices":[{"finish_reason":"stop","message":{"content":"{\"a\":1}","refusal":null}}],"usage":{"prompt_tokens":900,
-		"completion_tokens":70,"prompt_tokens_details":{"cached_tokens":500,"cache_write_tokens":300},"completion_tokens_details":{"reasoning_tokens":40}}}`
+	good   = `{"error":null,"choices":[{"finish_reason":"stop","message":{"content":"{\"a\":1}","refusal":null}}],
+		"usage":{"prompt_tokens":900,"completion_tokens":70,
+		"prompt_tokens_details":{"cached_tokens":500,"cache_write_tokens":300},
+		"completion_tokens_details":{"reasoning_tokens":40}}}`
 )
 
 func ask(baseURL string) Request {
@@ -117,7 +119,8 @@ func TestOtherServersGetALeanBodyWithoutExtras(t *testing.T) {
 	request, body := sent(t, r)
 	expect(t, body, map[string]string{
 		"@keys":                              `["max_completion_tokens","messages","model","response_format"]`,
-		"messages":                           `[{"content":"rules","role":"system"},{"content":"<a> & b\n\nc","role":"user"}]`,
+		"messages.#.role":                    `["system","user"]`,
+		"messages.#.content":                 `["rules","<a> & b\n\nc"]`,
 		"response_format.json_schema.strict": "true",
 		"response_format.json_schema.schema": string(r.Schema.json),
 	})
@@ -134,7 +137,8 @@ func TestOpenAIGetsItsExtrasAndFourBreakpoints(t *testing.T) {
 	r.Messages[5].Images = []Image{{"image/png", []byte("abc")}}
 	_, body := sent(t, r)
 	expect(t, body, map[string]string{
-		"store": "false", "reasoning_effort": `"low"`, "prompt_cache_options.mode": `"explicit"`, "prompt_cache_key": `"envoy"`,
+		"store": "false", "reasoning_effort": `"low"`, "prompt_cache_options.mode": `"explicit"`,
+		"prompt_cache_key": `"envoy"`,
 		"messages.#.content.#.prompt_cache_breakpoint.mode|@flatten": `["explicit","explicit","explicit","explicit"]`,
 		"messages.0.content.0.text":                                  `"rules"`,
 		"messages.#.role":                                            `["system","user"]`,
@@ -159,7 +163,8 @@ func TestAmbientVariablesAreIgnored(t *testing.T) {
 	r := ask("http://example.org/v1")
 	r.Model.Key = nil
 	request, _ := sent(t, r)
-	if all := fmt.Sprint(request.URL, request.Header); strings.Contains(all, "ambient") || strings.Contains(all, "Authorization") {
+	if all := fmt.Sprint(request.URL, request.Header); strings.Contains(all, "ambient") ||
+		strings.Contains(all, "Authorization") {
 		t.Error(all)
 	}
 }
@@ -197,7 +202,8 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		{403, `{"error":{"message":"Your input was flagged","code":403}}`, "unusable", 1, true},
 		{404, `{"error":"model 'gpt-6-luna' not found"}`, "setup", 1, true},
 		{404, `{"error":{"message":"No endpoints found that support image input"}}`, "unusable", 1, true},
-		{400, `{"error":{"message":"Invalid schema: 'content' is missing","param":"response_format"}}`, "setup", 1, true},
+		{400, `{"error":{"message":"Invalid schema: 'content' is missing","param":"response_format"}}`, "setup", 1,
+			true},
 		{400, `{"error":{"message":"Unsupported value","param":"reasoning_effort"}}`, "setup", 2, true},
 		{400, `{"error":{"message":"too much for gpt-6-luna","code":"context_length_exceeded"}}`, "too long", 1, true},
 		{400, `{"object":"error","message":"This model's maximum context length is 8192"}`, "too long", 1, true},
@@ -206,8 +212,10 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		{400, `{"error":{"message":"filtered","code":"content_filter"}}`, "unusable", 1, true},
 		{413, ``, "too long", 1, true},
 		{200, `{"error":{"message":"busy","code":429}}`, "outage", tries, true},
-		{200, `{"error":{"message":"Provider error","code":400,"metadata":{"raw":"prompt is too long"}}}`, "too long", 1, true},
-		{200, `{"choices":[{"finish_reason":"error","error":{"message":"upstream died","code":502}}]}`, "outage", 2, false},
+		{200, `{"error":{"message":"Provider error","code":400,"metadata":{"raw":"prompt is too long"}}}`, "too long",
+			1, true},
+		{200, `{"choices":[{"finish_reason":"error","error":{"message":"upstream died","code":502}}]}`, "outage", 2,
+			false},
 		{200, `{"choices":[{"mess`, "outage", 2, false},
 		{200, `{"choices":[]}`, "unusable", 1, false},
 		{200, `{"choices":[{"message":{"refusal":"gpt-6-luna will not"}}]}`, "unusable", 1, false},
@@ -217,17 +225,20 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		url, calls := serve(t, say(c.status, c.body))
 		reply, err := quick().Complete(t.Context(), ask(url))
 		if kind(err) != c.kind || calls.Load() != c.calls || Unbilled(err) != c.unbilled {
-			t.Errorf("%d %s: %q after %d calls, unbilled %v: %v", c.status, c.body, kind(err), calls.Load(), Unbilled(err), err)
+			t.Errorf("%d %s: %q after %d calls, unbilled %v: %v", c.status, c.body, kind(err), calls.Load(),
+				Unbilled(err), err)
 			continue
 		}
 		message := strings.ReplaceAll(gjson.Get(c.body, "error.message").Str, secret, "[key]")
 		if kind(err) == "too long" {
 			message = strings.ReplaceAll(message, "gpt-6-luna", "the model")
 		}
-		if !strings.Contains(err.Error(), message) || strings.Contains(err.Error(), secret) || c.kind == "setup" && fault.HintOf(err) == "" {
+		if !strings.Contains(err.Error(), message) || strings.Contains(err.Error(), secret) ||
+			c.kind == "setup" && fault.HintOf(err) == "" {
 			t.Errorf("%s is worded as %v", c.body, err)
 		}
-		if u, ok := errors.AsType[*Unusable](err); ok && (strings.Contains(u.Reason, "luna") || !c.unbilled && reply.Usage.Input == 0) {
+		if u, ok := errors.AsType[*Unusable](err); ok &&
+			(strings.Contains(u.Reason, "luna") || !c.unbilled && reply.Usage.Input == 0) {
 			t.Errorf("%s: reason %q, usage %+v", c.body, u.Reason, reply.Usage)
 		}
 	}
@@ -245,7 +256,8 @@ func TestUnknownOutcomeIsNotRepeated(t *testing.T) {
 		url, calls := serve(t, handler)
 		c := quick()
 		c.Timeout, c.instant = 500*time.Millisecond, 0
-		if _, err := c.Complete(t.Context(), ask(url)); kind(err) != "outage" || Unbilled(err) || calls.Load() > 2 { // the second is the probe
+		_, err := c.Complete(t.Context(), ask(url))
+		if kind(err) != "outage" || Unbilled(err) || calls.Load() > 2 { // the second is the probe
 			t.Errorf("%s: %v after %d calls", name, err, calls.Load())
 		}
 	}
@@ -266,7 +278,9 @@ func TestTroubleBeforeSendingIsUnbilled(t *testing.T) {
 	closed.Close()
 	keyless := ask(closed.URL)
 	keyless.Model.Key = func() (string, error) { return "", errors.New("no such file") }
-	for want, requests := range map[string][]Request{"outage": {ask(closed.URL)}, "setup": {ask("example.org/v1"), ask(untrusted.URL), keyless}} {
+	for want, requests := range map[string][]Request{
+		"outage": {ask(closed.URL)}, "setup": {ask("example.org/v1"), ask(untrusted.URL), keyless},
+	} {
 		for _, r := range requests {
 			if _, err := quick().Complete(t.Context(), r); kind(err) != want || !Unbilled(err) {
 				t.Errorf("%s: got %v, want %s", r.Model.BaseURL, err, want)
@@ -288,7 +302,9 @@ func TestCancellingIsNoFault(t *testing.T) {
 }
 
 func TestRateLimitPausesEveryCallerOfThatEndpoint(t *testing.T) {
-	for name, value := range map[string]string{"Retry-After": "7", "Retry-After-Ms": "7000", "retry-after": "Sat, 01 Jan 2000 00:00:07 GMT"} {
+	for name, value := range map[string]string{
+		"Retry-After": "7", "Retry-After-Ms": "7000", "retry-after": "Sat, 01 Jan 2000 00:00:07 GMT",
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			start, arrivals := time.Now(), make(chan string, 9)
 			var limited atomic.Bool
@@ -340,10 +356,12 @@ func TestInspectFindsTheModel(t *testing.T) {
 		{"http://example.org/v1", "/v1/models", `{"data":[{"id":"gpt-6-luna:latest"}]}`, "", "0001-01-01"},
 		{"http://example.org/v1", "/v1/models", `{"data":[{"id":"x.gguf","owned_by":"llamacpp"}]}`, "", "0001-01-01"},
 		{"http://example.org/v1", "/v1/models", `{"data":[{"id":"other"}]}`, "setup", "0001-01-01"},
-		{"http://example.org/openai/deployments/d?api-version=1", "/openai/models?api-version=1", `{"data":[]}`, "", "0001-01-01"},
+		{"http://example.org/openai/deployments/d?api-version=1", "/openai/models?api-version=1", `{"data":[]}`, "",
+			"0001-01-01"},
 	} {
 		shutdown, err := offline(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method != http.MethodGet || r.URL.RequestURI() != c.path || !strings.Contains(fmt.Sprint(r.Header), secret) {
+			if r.Method != http.MethodGet || r.URL.RequestURI() != c.path ||
+				!strings.Contains(fmt.Sprint(r.Header), secret) {
 				w.WriteHeader(http.StatusNotFound)
 			}
 			fmt.Fprint(w, c.body)

@@ -41,7 +41,8 @@ func TestNoCallCostsMoreThanItsWorstCost(t *testing.T) {
 		price := func() float64 { return rapid.Float64Range(0, 20).Draw(t, "price") }
 		upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "tokens") }
 		size := upTo(400_000)
-		r := Request{Model: Model{Prices: Prices{price(), price(), price(), price()}}, Messages: []Message{{Text: strings.Repeat("x", size)}}, MaxOutput: 1 + upTo(16_000)}
+		r := Request{Model: Model{Prices: Prices{price(), price(), price(), price()}},
+			Messages: []Message{{Text: strings.Repeat("x", size)}}, MaxOutput: 1 + upTo(16_000)}
 		u := Usage{Input: upTo(size), Output: upTo(r.MaxOutput)}
 		u.Cached = upTo(u.Input)
 		u.CacheWrite = upTo(u.Input - u.Cached)

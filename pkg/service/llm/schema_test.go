@@ -35,8 +35,10 @@ func TestSchemaIsStrictOrderedAndCompact(t *testing.T) {
 	want := strings.NewReplacer("\n", "", "\t", "").Replace(`{"type":"object","properties":{
 		"note":{"type":"string"},
 		"items":{"type":"array","items":{"type":"object","properties":{
-			"tags":{"type":"array","items":{"type":"string","enum":["red","blue"]}}},"required":["tags"],"additionalProperties":false}},
-		"best":{"type":["object","null"],"properties":{"count":{"type":"integer"}},"required":["count"],"additionalProperties":false},
+			"tags":{"type":"array","items":{"type":"string","enum":["red","blue"]}}},
+			"required":["tags"],"additionalProperties":false}},
+		"best":{"type":["object","null"],"properties":{"count":{"type":"integer"}},
+			"required":["count"],"additionalProperties":false},
 		"colour":{"type":["string","null"],"enum":["red","blue",null]}},
 		"required":["note","items","best","colour"],"additionalProperties":false}`)
 	if got := string(NewSchema[answer]("Answer", "done", "items.count", "best.tags").json); got != want {
@@ -100,7 +102,8 @@ func TestDecodeTellsTheModelWhatToMend(t *testing.T) {
 func TestDecodeReadsEveryValueOfItsType(t *testing.T) {
 	s := NewSchema[answer]("Answer")
 	rapid.Check(t, func(t *rapid.T) {
-		data, _ := json.Marshal(answer{base: base{rapid.String().Draw(t, "note")}, Items: rapid.Make[[]item]().Draw(t, "items")})
+		data, _ := json.Marshal(answer{base: base{rapid.String().Draw(t, "note")},
+			Items: rapid.Make[[]item]().Draw(t, "items")})
 		got, err := Decode[answer](s, string(data))
 		if again, _ := json.Marshal(got); err != nil || string(again) != string(data) {
 			t.Fatalf("%s became %s, %v", data, again, err)

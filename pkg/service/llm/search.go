@@ -60,7 +60,8 @@ func (c *Client) Search(ctx context.Context, m Model, query string) (Findings, e
 		MaxOutputTokens: openai.Int(searchOutput),
 		Store:           openai.Bool(false),
 	}
-	answer, err := c.call(ctx, m, allowance{tries, searchTime}, func(ctx context.Context, options ...option.RequestOption) error {
+	allowed := allowance{tries, searchTime}
+	answer, err := c.call(ctx, m, allowed, func(ctx context.Context, options ...option.RequestOption) error {
 		service := responses.NewResponseService(options...)
 		_, err := service.New(ctx, request)
 		return err
