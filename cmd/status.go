@@ -33,7 +33,8 @@ func (a *App) statusCommand() *cobra.Command {
 	var maxAge time.Duration
 	c := a.listing(&cobra.Command{
 		Use: "status", Short: "Show the last run, what is waiting, and the spend", Args: cobra.NoArgs,
-		Long:    "Show the last run, what is waiting, and the spend of the last 7 days. It contacts no server.\nExit 1 if the last run failed or is too old, or if the budget is spent.",
+		Long: `Show the last run, what is waiting, and the spend of the last 7 days. It contacts no server.
+Exit 1 if the last run failed or is too old, or if the budget is spent.`,
 		Example: "  envoy status\n  envoy status --max-age 15m --json",
 		RunE: a.configured(func(_ context.Context, cfg *config.Config, _ []string) error {
 			s, err := a.readStatus(cfg, maxAge)
@@ -100,7 +101,14 @@ func (a *App) printStatus(s status, zone *time.Location) error {
 	}
 	a.field("Daily budget", fmt.Sprintf("$%.2f", s.DailyUSD), plain)
 	a.printf("\n")
-	return printList(a, s.Spend, "No spend in the last 7 days.", "DAY\tTIER\tCALLS\tCOST\tOF IT GUESTS", func(s ledger.Spend) []string {
-		return []string{s.Day, s.Tier, fmt.Sprint(s.Calls), fmt.Sprintf("$%.4f", s.Cost), fmt.Sprintf("$%.4f", s.Guests)}
+	const heading = "DAY\tTIER\tCALLS\tSPENT\tRESERVED\tGUESTS' PART"
+	dollars := func(amount float64) string { return fmt.Sprintf("$%.4f", amount) }
+	err := printList(a, s.Spend, "No spend in the last 7 days.", heading, func(s ledger.Spend) []string {
+		spent := dollars(max(s.Cost-s.Reserved, 0))
+		return []string{s.Day, s.Tier, fmt.Sprint(s.Calls), spent, dollars(s.Reserved), dollars(s.Guests)}
 	})
+	if slices.ContainsFunc(s.Spend, func(s ledger.Spend) bool { return s.Reserved > 0 }) {
+		a.printf("\nReserved is the most that calls with no answer can have cost. It counts toward the daily budget.\n")
+	}
+	return err
 }
