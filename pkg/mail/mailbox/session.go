@@ -23,6 +23,8 @@ type session struct {
 	caps   imap.CapSet
 	tree   tree
 	turns  turns
+	// announced holds a token once the server has said that the selected folder has new mail.
+	announced chan struct{}
 
 	searching, moving, selecting sync.Mutex
 	selected                     string // under selecting, as is state
@@ -34,7 +36,7 @@ func open(ctx context.Context, a account.Account, patience time.Duration) (*sess
 	if err != nil {
 		return nil, err
 	}
-	s := &session{tree: tree{quirks: a.Quirks}}
+	s := &session{tree: tree{quirks: a.Quirks}, announced: make(chan struct{}, 1)}
 	if s.conn, err = a.Dial(ctx, patience); err != nil {
 		return nil, err
 	}
@@ -47,10 +49,12 @@ func open(ctx context.Context, a account.Account, patience time.Duration) (*sess
 }
 
 func (s *session) logIn(a account.Account, secret string) (err error) {
+	handler := &imapclient.UnilateralDataHandler{Mailbox: s.announce}
+	options := &imapclient.Options{TLSConfig: s.conn.StartTLS, UnilateralDataHandler: handler}
 	if s.conn.StartTLS == nil {
-		s.client = imapclient.New(s.conn.Stream, nil)
+		s.client = imapclient.New(s.conn.Stream, options)
 	} else {
-		s.client, err = imapclient.NewStartTLS(s.conn, &imapclient.Options{TLSConfig: s.conn.StartTLS})
+		s.client, err = imapclient.NewStartTLS(s.conn, options)
 	}
 	if refused(err) && !passing(err) {
 		return fault.Config(fmt.Errorf("%s offers no STARTTLS: %w", a.URL.Host, err), "use an imaps:// URL")
