@@ -132,7 +132,8 @@ func TestZipIsListedAndEachFileCanBeRead(t *testing.T) {
 	if len(lines) != 4 || lines[1] != "1. bills/march.csv (7 bytes)" {
 		t.Errorf("got %q", lines)
 	}
-	if name, content, err := e.Member(t.Context(), "a.zip", data, 1); name != "march.csv" || string(content) != "lock,45" {
+	name, content, err := e.Member(t.Context(), "a.zip", data, 1)
+	if name != "march.csv" || string(content) != "lock,45" {
 		t.Errorf("got %q, %q, %v", name, content, err)
 	}
 	if _, _, err := e.Member(t.Context(), "a.zip", data, 4); err == nil || !strings.Contains(err.Error(), "no file") {

@@ -79,7 +79,9 @@ func (l *layout) add(r rune, onPage box, red bool) {
 		l.pieces, l.base, l.spaced = append(l.pieces, piece{box: b}), box{}, false
 	}
 	// A cell's text that is too long runs on under the next cell, which so starts further back.
-	l.spaced = l.spaced || unicode.IsDigit(r) && l.previous < firstLeftward && l.base != box{} && b.left < l.base.left-1
+	if unicode.IsDigit(r) && l.previous < firstLeftward && l.base != (box{}) && b.left < l.base.left-1 {
+		l.spaced = true
+	}
 	if unicode.IsDigit(r) && b.height() < 0.85*l.base.height() && (!l.spaced || unicode.IsDigit(l.previous)) {
 		if b.bottom > l.base.bottom+0.2*l.base.height() {
 			mark.shift = 1
@@ -167,8 +169,8 @@ func (l *layout) text() string {
 // linesOf groups the pieces that follow each other on one line, and orders each line from the left.
 func linesOf(pieces []piece) (lines [][]piece) {
 	for _, p := range pieces {
-		if last := len(lines) - 1; last >= 0 && lines[last][0].level(p.box) && lines[last][len(lines[last])-1].level(p.box) {
-			lines[last] = append(lines[last], p)
+		if line := at(lines, len(lines)-1); line != nil && line[0].level(p.box) && line[len(line)-1].level(p.box) {
+			lines[len(lines)-1] = append(line, p)
 		} else {
 			lines = append(lines, []piece{p})
 		}

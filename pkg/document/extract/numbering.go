@@ -77,7 +77,8 @@ func numeral(n int, format string) string {
 	case (strings.HasSuffix(format, "Letter") || strings.EqualFold(format, "a")) && n > 0 && n < 100:
 		text = strings.Repeat(string(rune('a'+(n-1)%26)), (n+25)/26)
 	case (strings.HasSuffix(format, "Roman") || strings.EqualFold(format, "i")) && n > 0 && n < 40:
-		text = strings.Repeat("x", n/10) + [...]string{"", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"}[n%10]
+		units := [...]string{"", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"}
+		text = strings.Repeat("x", n/10) + units[n%10]
 	}
 	if strings.HasPrefix(format, "upper") || format == "A" || format == "I" {
 		return strings.ToUpper(text)

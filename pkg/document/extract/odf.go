@@ -226,7 +226,8 @@ func (o *odf) count(style *node, level int, item *node) string {
 	var numbers []string
 	for i := max(0, level+1-max(own.number("display-levels"), 1)); i <= level; i++ {
 		outer := levels[strconv.Itoa(i+1)]
-		numbers = append(numbers, numeral(max(outer.number("start-value"), 1)+max(seen[i], 1)-1, outer.attr("num-format")))
+		first := max(outer.number("start-value"), 1)
+		numbers = append(numbers, numeral(first+max(seen[i], 1)-1, outer.attr("num-format")))
 	}
 	return own.attr("num-prefix") + strings.Join(numbers, ".") + own.attr("num-suffix") + " "
 }

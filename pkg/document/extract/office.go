@@ -92,6 +92,10 @@ func (o *office) element(n *node) {
 	case "p":
 		o.within(o.prefix(n.child("pPr")), n, "\n")
 	case "t", "delText":
+		if n.child("p") != nil { // in a diagram, this element holds paragraphs
+			o.children(n)
+			return
+		}
 		o.styled(inFont(o.property(n.parent, "rFonts").attr("ascii"), n.text()), o.lookOf(n.parent))
 	case "sym":
 		code, _ := strconv.ParseUint(n.attr("char"), 16, 16)

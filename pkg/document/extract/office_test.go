@@ -58,7 +58,8 @@ func paragraph(properties, runs string) string {
 }
 
 func item(list, level int, text string) string {
-	return paragraph(fmt.Sprintf(`<w:numPr><w:ilvl w:val="%d"/><w:numId w:val="%d"/></w:numPr>`, level, list), run(text))
+	properties := fmt.Sprintf(`<w:numPr><w:ilvl w:val="%d"/><w:numId w:val="%d"/></w:numPr>`, level, list)
+	return paragraph(properties, run(text))
 }
 
 func cell(properties, text string) string {
@@ -95,11 +96,13 @@ var docxCases = []struct{ name, body, want string }{
 	{"power", "<m:sSup><m:e>" + run("10") + "</m:e><m:sup>" + run("3") + "</m:sup></m:sSup>", "10^(3)"},
 	{"root", "<m:rad><m:deg>" + run("3") + "</m:deg><m:e>" + run("8") + "</m:e></m:rad>",
 		"[a root, sum or matrix, without its layout: 3 8]"},
-	{"form", `<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox><w:checkBox><w:checked/></w:checkBox>
+	{"form", `<w:checkBox><w:default w:val="1"/><w:checked w:val="0"/></w:checkBox>
+		<w:checkBox><w:checked/></w:checkBox>
 		<w:ddList><w:result w:val="1"/><w:listEntry w:val="Fish"/><w:listEntry w:val="Vegan"/></w:ddList>`,
 		"[ ][x]Vegan"},
 	{"text box", "<mc:AlternateContent><mc:Choice>" + run("once") + "</mc:Choice><mc:Fallback>" + run("once") +
 		"</mc:Fallback></mc:AlternateContent>", "once"},
+	{"diagram", "<dgm:t>" + paragraph("", run("1")) + paragraph("", run("2")) + "</dgm:t>", "1\n2"},
 	{"chart", `<c:chart r:id="chart"/>`, "[a chart, not shown]"},
 	{"what cannot be shown", `<v:formulas><v:f/></v:formulas><a:blip r:embed="emf"/><o:OLEObject/>`,
 		"[a picture that cannot be shown][an embedded object, not shown]"},

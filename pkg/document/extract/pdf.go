@@ -48,11 +48,13 @@ func readPDF(r request) (parsed result) {
 		return result{Image: p.render(r.Picture.Page)}
 	}
 	var text strings.Builder
-	if must(p.FPDF_GetFormType(&requests.FPDF_GetFormType{Document: p.file})).FormType == enums.FPDF_FORMTYPE_XFA_FULL {
+	form := must(p.FPDF_GetFormType(&requests.FPDF_GetFormType{Document: p.file}))
+	if form.FormType == enums.FPDF_FORMTYPE_XFA_FULL {
 		text.WriteString("[this is an XFA form, whose content is not shown; a copy printed to PDF can be read]\n")
 	}
-	if count := must(p.FPDFDoc_GetAttachmentCount(&requests.FPDFDoc_GetAttachmentCount{Document: p.file})); count.AttachmentCount > 0 {
-		fmt.Fprintf(&text, "[files attached inside this PDF, not shown: %d]\n", count.AttachmentCount)
+	attached := must(p.FPDFDoc_GetAttachmentCount(&requests.FPDFDoc_GetAttachmentCount{Document: p.file}))
+	if attached.AttachmentCount > 0 {
+		fmt.Fprintf(&text, "[files attached inside this PDF, not shown: %d]\n", attached.AttachmentCount)
 	}
 	for i := range must(p.FPDF_GetPageCount(&requests.FPDF_GetPageCount{Document: p.file})).PageCount {
 		words, pictured := p.readPage(i)

@@ -27,7 +27,8 @@ func pdfOf(trailerEntries, pageEntries string, contents ...string) []byte {
 	const resources = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Courier>>>>/XObject<</Scan 4 0 R>>>>"
 	objects, kids := []string{
 		"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[]>>>>", "",
-		stream("/Subtype/Form/BBox[0 0 90 20]"+resources, line("Ada")), stream("/Subtype/Form/BBox[0 0 200 100]", scan),
+		stream("/Subtype/Form/BBox[0 0 90 20]"+resources, line("Ada")),
+		stream("/Subtype/Form/BBox[0 0 200 100]", scan),
 	}, ""
 	for _, content := range contents {
 		page := fmt.Sprintf("<</Type/Page/Parent 2 0 R/Contents %d 0 R%s%s>>", len(objects)+1, resources, pageEntries)
@@ -66,7 +67,8 @@ func TestPDFReadsAsItLooks(t *testing.T) {
 		{"a hyphen", "", "BT /F 5 Tf 6 TL 5 18 Td (a well-) ' (known fact) ' ET", "a well-\nknown"},
 		{"a field's look", "/Annots[<</Subtype/Widget/FT/Tx/F 4/Rect[35 0 125 20]/AP<</N 3 0 R>>>>]", line("Name:"),
 			"Name: Ada"},
-		{"a field with no look", "/Annots[<</Subtype/Widget/FT/Tx/T(n)/V(Bo)/F 4/Rect[99 0 190 20]>>]", line("x"), "Bo"},
+		{"a field with no look", "/Annots[<</Subtype/Widget/FT/Tx/T(n)/V(Bo)/F 4/Rect[99 0 190 20]>>]",
+			line("x"), "Bo"},
 		{"ticks", "/Annots[<</Subtype/Widget/FT/Btn/AS/Off/Rect[0 4 9 13]>><</Subtype/Widget/FT/Btn/AS/On" +
 			"/Rect[32 4 41 13]>>]", textAt(12, 5, 10, "1") + textAt(44, 5, 10, "2"), "[ ]  1   [x]  2"},
 		{"a link and a comment", "/Annots[<</Subtype/Link/Rect[5 3 22 13]/A<</S/URI/URI(https://example.org)>>>>" +

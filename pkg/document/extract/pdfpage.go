@@ -153,7 +153,8 @@ func (g *pdfPage) readObject(object references.FPDF_PAGEOBJECT, matrices []struc
 	if kind == enums.FPDF_PAGEOBJ_FORM {
 		own := must(g.FPDFPageObj_GetMatrix(&requests.FPDFPageObj_GetMatrix{PageObject: object})).Matrix
 		for i := range must(g.FPDFFormObj_CountObjects(&requests.FPDFFormObj_CountObjects{PageObject: object})).Count {
-			inner := must(g.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: object, Index: uint64(i)}))
+			request := &requests.FPDFFormObj_GetObject{PageObject: object, Index: uint64(i)}
+			inner := must(g.FPDFFormObj_GetObject(request))
 			g.readObject(inner.PageObject, append([]structs.FPDF_FS_MATRIX{own}, matrices...))
 		}
 	}
@@ -201,10 +202,11 @@ func (g *pdfPage) readCharacters() {
 		case unicode.IsControl(r) || r >= 0xe000 && unicode.Is(unicode.Co, r):
 			r, g.unclear = unicode.ReplacementChar, true
 		}
-		area := boxOf(must(g.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: g.layer, Index: i})).Rect)
+		loose := must(g.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: g.layer, Index: i}))
+		area := boxOf(loose.Rect)
 		if !g.continues(area) || math.Abs(area.height()-height) > 0.1*height { // asking about each would be slow
-			unmapped := must(g.FPDFText_HasUnicodeMapError(&requests.FPDFText_HasUnicodeMapError{TextPage: g.layer, Index: i}))
-			g.unclear = g.unclear || unmapped.HasUnicodeMapError
+			character := &requests.FPDFText_HasUnicodeMapError{TextPage: g.layer, Index: i}
+			g.unclear = g.unclear || must(g.FPDFText_HasUnicodeMapError(character)).HasUnicodeMapError
 			if turnsAt(i) != g.turns {
 				g.addAslant(r)
 				height = 0

@@ -13,7 +13,7 @@ import (
 const (
 	maxUnpacked = 100 << 20
 	minSide     = 48     // pixels; a smaller picture is a bullet or a line
-	pictureMark = "\x00" // stands on both sides of a picture's part name until the text is complete; XML cannot hold it
+	pictureMark = "\x00" // encloses a picture's part name until the text is complete; XML cannot hold it
 )
 
 // archive is a zip file, which may be an office document.
@@ -91,7 +91,7 @@ func memberName(file *zip.File) string {
 
 func (a *archive) list() string {
 	var list strings.Builder
-	list.WriteString("[a zip archive; to read one of its files, add a dot and the file's number to the archive's ref]\n")
+	list.WriteString("[a zip archive; to read one of its files, add a dot and the file's number to this ref]\n")
 	for i, file := range a.members {
 		fmt.Fprintf(&list, "%d. %s (%d bytes)\n", i+1, memberName(file), file.UncompressedSize64)
 	}
