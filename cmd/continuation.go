@@ -181,7 +181,7 @@ func (a *App) printState(t task.Task, zone *time.Location) {
 	for _, f := range [][2]string{
 		{"Task", fmt.Sprintf("%s, sequence %d", brief(string(t.ID), 40), t.Sequence)},
 		{"Request", brief(fmt.Sprintf("%q from %s (%s)", t.Request.Subject, t.Request.From, t.Role), 200)},
-		{"Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle, prompt.Count(t.Iterations, "iteration")), 100)},
+		{"Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle, task.Count(t.Iterations, "iteration")), 100)},
 		{"Waits", either(waiting, prompt.Waiting(wait.For, wait.Until, zone), "")},
 		{"Ending", ending(&t)},
 		{"Working note", t.WorkingNote},

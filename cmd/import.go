@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/store/jsonhtl"
@@ -52,9 +52,9 @@ func (a *App) importNotes(store *notes.Store, dir, prefix string, force bool) er
 		}
 		return nil
 	})
-	a.printf("Imported %s%s%s.\n", prompt.Count(imported, "note"),
+	a.printf("Imported %s%s%s.\n", task.Count(imported, "note"),
 		either(same > 0, fmt.Sprintf("; %d unchanged", same), ""),
-		either(other > 0, "; skipped "+prompt.Count(other, "file")+" not named .md, .markdown, .txt or .json", ""))
+		either(other > 0, "; skipped "+task.Count(other, "file")+" not named .md, .markdown, .txt or .json", ""))
 	if failed > 0 && err == nil {
 		return errCheck
 	}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"envoy/pkg/app/config"
-	"envoy/pkg/core/policy"
+	"envoy/pkg/mail/message"
 )
 
 // interview asks on a terminal for what the flags left out. The terminal is
@@ -59,7 +59,7 @@ type rule struct {
 func anything() rule { return rule{func(answer string) bool { return answer != "" }, "an answer"} }
 
 func anAddress() rule {
-	holds := func(answer string) bool { return policy.CanonicalAddress(answer) != "" }
+	holds := func(answer string) bool { return message.CanonicalAddress(answer) != "" }
 	return rule{holds, "one address, such as ada@example.org"}
 }
 
@@ -136,7 +136,7 @@ func (q *questions) fill(s *config.Setup) error {
 			q.ask(&s.Owners[0], "Your own address", "", anAddress())
 		}
 	}
-	account := policy.CanonicalAddress(s.Account)
+	account := message.CanonicalAddress(s.Account)
 	provider, err := config.ProviderOf(s.Provider, account)
 	if err != nil {
 		return usageError{err}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/core/phase"
-	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 )
 
@@ -42,7 +42,7 @@ config, network or key. The default is the configured notes, else those found un
 				return errors.Join(err, errCheck)
 			}
 			if !a.json {
-				a.printf("%s and %s: no faults.\n", prompt.Count(phases, "phase"), prompt.Count(pipelines, "pipeline"))
+				a.printf("%s and %s: no faults.\n", task.Count(phases, "phase"), task.Count(pipelines, "pipeline"))
 			}
 			return nil
 		},

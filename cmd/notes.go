@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/app/config"
-	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/store/notes"
@@ -117,7 +117,7 @@ func (a *App) noteHistory(_ context.Context, store *notes.Store, args []string) 
 		return err
 	}
 	return printList(a, revisions, "It has no earlier version.", "REVISION\tUNTIL\tSIZE\tTHEN", func(r notes.Revision) []string {
-		return []string{r.ID, clock(r.At, a.Now().Location()), prompt.Size(r.Size), either(r.Deleted, "deleted", "changed")}
+		return []string{r.ID, clock(r.At, a.Now().Location()), task.Size(r.Size), either(r.Deleted, "deleted", "changed")}
 	})
 }
 

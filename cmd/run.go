@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/app/config"
-	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/run"
@@ -124,8 +123,8 @@ func (a *App) printSummary(s run.Summary, dry bool) {
 		a.printf("Nothing to do.\n")
 		return
 	}
-	a.printf("%s: %s. %s, $%.4f, %.1f s.\n", a.paint(bold, prompt.Count(len(s.Tasks), "task")), strings.Join(parts, ", "),
-		prompt.Count(s.Calls, "model call"), s.Cost, s.Seconds)
+	a.printf("%s: %s. %s, $%.4f, %.1f s.\n", a.paint(bold, task.Count(len(s.Tasks), "task")), strings.Join(parts, ", "),
+		task.Count(s.Calls, "model call"), s.Cost, s.Seconds)
 	if s.BudgetSpent {
 		a.printf("%s\n", a.paint(yellow, "limits.daily_usd is spent; the rest waits for tomorrow."))
 	}

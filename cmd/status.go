@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/app/config"
-	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/task"
 	"envoy/pkg/mail/index"
 	"envoy/pkg/run"
 	"envoy/pkg/store/ledger"
@@ -89,7 +89,7 @@ func (a *App) readStatus(cfg *config.Config, maxAge time.Duration) (status, erro
 func (a *App) printStatus(s status, zone *time.Location) error {
 	a.field("Status", cmp.Or(s.Problem, "ok"), either(s.Problem == "", green, red))
 	if !s.LastRun.At.IsZero() {
-		a.field("Last run", clock(s.LastRun.At, zone)+", "+prompt.Count(s.LastRun.Tasks, "task"), plain)
+		a.field("Last run", clock(s.LastRun.At, zone)+", "+task.Count(s.LastRun.Tasks, "task"), plain)
 	}
 	var open []string
 	for _, what := range slices.Sorted(maps.Keys(s.Open)) {

@@ -27,6 +27,7 @@ func (a *App) tasksCommand() *cobra.Command {
 		a.steerCommand("reject", "Say no to a task's question", (*run.Runner).Reject),
 		a.steerCommand("cancel", "End an open task or a schedule", (*run.Runner).Abort),
 		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*run.Runner).Retry),
+		a.steerCommand("undo", "Take back a task's moves, marks, note changes and events", (*run.Runner).Undo),
 	)
 }
 

@@ -88,7 +88,7 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 	err := printList(a, rows, "No phase has begun.", "PHASE\tSTATUS\tCALLS\tCOST\tTIME\t", func(r row) []string {
 		return []string{r.Phase, string(r.Status), fmt.Sprint(r.calls), fmt.Sprintf("$%.4f", r.cost), fmt.Sprintf("%.1f s", r.Worked.Seconds()), r.Detail}
 	})
-	a.printf("%s, $%.4f in all\n", prompt.Count(len(calls), "model call"), total)
+	a.printf("%s, $%.4f in all\n", task.Count(len(calls), "model call"), total)
 	return err
 }
 

@@ -1,14 +1,15 @@
-// Package action holds what a model can do through the field calls.
 package action
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/document/extract"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/perform/fetch"
+	"envoy/pkg/service/llm"
 	"envoy/pkg/service/web"
 	"envoy/pkg/store/ledger"
 	"envoy/pkg/store/notes"
@@ -26,6 +27,9 @@ type Kit struct {
 	Fetcher   *fetch.Fetcher
 	Extractor *extract.Extractor
 	Web       *web.Client
+	Model     *llm.Client
+
+	permissions sync.Mutex
 }
 
 // NewKit returns the services that the config names, around a ledger and a
@@ -39,8 +43,27 @@ func NewKit(
 		Fetcher:   fetch.New(cfg, box, l, store),
 		Extractor: extract.New(cfg.StatePath("cache")),
 		Web:       &web.Client{AllowPrivate: cfg.Web.AllowPrivate},
+		Model:     llm.New(),
 	}
 }
 
 // Close closes what the kit opened. Nothing is lost if that fails.
 func (k *Kit) Close() { _ = errors.Join(k.Extractor.Close(), k.Notes.Close()) }
+
+// errMayHaveHappened is the outcome of a call that is not safe to repeat, after a death.
+var errMayHaveHappened = errors.New("the run stopped during this call, so it may or may not have happened; " +
+	"it was not repeated. Check if you can, and tell the owner")
+
+// beginOnce durably records that a call has begun, and fails if it had begun before.
+func (env Env) beginOnce() error {
+	name := "began " + env.ID
+	if _, err := env.Ledger.Blob(env.Task.ID, name); err == nil {
+		return errMayHaveHappened
+	} else if !errors.Is(err, ledger.ErrNotFound) {
+		return err
+	}
+	if err := env.Ledger.PutBlob(env.Task.ID, name, nil, true); err != nil {
+		return err
+	}
+	return env.Ledger.Commit()
+}

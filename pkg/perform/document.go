@@ -2,10 +2,12 @@ package perform
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -15,61 +17,79 @@ import (
 	"envoy/pkg/core/task"
 	"envoy/pkg/document/extract"
 	"envoy/pkg/mail/message"
+	"envoy/pkg/perform/fetch"
+	"envoy/pkg/service/web"
+	"envoy/pkg/store/ledger"
 )
 
-// leaf is one page of a document, or the reason why there is none.
-type leaf struct {
+// pages holds each page that a Read asks for of one mail's attachments, one file
+// or one web page. They are all cut at once, so that the mail is downloaded and
+// each document parsed only once, and no whole text is kept.
+type pages map[task.Source]pageOrError
+
+type pageOrError struct {
 	shown
 	err error
 }
 
-// document shows a page of an attachment, a file or a web page. All the pages
-// that a Read asks for are cut at once, so that the whole text is not kept.
+// document shows a page of an attachment, a file or a web page.
 func (r *reading) document(ctx context.Context) (shown, error) {
-	whole := task.Source{Kind: r.source.Kind, Name: r.source.Name}
-	once, _ := r.documents.LoadOrStore(whole, sync.OnceValues(func() (map[int]leaf, error) { return r.leaves(ctx) }))
-	leaves, err := once.(func() (map[int]leaf, error))()
-	page, asked := leaves[r.source.Page], policy.CanonicalURL(r.source.Name)
-	if r.source.Kind == task.URLSource && r.t.SightOf(asked) == task.InRequest {
-		page.sight = func(url string) task.Sight {
-			if policy.Host(url) == policy.Host(asked) {
-				return task.Linked
-			}
-			return task.InMaterial
-		}
+	load := sync.OnceValues(func() (pages, error) { return r.loadPages(ctx) })
+	once, _ := r.documents.LoadOrStore(fetch.Container(r.source), load)
+	all, err := once.(func() (pages, error))()
+	if err != nil {
+		return shown{}, err
 	}
-	return page.shown, cmp.Or(err, page.err)
+	return all[r.source].shown, all[r.source].err
 }
 
-func (r *reading) leaves(ctx context.Context) (map[int]leaf, error) {
-	leaves := map[int]leaf{}
-	cut := func(title string, doc extract.Document) {
-		if title == r.source.Name {
-			title = ""
+func (r *reading) loadPages(ctx context.Context) (pages, error) {
+	var wanted, documents []task.Source
+	for _, source := range r.effect.Sources {
+		if source.Kind == r.source.Kind && fetch.Container(source) == fetch.Container(r.source) {
+			wanted = append(wanted, source)
+			if source.Page = 0; !slices.Contains(documents, source) {
+				documents = append(documents, source)
+			}
 		}
-		for _, source := range r.t.Todo[0].(task.Read).Sources {
-			if source.Kind == r.source.Kind && source.Name == r.source.Name {
-				s, err := r.page(ctx, source, title, doc)
-				leaves[source.Page] = leaf{s, err}
+	}
+	all := pages{}
+	cut := func(name, title string, doc extract.Document, failure error) {
+		for _, source := range wanted {
+			page := pageOrError{err: failure}
+			if source.Name == name && failure == nil {
+				page.shown, page.err = r.page(ctx, source, strings.TrimPrefix(title, name), doc)
+			}
+			if source.Name == name {
+				all[source] = page
 			}
 		}
 	}
 	switch {
 	case r.source.Kind == task.URLSource:
-		url, doc, err := r.webPage(ctx)
-		cut(url, doc)
-		return leaves, err
+		page, requested, err := r.download(ctx)
+		doc, err := r.webDocument(ctx, page, err)
+		cut(r.source.Name, page.URL, doc, err)
+		for i, source := range wanted {
+			one := all[source]
+			one.requested, one.provenance = requested && i == 0, r.linksOfPage
+			all[source] = one
+		}
+		return all, nil
 	case r.source.Name == task.AllFiles:
 		text, err := r.workspaceText(ctx)
 		if text != "" {
-			cut("", extract.Document{Text: text})
+			cut(task.AllFiles, "", extract.Document{Text: text}, nil)
 		}
-		return leaves, err
+		return all, err
 	}
-	return leaves, r.Fetcher.File(ctx, r.t, r.source, func(file message.File) error {
-		doc, err := r.extract(ctx, file)
-		cut(file.Name, doc)
-		return err
+	return all, r.fetcher.Files(ctx, r.t, documents, func(source task.Source, file message.File, err error) error {
+		var doc extract.Document
+		if err == nil {
+			doc, err = r.extract(ctx, file)
+		}
+		cut(source.Name, file.Name, doc, err)
+		return nil
 	})
 }
 
@@ -78,39 +98,79 @@ func (r *reading) extract(ctx context.Context, file message.File) (doc extract.D
 	case r.source.Kind == task.FileSource && isText(file.Data):
 		doc.Text = string(file.Data) // as it is, HTML too, since the model may edit it
 	case file.Type == "message/rfc822" || strings.EqualFold(path.Ext(file.Name), ".eml"):
-		m, err := r.Fetcher.Parse(task.Digest(file.Data), file.Data)
+		m, err := r.fetcher.Parse(task.Digest(file.Data), file.Data)
 		if err != nil {
 			return doc, err
 		}
-		doc.Text = prompt.Exhibit(r.Fetcher.LetterOf(m, r.Fetcher.Describe(m.Header, task.Place{}), false), r.Config.Zone)
+		doc.Text = prompt.Exhibit(r.fetcher.LetterOf(m, r.fetcher.Describe(m.Header, task.Place{}), false), r.config.Zone)
 	default:
-		return r.extractFile(ctx, file)
+		return r.extractor.Read(ctx, file.Name, file.Type, file.Data)
 	}
 	return doc, nil
 }
 
-// webPage also returns the URL at which the redirects ended.
-func (r *reading) webPage(ctx context.Context) (url string, doc extract.Document, err error) {
-	page, err := r.Web.Get(ctx, r.source.Name)
-	switch {
-	case err != nil:
-	case strings.Contains(page.Type, "html"):
-		err = r.Fetcher.Guard(task.Digest(page.Data), func() (err error) {
-			doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
-			return err
-		})
-	default:
-		doc, err = r.extractFile(ctx, message.File{Name: path.Base(page.URL), Type: page.Type, Data: page.Data})
+// download returns a web page, and whether that took a request. A page is kept
+// until the task next wakes, so that reading more of it sends nothing.
+func (r *reading) download(ctx context.Context) (page web.Page, requested bool, err error) {
+	name := "page " + task.Digest(r.source.Name, fmt.Sprint(len(r.t.Facts)-len(r.t.SinceWaking())))
+	kept, err := r.ledger.Blob(r.t.ID, name)
+	if parts := bytes.SplitN(kept, []byte("\n"), 3); len(parts) == 3 {
+		return web.Page{URL: string(parts[0]), Type: string(parts[1]), Data: parts[2]}, false, nil
+	} else if !errors.Is(err, ledger.ErrNotFound) {
+		return page, false, err
 	}
-	return page.URL, doc, err
+	get := r.web.GetOnHost
+	if r.effect.Asked || r.t.ProvenanceOf(r.source.Name) == task.Typed {
+		get = r.web.Get
+	}
+	if page, err = get(ctx, r.source.Name); err == nil {
+		err = r.ledger.PutBlob(r.t.ID, name, slices.Concat([]byte(page.URL+"\n"+page.Type+"\n"), page.Data), true)
+	}
+	return page, true, err
 }
 
-func (p *Performer) extractFile(ctx context.Context, file message.File) (doc extract.Document, err error) {
-	err = p.Fetcher.Guard(task.Digest(file.Data), func() (err error) {
-		doc, err = p.Extractor.Read(ctx, file.Name, file.Type, file.Data)
+func (r *reading) webDocument(ctx context.Context, page web.Page, failure error) (doc extract.Document, err error) {
+	if failure != nil {
+		return doc, failure
+	}
+	if !strings.Contains(page.Type, "html") {
+		return r.extractor.Read(ctx, path.Base(page.URL), page.Type, page.Data)
+	}
+	err = r.fetcher.Guard(task.Digest(page.Data), func() (err error) {
+		doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
 		return err
 	})
 	return doc, err
+}
+
+// linksOfPage says what it means that a URL stands on the web page being read.
+func (r *reading) linksOfPage(url string) task.Provenance {
+	if r.t.ProvenanceOf(r.source.Name) == task.Typed && policy.Host(url) == policy.Host(r.source.Name) {
+		return task.Linked
+	}
+	return task.InMaterial
+}
+
+// output shows a page of a call's result. Its images come with the first.
+func (r *reading) output(ctx context.Context) (shown, error) {
+	i, _ := r.t.OutputIndex(r.source.Name)
+	output := r.t.Outputs[i]
+	text, err := r.ledger.Blob(r.t.ID, output.Digest)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return shown{}, errors.New("it is no longer kept")
+	} else if err != nil {
+		return shown{}, err
+	}
+	doc := extract.Document{Text: string(text)}
+	for _, digest := range output.Images {
+		doc.Images = append(doc.Images, extract.Picture{Load: func(context.Context) (extract.Image, error) {
+			data, err := r.ledger.Blob(r.t.ID, digest)
+			return extract.Image{Type: http.DetectContentType(data), Data: data}, err
+		}})
+	}
+	s, err := r.page(ctx, r.source, "of "+output.Action, doc)
+	s.computed = output.Computed
+	return s, err
 }
 
 func isText(data []byte) bool {
@@ -119,7 +179,7 @@ func isText(data []byte) bool {
 
 // workspaceText lists the files and, in a clone, what has changed.
 func (r *reading) workspaceText(ctx context.Context) (text string, err error) {
-	space := r.Fetcher.Workspace(r.t)
+	space := r.fetcher.Workspace(r.t)
 	if space.HasRepo() {
 		if text, err = space.Diff(ctx); err != nil {
 			return "", err
@@ -133,9 +193,9 @@ func (r *reading) workspaceText(ctx context.Context) (text string, err error) {
 }
 
 func (r *reading) files() (lines []string, err error) {
-	entries, err := r.Fetcher.Workspace(r.t).List()
+	entries, err := r.fetcher.Workspace(r.t).List()
 	for _, entry := range entries {
-		lines = append(lines, fmt.Sprintf("%s (%s)", entry.Path, prompt.Size(entry.Size)))
+		lines = append(lines, fmt.Sprintf("%s (%s)", entry.Path, task.Size(entry.Size)))
 	}
 	return lines, err
 }

@@ -6,23 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
+	"envoy/pkg/app/config"
 	"envoy/pkg/core/phase"
 	"envoy/pkg/core/task"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/workspace"
 )
 
-func (p *Performer) exec(ctx context.Context, t *task.Task, e task.Exec) (o task.Outcome, err error) {
-	o.Output, err = p.run(ctx, t, e.Command, e.Timeout, e.ReadOnly)
-	o.Output, o.Context = p.Fetcher.Redact(o.Output), new(t.Context.Clone())
-	see(o.Context, o.Output, inMaterial)
+// commands runs a pipeline's commands and gates in a task's workspace.
+type commands struct {
+	config  *config.Config
+	fetcher *fetch.Fetcher
+}
+
+func (cs *commands) clone(ctx context.Context, t *task.Task, e task.Clone) error {
+	return cs.fetcher.Workspace(t).Clone(ctx, cs.config.Repo(e.Repo))
+}
+
+func (cs *commands) exec(ctx context.Context, t *task.Task, e task.Exec) (task.Outcome, error) {
+	output, err := cs.run(ctx, t, e)
+	output = cs.fetcher.Redact(output)
+	o := task.Outcome{Context: new(t.Context.Clone()), Product: task.Printed(output)}
+	see(o.Context, output, nil)
 	return o, err
 }
 
 // run returns a command's output, and an error unless it exited 0.
-func (p *Performer) run(ctx context.Context, t *task.Task, c phase.Command, timeout time.Duration, readOnly bool) (string, error) {
-	space := p.Fetcher.Workspace(t)
+func (cs *commands) run(ctx context.Context, t *task.Task, e task.Exec) (string, error) {
+	c, space := e.Command, cs.fetcher.Workspace(t)
 	switch c.Builtin {
 	case "":
 	case phase.Noop:
@@ -34,15 +46,17 @@ func (p *Performer) run(ctx context.Context, t *task.Task, c phase.Command, time
 	default:
 		return "", fmt.Errorf("there is no builtin %q", c.Builtin)
 	}
-	command := workspace.Command{Argv: c.Argv, Timeout: timeout, ReadOnly: readOnly, Unsandboxed: c.Sandbox != nil && !*c.Sandbox}
+	command := workspace.Command{
+		Argv: c.Argv, Timeout: e.Timeout, ReadOnly: e.ReadOnly, Unsandboxed: c.Sandbox != nil && !*c.Sandbox,
+	}
 	if c.Ref != "" {
-		defined := p.Config.Commands[c.Ref]
+		defined := cs.config.Commands[c.Ref]
 		command.Argv, command.Unsandboxed = defined.Argv, command.Unsandboxed || defined.Unsandboxed
 	}
 	if len(command.Argv) == 0 {
 		return "", fmt.Errorf("the config's [commands] has no %q", c.Ref)
 	}
-	result, err := p.Config.Jail().Run(ctx, space, command)
+	result, err := cs.config.Jail().Run(ctx, space, command)
 	if result.TimedOut {
 		err = errors.New("it was stopped at its timeout")
 	} else if err == nil && result.Exit != 0 {
@@ -60,5 +74,6 @@ func commitMessage(t *task.Task, c phase.Command) string {
 	if field == "summary" {
 		envelope.CommitMessage = ""
 	}
-	return cmp.Or(strings.TrimSpace(envelope.CommitMessage), strings.TrimSpace(envelope.Summary), t.Request.Subject, "Changes by Envoy")
+	return cmp.Or(strings.TrimSpace(envelope.CommitMessage), strings.TrimSpace(envelope.Summary),
+		t.Request.Subject, "Changes by Envoy")
 }

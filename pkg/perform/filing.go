@@ -2,10 +2,13 @@ package perform
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	"envoy/pkg/action"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/mailbox"
@@ -14,7 +17,24 @@ import (
 	"envoy/pkg/store/ledger"
 )
 
-func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) error {
+// filer flags, moves and removes mail.
+type filer struct {
+	rules   policy.Rules
+	mailbox *mailbox.Mailbox
+	ledger  *ledger.Ledger
+	fetcher *fetch.Fetcher
+	dryRun  bool
+}
+
+func newFiler(kit *action.Kit, dryRun bool) *filer {
+	return &filer{rules: kit.Config.Rules(), mailbox: kit.Mailbox, ledger: kit.Ledger, fetcher: kit.Fetcher, dryRun: dryRun}
+}
+
+func (f *filer) discard(ctx context.Context, e task.Discard) error {
+	return f.mailbox.Remove(ctx, fetch.SetAt(e.Place))
+}
+
+func (f *filer) flag(ctx context.Context, t *task.Task, e task.Flag) error {
 	flags := []mailbox.Flag{mailbox.Seen}
 	if e.Answered {
 		flags = append(flags, mailbox.Answered)
@@ -32,11 +52,11 @@ func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) error {
 		}
 		err := mailbox.ErrGone
 		if m.Place.UIDs != "" {
-			err = p.Mailbox.Flag(ctx, fetch.SetAt(m.Place), flags...)
+			err = f.mailbox.Flag(ctx, fetch.SetAt(m.Place), flags...)
 		}
 		if errors.Is(err, mailbox.ErrGone) {
-			if m.Place, _, err = p.Fetcher.Locate(ctx, m); err == nil {
-				err = p.Mailbox.Flag(ctx, fetch.SetAt(m.Place), flags...)
+			if m.Place, _, err = f.fetcher.Locate(ctx, m); err == nil {
+				err = f.mailbox.Flag(ctx, fetch.SetAt(m.Place), flags...)
 			}
 		}
 		if stops(ctx, err) {
@@ -46,86 +66,131 @@ func (p *Performer) flag(ctx context.Context, t *task.Task, e task.Flag) error {
 	return nil
 }
 
-func (p *Performer) move(ctx context.Context, t *task.Task, e task.Move, again bool) (o task.Outcome, err error) {
-	folder, err := p.Mailbox.Resolve(ctx, e.Folder)
+// move moves the mail of one ref, folder by folder. After an error the outcome
+// still has what was moved before it.
+func (f *filer) move(ctx context.Context, step Step, e task.Move) (o task.Outcome, err error) {
+	to, err := f.mailbox.Resolve(ctx, e.Folder)
 	if err != nil {
 		return o, err
 	}
-	if policy.Reserved(folder.Role) || policy.Reserved(folder.Name) {
+	if policy.Reserved(to.Role) || policy.Reserved(to.Name) {
 		return o, errors.New("no task moves mail into that folder")
 	}
-	set, left, err := p.movable(ctx, t, e)
-	o = task.Outcome{Place: task.Place{Folder: folder.Name}, Count: set.UIDs.Len(), Same: set.Folder == folder.Name}
-	if left > 0 {
-		o.Output = fmt.Sprintf("(%d left, as they are pending requests)", left)
-	}
-	if err != nil || o.Same || p.DryRun {
-		return o, err
-	}
-	moved, err := p.Mailbox.Move(ctx, set, folder.Name, again)
-	if err != nil {
-		return o, err
-	}
-	// After a death, mail that is no longer there is mail that was moved.
-	if !again {
-		o.Count = moved.Count
-	}
-	if o.Count == 0 {
-		return o, mailbox.ErrGone
-	}
-	next := t.Clone().Context
-	for i, m := range next.Mails {
-		if old := fetch.SetAt(m.Place); old.Folder == set.Folder && old.UIDs.Intersect(set.UIDs).Len() > 0 {
-			uid := moved.UIDs[old.UIDs.Slice()[0]]
-			next.Mails[i].Place = task.Place{Folder: folder.Name, Validity: moved.Validity, UIDs: mailbox.UIDsOf(uid).String()}
+	total, elsewhere := task.Moved{Folder: to.Name}, false
+	o.Context = new(step.Task.Context.Clone())
+	for _, place := range e.Places {
+		var set mailbox.Set
+		var pending, count int
+		if set, pending, err = f.movable(ctx, step.Task, e.Ref, place); err == nil && set.Folder != to.Name {
+			count, err = f.moveSet(ctx, step, set, to.Name, &o)
+			total.Count, total.Left, elsewhere = total.Count+count, total.Left+pending, true
+		}
+		if err != nil {
+			break
 		}
 	}
-	o.Context = &next
-	return o, nil
+	o.Product, o.Unchanged = total, !elsewhere
+	switch {
+	case err != nil || total.Count > 0 || !elsewhere:
+		return o, err
+	case total.Left > 0:
+		return o, errors.New("it is another pending request")
+	}
+	return o, mailbox.ErrGone
 }
 
-// movable returns what a move names, less the requests of other tasks.
-func (p *Performer) movable(ctx context.Context, t *task.Task, e task.Move) (set mailbox.Set, left int, err error) {
-	set = fetch.SetAt(e.Place)
-	if i, ok := t.MailIndex(e.Ref); ok {
+// moveSet moves mail out of one folder, adds the way back and the refs' new
+// places to o, and returns how many mails it moved.
+func (f *filer) moveSet(ctx context.Context, step Step, set mailbox.Set, to string, o *task.Outcome) (int, error) {
+	if f.dryRun || set.UIDs.Len() == 0 {
+		return set.UIDs.Len(), nil
+	}
+	prints, err := f.recordPrints(ctx, step.Task, set)
+	if err != nil || len(prints) == 0 {
+		return 0, err
+	}
+	moved, err := f.mailbox.Move(ctx, set, to, step.Again)
+	if err != nil {
+		return 0, err
+	}
+	arrived := mailbox.Set{Folder: to, Validity: moved.Validity}
+	for i, m := range o.Context.Mails {
+		if old := fetch.SetAt(m.Place); old.Folder == set.Folder && old.UIDs.Intersect(set.UIDs).Len() > 0 {
+			o.Context.Mails[i].Place = fetch.PlaceOf(arrived, mailbox.UIDsOf(moved.UIDs[old.UIDs.Slice()[0]]))
+		}
+	}
+	trail := fetch.Trail{Place: task.Place{Folder: to}, Prints: prints}
+	if len(moved.UIDs) == len(prints) {
+		trail.Place = fetch.PlaceOf(arrived, mailbox.UIDsOf(slices.Collect(maps.Values(moved.UIDs))...))
+	}
+	o.Undo = append(o.Undo, action.MoveBack(trail, set.Folder))
+	return len(prints), nil
+}
+
+// recordPrints durably records which mails are about to move. After a death they
+// may be gone from the folder, and the record is then all that knows them.
+func (f *filer) recordPrints(ctx context.Context, t *task.Task, set mailbox.Set) (prints []string, err error) {
+	name := "moving " + task.Digest(fmt.Sprint(t.Iterations, len(t.Facts)), set.Folder)
+	stored, err := f.ledger.Blob(t.ID, name)
+	if err == nil {
+		err = json.Unmarshal(stored, &prints)
+		return prints, err
+	} else if !errors.Is(err, ledger.ErrNotFound) {
+		return nil, err
+	}
+	heads, err := f.mailbox.Heads(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	prints = fetch.TrailOf(set, heads).Prints
+	stored, _ = json.Marshal(prints) // a list of strings always encodes
+	if err := f.ledger.PutBlob(t.ID, name, stored, true); err != nil {
+		return nil, err
+	}
+	return prints, f.ledger.Commit()
+}
+
+// movable returns the mail at a place less the requests of other tasks, which it counts.
+func (f *filer) movable(ctx context.Context, t *task.Task, ref string, place task.Place) (mailbox.Set, int, error) {
+	if i, ok := t.MailIndex(ref); ok {
 		m := t.Mails[i]
-		if m.Place.UIDs == "" {
-			m.Place, _, err = p.Fetcher.Locate(ctx, m)
+		var err error
+		if place = m.Place; place.UIDs == "" {
+			place, _, err = f.fetcher.Locate(ctx, m)
 		}
-		set = fetch.SetAt(m.Place)
-		if err != nil || m.Asks || t.Role == task.Guest {
-			return set, 0, err
+		if err != nil || m.Asks || i == 0 {
+			return fetch.SetAt(place), 0, err
 		}
 	}
-	pending, err := p.pending(ctx, t, set)
+	set := fetch.SetAt(place)
+	pending, err := f.pending(ctx, t, set)
 	set.UIDs = set.UIDs.Minus(pending)
-	if err == nil && set.UIDs.Len() == 0 {
-		err = errors.New("it is another pending request")
-	}
 	return set, pending.Len(), err
 }
 
 // pending returns the mail in set that another open task answers, or that is
 // an owner's and has not been taken in yet.
-func (p *Performer) pending(ctx context.Context, t *task.Task, set mailbox.Set) (uids mailbox.UIDs, err error) {
-	watched, err := p.Ledger.Folder(set.Folder)
+func (f *filer) pending(ctx context.Context, t *task.Task, set mailbox.Set) (uids mailbox.UIDs, err error) {
+	watched, err := f.ledger.Folder(set.Folder)
 	if errors.Is(err, ledger.ErrNotFound) {
 		return uids, nil
 	} else if err != nil {
 		return uids, err
 	}
 	fresh := set
-	fresh.UIDs = mailbox.UIDsOf(slices.DeleteFunc(set.UIDs.Slice(), func(uid uint32) bool { return uid <= watched.Cursor })...)
-	heads, err := p.Mailbox.Heads(ctx, fresh)
+	fresh.UIDs = mailbox.UIDsOf(slices.DeleteFunc(set.UIDs.Slice(), func(uid uint32) bool {
+		return uid <= watched.Cursor
+	})...)
+	heads, err := f.mailbox.Heads(ctx, fresh)
 	if err != nil {
 		return uids, err
 	}
 	for _, head := range heads {
-		if !head.Answered && p.Env.Rules.IsOwner(message.ParseHeader(head.Header).From.Addr) {
+		if !head.Answered && f.rules.IsOwner(message.ParseHeader(head.Header).From.Addr) {
 			uids = uids.With(head.UID)
 		}
 	}
-	places, err := p.Ledger.Requests(t.ID)
+	places, err := f.ledger.Requests(t.ID)
 	for _, place := range places {
 		if place.Folder == set.Folder && place.Validity == set.Validity {
 			uids = uids.Union(fetch.SetAt(place).UIDs)

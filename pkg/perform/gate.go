@@ -27,15 +27,18 @@ func (e *evidence) add(item string, err error) {
 	}
 }
 
-func (p *Performer) check(ctx context.Context, t *task.Task, e task.Check) (o task.Outcome, err error) {
+func (cs *commands) check(ctx context.Context, step Step, e task.Check) (task.Outcome, error) {
+	var verdicts task.Verdicts
 	for _, gate := range e.Gates {
-		found := p.gate(ctx, t, gate, e.Envelope)
-		o.Gates = append(o.Gates, task.GateResult{Gate: gate.Gate, Passed: !found.bad && found.items != nil, Evidence: found.items})
+		found := cs.checkGate(ctx, step, gate, e.Envelope)
+		passed := !found.bad && found.items != nil
+		verdicts = append(verdicts, task.GateResult{Gate: gate.Gate, Passed: passed, Evidence: found.items})
 	}
-	return o, ctx.Err()
+	return task.Outcome{Product: verdicts}, ctx.Err()
 }
 
-func (p *Performer) gate(ctx context.Context, t *task.Task, gate phase.Gate, envelope task.Envelope) (e evidence) {
+func (cs *commands) checkGate(ctx context.Context, step Step, gate phase.Gate, envelope task.Envelope) (e evidence) {
+	t := step.Task
 	defer func() {
 		if crash := recover(); crash != nil {
 			e.add("the gate", fmt.Errorf("it crashed: %v", crash))
@@ -43,15 +46,16 @@ func (p *Performer) gate(ctx context.Context, t *task.Task, gate phase.Gate, env
 	}()
 	switch gate.Gate {
 	case phase.ArtifactsExist, phase.NonEmpty, phase.JSONParses:
-		p.checkFiles(&e, t, gate, envelope.Artifacts)
+		cs.checkFiles(&e, t, gate, envelope.Artifacts)
 	case phase.VerdictConsistent:
 		e.add("the verdict", consistent(envelope))
 	case phase.ClaimsCited:
 		checkClaims(&e, t, envelope.Claims)
 	case phase.CommandPasses:
-		output, err := p.run(ctx, t, gate.Config.Command, p.Env.Phases.Phases[t.Phase].Timeout, false)
+		timeout := step.Env.Phases.Phases[t.Phase].Timeout
+		output, err := cs.run(ctx, t, task.Exec{Command: gate.Config.Command, Timeout: timeout})
 		if err != nil {
-			err = fmt.Errorf("%w\n%s", err, p.Fetcher.Redact(output))
+			err = fmt.Errorf("%w\n%s", err, cs.fetcher.Redact(output))
 		}
 		e.add(gate.Config.String(), err)
 	case phase.GuideCovered:
@@ -62,8 +66,10 @@ func (p *Performer) gate(ctx context.Context, t *task.Task, gate phase.Gate, env
 	return e
 }
 
-func (p *Performer) checkFiles(e *evidence, t *task.Task, gate phase.Gate, paths []string) {
-	jsonPaths := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.HasSuffix(path, ".json") })
+func (cs *commands) checkFiles(e *evidence, t *task.Task, gate phase.Gate, paths []string) {
+	jsonPaths := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !strings.HasSuffix(path, ".json")
+	})
 	if gate.Config.Paths != nil {
 		paths = gate.Config.Paths
 	} else if gate.Gate == phase.JSONParses && len(jsonPaths) > 0 {
@@ -73,7 +79,7 @@ func (p *Performer) checkFiles(e *evidence, t *task.Task, gate phase.Gate, paths
 		e.add("artifacts", errors.New("the envelope claims none"))
 	}
 	for _, path := range paths {
-		data, err := p.Fetcher.Workspace(t).Read(strings.TrimPrefix(path, "file:"))
+		data, err := cs.fetcher.Workspace(t).Read(strings.TrimPrefix(path, "file:"))
 		if err == nil && gate.Gate == phase.NonEmpty && len(bytes.TrimSpace(data)) == 0 {
 			err = errors.New("it is empty")
 		} else if err == nil && gate.Gate == phase.JSONParses {
@@ -119,8 +125,9 @@ func cites(t *task.Task, citation string) bool {
 	for _, prefix := range []string{"note:", "note ", "file:", "file ", "mail ", "attachment ", "page "} {
 		name = strings.TrimPrefix(name, prefix)
 	}
-	// What code showed unasked counts too: the thread, a phase's files, standing notes.
+	// What code showed unasked counts too: the thread, a phase's files, the start notes.
 	i, isMail := t.MailIndex(name)
 	inPrompt := func(m task.Material) bool { return m.Name == name && m.Kind == task.FileSource }
-	return isMail && (i == 0 || t.Mails[i].Letter != "") || t.HasRead(name) || slices.Contains(t.Standing, name) || slices.ContainsFunc(t.Material, inPrompt)
+	return isMail && (i == 0 || t.Mails[i].Letter != "") || t.HasRead(name) ||
+		slices.Contains(t.AutoLoaded, name) || slices.ContainsFunc(t.Material, inPrompt)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/mailbox"
@@ -16,45 +17,93 @@ const (
 	// The latest threadLetters of a thread follow the request, each cut to threadLetterSize.
 	threadLetters    = 6
 	threadLetterSize = 4000
+	// longThread is how many letters are searched for URLs that Envoy wrote.
+	longThread = 200
 )
 
 func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	i, _ := r.t.MailIndex(r.source.Name)
-	if i == 0 && r.t.Request.Text != "" {
-		return shown{text: prompt.Scheduled(r.t.Request.Text), sight: inRequest}, nil
+	standingOrder := i == 0 && r.t.Request.Text != ""
+	if standingOrder && r.t.Role != task.Rule {
+		typed := func(string) task.Provenance { return task.Typed } // the owner agreed to these very words
+		return shown{text: prompt.Scheduled(r.t.Request.Text), provenance: typed}, nil
 	}
-	letter, err := r.Fetcher.Letter(ctx, r.t.Mails[i])
+	letter, err := r.fetcher.Letter(ctx, r.t.Mails[i])
 	if err != nil {
 		return s, err
 	}
+	var earlier []task.Letter
 	if letter.Asks && letter.References != nil {
-		earlier, err := r.earlier(letter.Letter, threadLetters)
-		if err != nil {
+		if earlier, err = r.earlier(letter.Letter, longThread); err != nil {
 			return s, err
 		}
-		// The prompt does not hold what this task wrote, so a quote of that stays.
-		earlier = slices.DeleteFunc(earlier, func(l task.Letter) bool { return l.Task == r.t.ID && l.From == r.Config.Address })
-		letter.Text = message.WithoutKnown(letter.Text, textsOf(earlier))
+	}
+	if letter.Asks && letter.Owner {
+		s.provenance = r.typedIn(letter, earlier)
+	}
+	// The prompt does not hold what this task wrote, so a quote of that stays.
+	inPrompt := slices.DeleteFunc(earlier[max(0, len(earlier)-threadLetters):], func(l task.Letter) bool {
+		return l.Task == r.t.ID && l.Sender == envoyAsSender
+	})
+	if len(inPrompt) > 0 {
+		letter.Text = message.WithoutKnown(letter.Text, textsOf(inPrompt))
 	}
 	page, err := prompt.Paginate(letter.Text, nil, r.pageSize(), r.source.Page)
 	if err != nil {
 		return s, err
 	}
-	if letter.Asks {
-		s.sight = inRequest
+	body := letter.Text[page.Start:page.End]
+	s.text = r.present(i, page.Label(r.source, ""), letter, body, letter.Asks && page.Number == 0)
+	if standingOrder && page.Number == 0 {
+		s.text = prompt.Ruled(r.t.Request.Text) + "\n\n" + s.text
 	}
-	s.text = r.present(i, page.Label(r.source, ""), letter, letter.Text[page.Start:page.End], letter.Asks && page.Number == 0)
 	return s, nil
+}
+
+// typedIn rates the URLs of an owner's mail. Only those in their own words are
+// theirs: none in a quotation or a forward, in the subject of a reply or a
+// forward, or in anything that Envoy has written in the thread.
+func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string) task.Provenance {
+	var own, envoys strings.Builder
+	for _, passage := range message.Split(letter.Text) {
+		if !passage.Foreign {
+			own.WriteString(passage.Text + "\n")
+		}
+	}
+	prefixed := strings.HasSuffix(strings.Fields(letter.Subject + " .")[0], ":")
+	if letter.References == nil && !prefixed && own.Len() > len(letter.Text) {
+		own.WriteString(letter.Subject)
+	}
+	parentIsUnknown := slices.ContainsFunc(letter.References[max(0, len(letter.References)-1):], func(id string) bool {
+		return strings.Contains(id, ".envoy@")
+	})
+	for _, l := range earlier {
+		if l.Sender == envoyAsSender {
+			envoys.WriteString(l.Subject + "\n" + l.Text + "\n")
+			parentIsUnknown = parentIsUnknown && l.MessageID != letter.References[len(letter.References)-1]
+		}
+	}
+	typed := map[string]task.Provenance{}
+	if _, urls := policy.Identifiers(own.String()); !parentIsUnknown {
+		for _, url := range urls {
+			typed[url] = task.Typed
+		}
+	}
+	_, written := policy.Identifiers(envoys.String())
+	for _, url := range written {
+		delete(typed, url)
+	}
+	return func(url string) task.Provenance { return typed[url] }
 }
 
 // earlier returns the thread's latest letters before the one with key. A request
 // that came unproven joins its thread by the answer, which shows it was confirmed.
 func (r *reading) earlier(key string, limit int) (letters []task.Letter, err error) {
-	stored, err := r.Ledger.Earlier(r.t.Thread, key, limit)
+	stored, err := r.ledger.Earlier(r.t.Thread, key, limit)
 	seen := map[task.ID]bool{r.t.ID: true}
 	for _, letter := range stored {
 		if !seen[letter.Task] && letter.Letter != string(letter.Task) {
-			if request, err := r.Ledger.Letter(string(letter.Task)); err == nil && request.Thread == "" {
+			if request, err := r.ledger.Letter(string(letter.Task)); err == nil && request.Thread == "" {
 				request.Owner = true
 				letters = append(letters, request)
 			}
@@ -81,14 +130,14 @@ func (r *reading) present(i int, label string, letter task.Letter, body string, 
 		ref.Parts = append(ref.Parts, part.Suffix)
 	}
 	letter.Owner = letter.Owner && instructs
-	return prompt.Letter(fmt.Sprint("m", i+1), label, letter, body, r.Config.Zone)
+	return prompt.Letter(fmt.Sprint("m", i+1), label, letter, body, r.config.Zone)
 }
 
 // thread shows the mail that came before the request. What Envoy took no part
 // in is only listed, since the request quotes it.
 func (r *reading) thread(ctx context.Context) (s shown, err error) {
 	request := r.t.Mails[0]
-	if r.t.Role != task.Owner || request.References == nil && r.t.Request.Text == "" {
+	if !policy.RightsOf(r.t.Role).ForOwner || request.References == nil && r.t.Request.Text == "" {
 		return s, nil
 	}
 	letters, err := r.earlier(request.Letter, threadLetters+1)
@@ -103,6 +152,7 @@ func (r *reading) thread(ctx context.Context) (s shown, err error) {
 			continue
 		}
 		letter.Asks = false
+		letter.Owner = letter.Owner && policy.RightsOf(r.t.Role).Steers
 		ref := r.context().AddMail(letter.MailRef)
 		i, _ := r.context().MailIndex(ref)
 		text := message.WithoutKnown(letter.Text, textsOf(letters[:n]))
@@ -122,7 +172,7 @@ func (r *reading) foreignThread(ctx context.Context, references []string) (shown
 	}
 	var lines []string
 	for _, folder := range []string{r.t.Request.Folder, "Archive", "Sent"} {
-		set, err := r.Mailbox.Search(ctx, mailbox.Query{Folder: folder, MessageIDs: references})
+		set, err := r.mailbox.Search(ctx, mailbox.Query{Folder: folder, MessageIDs: references})
 		if err == nil {
 			var found []string
 			found, err = r.list(ctx, set, 0)

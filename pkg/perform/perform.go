@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"envoy/pkg/action"
@@ -17,9 +16,6 @@ import (
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
-	"envoy/pkg/mail/outbox"
-	"envoy/pkg/perform/fetch"
-	"envoy/pkg/service/llm"
 	"envoy/pkg/store/ledger"
 )
 
@@ -46,133 +42,139 @@ type Options struct {
 	DryRun bool
 }
 
-// Performer performs effects. It is safe for concurrent use.
+// Performer hands each effect to the part whose job it is. It is safe for concurrent use.
 type Performer struct {
-	*action.Kit
-	Options
-	Env     engine.Env
-	Backlog bool
+	opts   Options
+	now    func() time.Time
+	redact func(string) string
 
-	outbox   *outbox.Outbox
-	model    *llm.Client
-	outgoing fetch.MemoryLimit
-	// down holds the error of each model that the run has given up on.
-	down *sync.Map
+	thinker  *thinker
+	reader   *reader
+	actions  *actions
+	writer   *writer
+	sender   *sender
+	filer    *filer
+	commands *commands
+	quotas   *quotas
 }
 
 // New returns a Performer whose services are opened on first use.
 func New(kit *action.Kit, opts Options) *Performer {
 	return &Performer{
-		Kit: kit, Options: opts, outbox: outbox.New(kit.Config.SMTPAccount()), model: llm.New(),
-		outgoing: fetch.NewMemoryLimit(), down: &sync.Map{},
+		opts: opts, now: kit.Now, redact: kit.Fetcher.Redact,
+		thinker:  newThinker(kit),
+		reader:   newReader(kit),
+		actions:  &actions{kit},
+		writer:   &writer{notes: kit.Notes, fetcher: kit.Fetcher},
+		sender:   newSender(kit, opts.Key),
+		filer:    newFiler(kit, opts.DryRun),
+		commands: &commands{config: kit.Config, fetcher: kit.Fetcher},
+		quotas:   &quotas{ledger: kit.Ledger, now: kit.Now},
 	}
 }
 
 // Close closes what was opened. Nothing is lost if that fails.
-func (p *Performer) Close() { _ = p.outbox.Close() }
+func (p *Performer) Close() { _ = p.sender.outbox.Close() }
 
 // Do performs one effect.
 func (p *Performer) Do(ctx context.Context, step Step) (task.Outcome, error) {
-	began, current := time.Now(), *p
-	current.Env, current.Backlog = step.Env, step.Backlog
-	o, err := current.do(ctx, step.Task, step.Again)
+	began := time.Now()
+	o, err := p.do(ctx, step)
 	if err != nil && !stops(ctx, err) {
-		o.Failure, err = p.Fetcher.Redact(err.Error()), nil
+		o.Failure, err = p.redact(err.Error()), nil
 	}
-	o.At, o.Took = p.Now(), time.Since(began)
+	o.At, o.Took = p.now(), time.Since(began)
 	return o, err
 }
 
 // stops reports whether err is the run's trouble and not the task's.
 func stops(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || fault.ClassOf(err) != fault.Unclassed || errors.Is(err, ErrParked) || errors.Is(err, ledger.ErrSpent))
+	return fault.Stops(ctx, err) || errors.Is(err, ErrParked) || errors.Is(err, ledger.ErrSpent)
 }
 
-func (p *Performer) do(ctx context.Context, t *task.Task, again bool) (o task.Outcome, err error) {
+func (p *Performer) do(ctx context.Context, step Step) (o task.Outcome, err error) {
+	t := step.Task
+	if p.opts.DryRun && task.Has(t.Todo[0], task.Changes) {
+		return pretend(t.Todo[0]), nil
+	}
 	switch e := t.Todo[0].(type) {
 	case task.Think:
-		return p.think(ctx, t)
+		return p.thinker.think(ctx, step)
 	case task.Review:
-		return p.review(ctx, t, e)
+		return p.thinker.review(ctx, step, e)
 	case task.Read:
-		return p.read(ctx, t, e)
+		return p.reader.read(ctx, t, e)
 	case task.Number:
-		return p.number(ctx, t)
+		return p.reader.numberGuide(ctx, t)
+	case task.Prepare:
+		return p.actions.prepare(ctx, t, e.Response)
+	case task.Call:
+		return p.actions.call(ctx, step, e)
+	case task.WriteNote:
+		return p.writer.writeNote(t, e)
+	case task.Tune:
+		return o, tune.Apply(p.writer.notes, e)
+	case task.Measure:
+		return p.writer.measure(t, e)
+	case task.WriteFile:
+		return p.writer.writeFile(step, e)
+	case task.Freeze:
+		return p.sender.freeze(ctx, t, e)
+	case task.Send:
+		return p.sender.send(ctx, step, e.Mail)
+	case task.FileCopy:
+		return o, p.sender.fileCopy(ctx, step, e)
+	case task.Checkpoint:
+		return p.sender.checkpoint(ctx, step, e)
+	case task.Move:
+		return p.filer.move(ctx, step, e)
+	case task.Flag:
+		return o, p.filer.flag(ctx, t, e)
+	case task.Discard:
+		return o, p.filer.discard(ctx, e)
+	case task.Clone:
+		return o, p.commands.clone(ctx, t, e)
+	case task.Exec:
+		return p.commands.exec(ctx, t, e)
+	case task.Check:
+		return p.commands.check(ctx, step, e)
 	case task.Quota:
-		return p.quota(t, e)
+		return p.quotas.take(t, e)
 	case task.Await:
-		if wait, parked := t.Parked(); parked && p.Now().Before(wait.Until) {
+		if wait, parked := t.Parked(); parked && p.now().Before(wait.Until) {
 			return o, ErrParked
 		}
 		return o, nil
-	case task.Unknown:
-		return o, fault.Config(fmt.Errorf("task %s has the step %q, which this Envoy does not know", t.ID, e.Name),
-			"install a newer Envoy, or end the task with `envoy tasks cancel`")
 	case task.Cancel:
-		return o, p.Cancel(e.Task.ID, t.Request.From)
+		return o, p.opts.Cancel(e.Task.ID, t.Request.From)
 	case task.Schedule, task.Occur:
 		return o, nil // the new task is committed together with this one
-	case task.Move:
-		return p.move(ctx, t, e, again)
 	}
-	if p.DryRun {
-		return pretend(t.Todo[0]), nil
-	}
-	return p.change(ctx, t, again)
-}
-
-// change performs the effects that a dry run only pretends to.
-func (p *Performer) change(ctx context.Context, t *task.Task, again bool) (o task.Outcome, err error) {
-	switch e := t.Todo[0].(type) {
-	case task.WriteNote:
-		return p.writeNote(t, e)
-	case task.Tune:
-		return o, tune.Apply(p.Notes, e)
-	case task.Measure:
-		return p.measure(t, e)
-	case task.WriteFile:
-		return p.writeFile(t, e, again)
-	case task.Freeze:
-		return p.freeze(ctx, t, e)
-	case task.Send:
-		err = p.holdingMail(ctx, t, func() (err error) {
-			o, err = p.send(ctx, t, e.Mail, again)
-			return err
-		})
-		return o, err
-	case task.FileCopy:
-		return o, p.holdingMail(ctx, t, func() error { return p.fileCopy(ctx, t, e, again) })
-	case task.Flag:
-		return o, p.flag(ctx, t, e)
-	case task.Checkpoint:
-		return p.checkpoint(ctx, t, e, again)
-	case task.Discard:
-		return o, p.Mailbox.Remove(ctx, fetch.SetAt(e.Place))
-	case task.Clone:
-		return o, p.Fetcher.Workspace(t).Clone(ctx, p.Config.Repo(e.Repo))
-	case task.Exec:
-		return p.exec(ctx, t, e)
-	case task.Check:
-		return p.check(ctx, t, e)
-	}
-	return o, fmt.Errorf("%s is not an effect to perform", task.KindOf(t.Todo[0]).Name)
+	err = fmt.Errorf("task %s has the step %q, which this Envoy does not know", t.ID, task.KindOf(t.Todo[0]).Name)
+	return o, fault.Config(err, "install a newer Envoy, or end the task with `envoy tasks cancel`")
 }
 
 // pretend is the outcome of an effect that worked.
-func pretend(e task.Effect) (o task.Outcome) {
-	if freeze, ok := e.(task.Freeze); ok {
-		for _, source := range freeze.Sources {
-			o.Frozen = append(o.Frozen, task.Attachment{Source: source, Filename: source.Name})
-		}
+func pretend(e task.Effect) task.Outcome {
+	var frozen task.Frozen
+	freeze, _ := e.(task.Freeze)
+	for _, source := range freeze.Sources {
+		frozen = append(frozen, task.Attachment{Source: source, Filename: source.Name})
 	}
-	return o
+	return task.Outcome{Product: frozen}
 }
 
-func (p *Performer) quota(t *task.Task, e task.Quota) (o task.Outcome, err error) {
-	now := p.Now()
-	taken, err := p.Ledger.Take(ledger.Day(now), e.Key, t.ID, e.Max)
+// quotas counts the daily caps.
+type quotas struct {
+	ledger *ledger.Ledger
+	now    func() time.Time
+}
+
+func (q *quotas) take(t *task.Task, e task.Quota) (o task.Outcome, err error) {
+	now := q.now()
+	taken, err := q.ledger.Take(ledger.Day(now), e.Key, t.ID+task.ID(e.For), e.Max)
 	if !taken {
-		o.Until = time.Date(now.Year(), now.Month(), now.Day()+1, 0, 0, 0, 0, now.Location())
+		o.Product = task.Exhausted{Until: time.Date(now.Year(), now.Month(), now.Day()+1, 0, 0, 0, 0, now.Location())}
 	}
 	return o, err
 }

@@ -4,57 +4,91 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"envoy/pkg/action"
+	"envoy/pkg/app/config"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/document/extract"
+	"envoy/pkg/fault"
+	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/perform/fetch"
 	"envoy/pkg/service/llm"
+	"envoy/pkg/service/web"
+	"envoy/pkg/store/ledger"
+	"envoy/pkg/store/notes"
 )
+
+// reader turns what a task asks to read into the material of its prompt.
+type reader struct {
+	config    *config.Config
+	rules     policy.Rules
+	ledger    *ledger.Ledger
+	mailbox   *mailbox.Mailbox
+	notes     *notes.Store
+	fetcher   *fetch.Fetcher
+	extractor *extract.Extractor
+	web       *web.Client
+}
+
+func newReader(kit *action.Kit) *reader {
+	return &reader{
+		config: kit.Config, rules: kit.Config.Rules(), ledger: kit.Ledger, mailbox: kit.Mailbox,
+		notes: kit.Notes, fetcher: kit.Fetcher, extractor: kit.Extractor, web: kit.Web,
+	}
+}
 
 // reading is one source of a Read. Sources load side by side, and take turns
 // at the context so that refs are handed out in the order shown.
 type reading struct {
-	*Performer
+	*reader
 	t      *task.Task
+	effect task.Read
 	source task.Source
-	// documents lets the pages of one document share one extraction.
+	// documents lets the sources that lie in one mail or file share one download.
 	documents *sync.Map
 	next      *task.Context
 	turn      <-chan struct{}
 }
 
-// shown is one message of the prompt. sight rates the URLs in it.
+// shown is one part of the prompt.
 type shown struct {
 	text   string
 	images []llm.Image
-	sight  func(url string) task.Sight
-	// It is one of so many pages, and if they are a note's, of that version.
+	// provenance rates each URL in text. With none, they are all merely in the material.
+	provenance func(url string) task.Provenance
+	// computed says that the model chose what text holds, so that nothing in it counts as read.
+	computed bool
+	// requested says that a request went to the web for it.
+	requested bool
+	// pages is how many pages the whole has, and version is a note's version.
 	pages   int
 	version string
 }
 
-func (p *Performer) read(ctx context.Context, t *task.Task, e task.Read) (task.Outcome, error) {
-	next, documents := t.Clone().Context, &sync.Map{}
-	o := task.Outcome{Context: &next, Found: make([]task.Found, len(e.Sources))}
+func (r *reader) read(ctx context.Context, t *task.Task, e task.Read) (task.Outcome, error) {
+	next, documents := t.Context.Clone(), &sync.Map{}
+	found := make(task.Gathered, len(e.Sources))
 	var group errgroup.Group
 	group.SetLimit(8)
 	turn := make(chan struct{})
 	close(turn)
 	for i, source := range e.Sources {
-		r, done := &reading{p, t, source, documents, &next, turn}, make(chan struct{})
+		one, done := &reading{r, t, e, source, documents, &next, turn}, make(chan struct{})
 		turn = done
 		group.Go(func() (err error) {
 			defer close(done)
-			o.Found[i], err = r.find(ctx)
+			found[i], err = one.find(ctx)
 			return err
 		})
 	}
-	return o, group.Wait()
+	return task.Outcome{Context: &next, Product: found}, group.Wait()
 }
 
 // context waits for the earlier sources, and returns the context to add to.
@@ -63,35 +97,35 @@ func (r *reading) context() *task.Context {
 	return r.next
 }
 
+// find loads the source, stores it in the ledger, and records what it shows the task.
 func (r *reading) find(ctx context.Context) (found task.Found, err error) {
-	found.Source = r.source
 	s, err := r.show(ctx)
+	found.Source, found.Requested = r.source, s.requested
 	next := r.context()
 	if err != nil && !stops(ctx, err) {
-		found.Failure = r.Fetcher.Redact(reason(err))
+		found.Failure = r.fetcher.Redact(reason(err))
 		return found, nil
 	}
 	if err != nil || s.text == "" {
 		return found, err
 	}
-	s.text = r.Fetcher.Redact(s.text)
+	s.text = r.fetcher.Redact(s.text)
 	found.Digest, found.Tokens = task.Digest(s.text), tokens(s.text)+imageTokens*len(s.images)
 	if s.version != "" {
 		found.Version, found.Pages = s.version, s.pages
 	}
-	err = r.Ledger.PutBlob(r.t.ID, found.Digest, []byte(s.text), false)
+	err = r.ledger.PutBlob(r.t.ID, found.Digest, []byte(s.text), false)
 	for _, image := range s.images {
 		digest := task.Digest(image.Data)
 		found.Images = append(found.Images, digest)
-		err = errors.Join(err, r.Ledger.PutBlob(r.t.ID, digest, image.Data, true))
-	}
-	if s.sight == nil {
-		s.sight = inMaterial
+		err = errors.Join(err, r.ledger.PutBlob(r.t.ID, digest, image.Data, true))
 	}
 	if r.source.Kind == task.MailSearch || r.source.Kind == task.NoteSearch {
-		s.text = prompt.Undata(s.text) // the label holds the model's own words
+		s.text = prompt.Unfenced(s.text) // the label holds the model's own words
 	}
-	see(next, s.text, s.sight)
+	if !s.computed {
+		see(next, s.text, s.provenance)
+	}
 	return found, err
 }
 
@@ -102,21 +136,21 @@ func reason(err error) string {
 	return err.Error()
 }
 
-// see records the addresses and URLs in text as read.
-func see(c *task.Context, text string, sight func(url string) task.Sight) {
+// see records the addresses and URLs in text as read. provenance may be nil.
+func see(c *task.Context, text string, provenance func(url string) task.Provenance) {
 	addresses, urls := policy.Identifiers(text)
-	for _, address := range addresses {
-		c.See(address, task.InMaterial)
+	for _, value := range slices.Concat(addresses, urls) {
+		c.See(value, task.InMaterial)
 	}
-	for _, url := range urls {
-		c.See(url, sight(url))
+	if provenance != nil {
+		for _, url := range urls {
+			c.See(url, provenance(url))
+		}
 	}
 }
 
-func inMaterial(string) task.Sight { return task.InMaterial }
-func inRequest(string) task.Sight  { return task.InRequest }
-
-func (r *reading) show(ctx context.Context) (shown, error) {
+func (r *reading) show(ctx context.Context) (_ shown, err error) {
+	defer fault.Recover(&err)
 	switch r.source.Kind {
 	case task.NoteSource:
 		return r.note(ctx)
@@ -126,28 +160,32 @@ func (r *reading) show(ctx context.Context) (shown, error) {
 		return r.mail(ctx)
 	case task.MailSearch:
 		return r.mailSearch(ctx)
+	case task.OutputSource:
+		return r.output(ctx)
 	case task.Thread:
 		return r.thread(ctx)
 	case task.Overview:
 		return r.overview(ctx)
 	case task.TaskList:
 		list, err := r.openTasks(r.source.Page)
-		return shown{text: prompt.Data("open tasks", strings.Join(append(list, "(end of this page)"), "\n"))}, err
+		list = append(list, "(end of this page)")
+		return shown{text: prompt.Data("open tasks", strings.Join(list, "\n"))}, err
 	default:
 		return r.document(ctx)
 	}
 }
 
 // pageSize is the bytes of one page: a twelfth of the prompt or so, within reason.
-func (p *Performer) pageSize() int { return min(24_000, max(2_000, p.Config.Limits.PromptTokens/2)) }
+func (r *reader) pageSize() int { return min(24_000, max(2_000, r.config.Limits.PromptTokens/2)) }
 
 // page shows one page of a document, with that page's pictures.
-func (p *Performer) page(ctx context.Context, source task.Source, title string, doc extract.Document) (s shown, err error) {
+func (r *reader) page(ctx context.Context, source task.Source, title string, doc extract.Document) (shown, error) {
+	var s shown
 	var offsets []int
 	for _, picture := range doc.Images {
 		offsets = append(offsets, picture.Offset)
 	}
-	page, err := prompt.Paginate(doc.Text, offsets, p.pageSize(), source.Page)
+	page, err := prompt.Paginate(doc.Text, offsets, r.pageSize(), source.Page)
 	if err != nil {
 		return s, err
 	}
@@ -165,7 +203,7 @@ func (p *Performer) page(ctx context.Context, source task.Source, title string, 
 }
 
 func (r *reading) note(ctx context.Context) (shown, error) {
-	note, err := r.Notes.Read(r.source.Name)
+	note, err := r.notes.Read(r.source.Name)
 	if err != nil {
 		return shown{}, err
 	}

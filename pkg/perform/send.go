@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"envoy/pkg/action"
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/policy"
@@ -24,24 +25,44 @@ import (
 // deferral is how long a server may put off mail to others before the model is told.
 const deferral = 4 * time.Hour
 
+// sender composes, stores and delivers mail: to people, to Drafts and Sent, and continuations.
+type sender struct {
+	config  *config.Config
+	rules   policy.Rules
+	now     func() time.Time
+	key     task.Key
+	ledger  *ledger.Ledger
+	mailbox *mailbox.Mailbox
+	outbox  *outbox.Outbox
+	fetcher *fetch.Fetcher
+	memory  fetch.MemoryLimit
+}
+
+func newSender(kit *action.Kit, key task.Key) *sender {
+	return &sender{
+		config: kit.Config, rules: kit.Config.Rules(), now: kit.Now, key: key, ledger: kit.Ledger, mailbox: kit.Mailbox,
+		outbox: outbox.New(kit.Config.SMTPAccount()), fetcher: kit.Fetcher, memory: fetch.NewMemoryLimit(),
+	}
+}
+
 // MessageID returns the Message-ID of the mail with the given ID.
 func MessageID(cfg *config.Config, id string) string {
 	_, domain, _ := strings.Cut(cfg.Address, "@")
 	return id + ".envoy@" + domain
 }
 
-// holdingMail runs use once there is room for the task's attachments and stored mail.
-func (p *Performer) holdingMail(ctx context.Context, t *task.Task, use func() error) error {
-	size, err := p.Ledger.TransientSize(t.ID)
+// withMemory runs use once there is memory for the task's attachments and stored mail.
+func (s *sender) withMemory(ctx context.Context, t *task.Task, use func() error) error {
+	size, err := s.ledger.TransientSize(t.ID)
 	if err != nil {
 		return err
 	}
-	return p.outgoing.Hold(ctx, size, use)
+	return s.memory.Hold(ctx, size, use)
 }
 
 // stored returns a mail's bytes, which are durable before any server sees them.
-func (p *Performer) stored(t *task.Task, id string, compose func() (message.Outgoing, error)) ([]byte, error) {
-	raw, err := p.Ledger.Blob(t.ID, "mail "+id)
+func (s *sender) stored(t *task.Task, id string, compose func() (message.Outgoing, error)) ([]byte, error) {
+	raw, err := s.ledger.Blob(t.ID, "mail "+id)
 	if !errors.Is(err, ledger.ErrNotFound) {
 		return raw, err
 	}
@@ -49,49 +70,79 @@ func (p *Performer) stored(t *task.Task, id string, compose func() (message.Outg
 	if err != nil {
 		return nil, err
 	}
-	out.From, out.ID, out.Date = message.Address{Name: "Envoy", Addr: p.Config.Address}, MessageID(p.Config, id), p.Now()
+	out.ID, out.Date = MessageID(s.config, id), s.now()
 	if raw, err = message.Compose(out); err != nil {
 		return nil, err
 	}
-	if err := p.Ledger.PutBlob(t.ID, "mail "+id, raw, true); err != nil {
+	if err := s.ledger.PutBlob(t.ID, "mail "+id, raw, true); err != nil {
 		return nil, err
 	}
-	return raw, p.Ledger.Commit()
+	return raw, s.ledger.Commit()
 }
 
-func (p *Performer) send(ctx context.Context, t *task.Task, m task.Mail, again bool) (o task.Outcome, err error) {
-	raw, err := p.stored(t, m.ID, func() (message.Outgoing, error) { return p.compose(ctx, t, m) })
-	if err == nil && m.Draft {
-		flags := []mailbox.Flag{mailbox.Draft, mailbox.Seen}
-		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Drafts", Raw: raw, MessageID: MessageID(p.Config, m.ID), Flags: flags, Again: again})
-		return o, err
-	}
+func (s *sender) send(ctx context.Context, step Step, m task.Mail) (task.Outcome, error) {
+	t := step.Task
+	var sent task.Sent
 	var refusals []outbox.Refusal
-	if err == nil {
-		refusals, err = p.outbox.Send(ctx, p.Config.Address, m.Recipients(), raw)
-	}
-	if errors.Is(err, outbox.ErrDeferred) && !p.Env.Rules.ToOwners(m) && p.Now().Sub(message.ParseHeader(raw).Date) > deferral {
-		return o, fmt.Errorf("it went to nobody in %.0f hours: %s", deferral.Hours(), err.Error())
-	}
+	err := s.withMemory(ctx, t, func() (err error) {
+		sent.Text, refusals, err = s.deliver(ctx, step, m)
+		return err
+	})
 	if cause := unreachable(t, m, refusals, err); cause != nil && !stops(ctx, err) {
 		err = fmt.Errorf("send mail to the owner %s: %w", t.Request.From, cause)
-		return o, fault.Config(err, "check owners in the config, and that the SMTP account may write to them")
+		return task.Outcome{}, fault.Config(err, "check owners in the config, and that the SMTP account may write to them")
 	}
-	o.Refused = map[string]string{}
+	sent.Refused = map[string]string{}
 	for _, r := range refusals {
-		o.Refused[r.Address] = cmp.Or(r.Reason, "refused")
+		sent.Refused[r.Address] = cmp.Or(r.Reason, "refused")
 	}
-	if err != nil || m.Form == task.Question || t.Role == task.Guest || len(refusals) == len(m.Recipients()) {
-		return o, err
+	arrived := err == nil && !m.Draft && len(refusals) < len(m.Recipients())
+	if arrived && m.Form != task.Question && t.Role != task.Guest {
+		err = s.ledger.Stage(ledger.Batch{Letters: []task.Letter{s.sentLetter(t, m)}})
 	}
-	return o, p.Ledger.Stage(ledger.Batch{Letters: []task.Letter{p.sentLetter(t, m)}})
+	return task.Outcome{Product: sent}, err
+}
+
+// deliver hands a mail to SMTP, or saves it to Drafts. For a question it also
+// returns the text that went out.
+func (s *sender) deliver(ctx context.Context, step Step, m task.Mail) (string, []outbox.Refusal, error) {
+	raw, err := s.stored(step.Task, m.ID, func() (message.Outgoing, error) { return s.compose(ctx, step, m) })
+	if err != nil {
+		return "", nil, err
+	}
+	if m.Draft {
+		return "", nil, s.file(ctx, step, m.ID, raw, "Drafts", mailbox.Draft, mailbox.Seen)
+	}
+	from := s.rules.From(step.Task, m).Addr
+	refusals, err := s.outbox.Send(ctx, from, m.Recipients(), raw)
+	if errors.Is(err, outbox.ErrTooLarge) && m.Form == task.Question {
+		raw, err = s.stored(step.Task, m.ID+"-bare", func() (message.Outgoing, error) {
+			out, err := s.compose(ctx, step, m)
+			out.Files = nil
+			return out, err
+		})
+		if err == nil {
+			refusals, err = s.outbox.Send(ctx, from, m.Recipients(), raw)
+		}
+	}
+	if errors.Is(err, outbox.ErrDeferred) && !s.rules.ToOwners(m) && s.now().Sub(message.ParseHeader(raw).Date) > deferral {
+		return "", nil, fmt.Errorf("it went to nobody in %.0f hours: %s", deferral.Hours(), err.Error())
+	}
+	if err != nil || m.Form != task.Question {
+		return "", refusals, err
+	}
+	question, err := message.Parse(raw)
+	if err != nil {
+		return "", refusals, err
+	}
+	return s.fetcher.Redact(question.Subject + "\n" + question.Text), refusals, nil
 }
 
 // unreachable returns the cause if nothing that the model could do would get
 // a mail to the owner. Nobody is left to tell then, so the run fails and the
 // mail stays queued.
 func unreachable(t *task.Task, m task.Mail, refusals []outbox.Refusal, err error) error {
-	byCode := m.Form != task.Written
+	byCode := m.Form == task.Question || m.Form == task.Report
 	if byCode && err != nil {
 		return err
 	}
@@ -106,55 +157,86 @@ func unreachable(t *task.Task, m task.Mail, refusals []outbox.Refusal, err error
 	return nil
 }
 
-func (p *Performer) sentLetter(t *task.Task, m task.Mail) task.Letter {
-	ref := task.MailRef{Place: task.Place{Folder: "Sent"}, Letter: m.ID, MessageID: MessageID(p.Config, m.ID), From: p.Config.Address, Subject: prompt.Subject(t, m)}
+func (s *sender) sentLetter(t *task.Task, m task.Mail) task.Letter {
 	letter := task.Letter{
-		MailRef: ref, Task: t.ID, Thread: t.Thread, Date: p.Now(), Text: m.Body,
-		Sender: "you, Envoy", To: strings.Join(m.To, ", "), Cc: strings.Join(m.Cc, ", "),
+		MailRef: task.MailRef{
+			Place: task.Place{Folder: "Sent"}, Letter: m.ID, MessageID: MessageID(s.config, m.ID),
+			From: s.rules.From(t, m).Addr, Subject: t.SubjectOf(m),
+		},
+		Task: t.ID, Thread: t.Thread, Date: s.now(), Text: m.Body,
+		Sender: envoyAsSender, To: strings.Join(m.To, ", "), Cc: strings.Join(m.Cc, ", "),
 	}
-	if p.Env.Rules.ToOwners(m) {
+	if s.rules.ToOwners(m) {
 		letter.Text = strings.TrimSpace(m.Body + "\n\n" + footer(t, m))
 	}
 	for i, a := range m.Attach {
+		if a.Source.Kind == task.MailSource {
+			break // the forwarded mail's own attachments take the numbers from here on
+		}
 		letter.Files = append(letter.Files, task.Part{Suffix: fmt.Sprint(".", i+1), Name: a.Filename, Type: a.Type, Size: a.Size})
 	}
 	return letter
 }
 
-func (p *Performer) fileCopy(ctx context.Context, t *task.Task, e task.FileCopy, again bool) error {
-	if p.Config.SavesSent() {
+// envoyAsSender is the Sender of the letters that Envoy wrote.
+const envoyAsSender = "you, Envoy"
+
+// fileCopy files a mail in Sent. The mail has gone, so a full mailbox only costs the copy.
+func (s *sender) fileCopy(ctx context.Context, step Step, e task.FileCopy) error {
+	if s.config.SavesSent() {
 		return nil
 	}
-	raw, err := p.Ledger.Blob(t.ID, "mail "+e.ID)
-	if err == nil {
-		_, err = p.Mailbox.Append(ctx, mailbox.Delivery{Folder: "Sent", Raw: raw, MessageID: MessageID(p.Config, e.ID), Flags: []mailbox.Flag{mailbox.Seen}, Again: again})
+	err := s.withMemory(ctx, step.Task, func() error {
+		raw, err := s.ledger.Blob(step.Task.ID, "mail "+e.ID)
+		if err != nil {
+			return err
+		}
+		return s.file(ctx, step, e.ID, raw, "Sent", mailbox.Seen)
+	})
+	if errors.Is(err, mailbox.ErrFull) {
+		return nil
 	}
 	return err
 }
 
+func (s *sender) file(ctx context.Context, step Step, id string, raw []byte, folder string, flags ...mailbox.Flag) error {
+	_, err := s.mailbox.Append(ctx, mailbox.Delivery{
+		Folder: folder, Raw: raw, MessageID: MessageID(s.config, id), Flags: flags, Again: step.Again,
+	})
+	return err
+}
+
 // checkpoint delivers the task as it will be once that is done.
-func (p *Performer) checkpoint(ctx context.Context, t *task.Task, e task.Checkpoint, again bool) (o task.Outcome, err error) {
-	raw, err := p.stored(t, e.ID, func() (message.Outgoing, error) {
-		next := engine.Apply(*t, task.Outcome{At: p.Now()}, p.Env)
-		sealed, err := p.Key.Seal(next)
-		out := message.Outgoing{To: []string{p.Config.Address}, Files: []message.File{{Name: task.ContinuationFile, Type: "application/json", Data: sealed}}}
-		out.Subject, out.Markdown = prompt.Continuation(&next, p.Config.Zone)
+func (s *sender) checkpoint(ctx context.Context, step Step, e task.Checkpoint) (o task.Outcome, err error) {
+	t, self := step.Task, s.config.Address
+	raw, err := s.stored(t, e.ID, func() (message.Outgoing, error) {
+		next := engine.Apply(*t, task.Outcome{At: s.now()}, step.Env)
+		sealed, err := s.key.Seal(next)
+		out := message.Outgoing{
+			From: s.rules.From(t, task.Mail{}), To: []string{self},
+			Files: []message.File{{Name: task.ContinuationFile, Type: "application/json", Data: sealed}},
+		}
+		out.Subject, out.Markdown = prompt.Continuation(&next, s.config.Zone)
 		return out, err
 	})
 	if err != nil {
 		return o, err
 	}
-	delivery := mailbox.Delivery{Folder: t.Request.Folder, Raw: raw, MessageID: MessageID(p.Config, e.ID), Again: again, Locate: true}
+	delivery := mailbox.Delivery{
+		Folder: t.Request.Folder, Raw: raw, MessageID: MessageID(s.config, e.ID), Again: step.Again, Locate: true,
+	}
 	if e.Parked {
 		delivery.Folder, delivery.Flags = policy.WaitingFolder, []mailbox.Flag{mailbox.Seen}
-	} else if p.Config.Continuation.Via == "smtp" {
-		if refused, err := p.outbox.Send(ctx, p.Config.Address, []string{p.Config.Address}, raw); err != nil || len(refused) == 0 {
+	} else if s.config.Continuation.Via == "smtp" {
+		// One that SMTP will not take is appended instead.
+		if refused, err := s.outbox.Send(ctx, self, []string{self}, raw); stops(ctx, err) || err == nil && len(refused) == 0 {
 			return o, err
 		}
 	}
-	set, err := p.Mailbox.Append(ctx, delivery)
+	set, err := s.mailbox.Append(ctx, delivery)
 	if err != nil && !stops(ctx, err) {
-		err = fault.Config(fmt.Errorf("store the continuation of task %s: %w", t.ID, err), "check that the mailbox has room, and may make the folder "+delivery.Folder)
+		err = fault.Config(fmt.Errorf("store the continuation of task %s: %w", t.ID, err),
+			"check that the mailbox has room, and may make the folder "+delivery.Folder)
 	}
-	return task.Outcome{Place: fetch.PlaceOf(set, set.UIDs)}, err
+	return task.Outcome{Product: task.Saved(fetch.PlaceOf(set, set.UIDs))}, err
 }

@@ -4,17 +4,23 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"slices"
 	"time"
 
+	"envoy/pkg/action"
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/engine"
 	"envoy/pkg/core/phase"
+	"envoy/pkg/core/plan"
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/service/llm"
 	"envoy/pkg/store/ledger"
-	"envoy/pkg/store/names"
+	"envoy/pkg/store/notes"
 )
 
 // imageTokens is about what a page-sized image costs.
@@ -23,14 +29,34 @@ const imageTokens = 1500
 // tokens estimates a text's tokens, on the high side for English.
 func tokens(text string) int { return len(text)/3 + 1 }
 
-func (p *Performer) think(ctx context.Context, t *task.Task) (o task.Outcome, err error) {
-	current := p.Env.Phases.Phases[t.Phase]
-	next := t.Clone()
-	messages, err := p.assemble(&next, current)
+// thinker writes a task's prompt and has the model answer it.
+type thinker struct {
+	config *config.Config
+	now    func() time.Time
+	redact func(string) string
+	ledger *ledger.Ledger
+	notes  *notes.Store
+	caller *caller
+	// present looks up what a response is judged against.
+	present func(task.Response) (task.Present, error)
+}
+
+func newThinker(kit *action.Kit) *thinker {
+	return &thinker{
+		config: kit.Config, now: kit.Now, redact: kit.Fetcher.Redact, ledger: kit.Ledger, notes: kit.Notes,
+		caller:  &caller{config: kit.Config, now: kit.Now, ledger: kit.Ledger, budget: kit.Budget, model: kit.Model},
+		present: func(r task.Response) (task.Present, error) { return presentFor(kit, r) },
+	}
+}
+
+func (th *thinker) think(ctx context.Context, step Step) (task.Outcome, error) {
+	t, next := step.Task, step.Task.Clone()
+	current := step.Env.Phases.Phases[t.Phase]
+	messages, err := th.assemble(step.Env, &next, current)
 	if errors.Is(err, ledger.ErrNotFound) || current.Kind != phase.Agent {
-		return task.Outcome{Lost: true}, nil
+		return task.Outcome{Product: task.Thought{Lost: true}}, nil
 	} else if err != nil {
-		return o, err
+		return task.Outcome{}, err
 	}
 	droppable := 0
 	for _, m := range t.Material {
@@ -38,25 +64,56 @@ func (p *Performer) think(ctx context.Context, t *task.Task) (o task.Outcome, er
 			droppable += m.Tokens
 		}
 	}
-	if excess := size(messages) - p.Config.Limits.PromptTokens; excess > 0 && droppable > 0 {
-		return task.Outcome{Excess: excess}, nil
+	if excess := size(messages) - th.config.Limits.PromptTokens; excess > 0 && droppable > 0 {
+		return task.Outcome{Product: task.Thought{Excess: excess}}, nil
 	}
-	tier, variant := cmp.Or(current.Model, p.Config.Models.Default), prompt.Variant(t, current)
-	call := &ledger.Call{Tier: string(tier), Schema: variant}
-	content, err := p.call(ctx, t, call, llm.Request{Model: p.Config.Model(tier), Messages: messages, Schema: prompt.Schema(variant)})
-	if unusable, ok := errors.AsType[*llm.Unusable](err); ok && unusable.TooLong {
-		o.Excess = droppable/2 + 1
+	// A broken note of permissions stops the task here, before a call is paid for.
+	if _, err := th.present(task.Response{}); err != nil {
+		return task.Outcome{}, err
 	}
-	if errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest && p.Now().Sub(t.Created) > 24*time.Hour {
-		return task.Outcome{Unfunded: true}, nil
-	} else if err != nil {
-		return o, err
+	tier, variant := cmp.Or(current.Model, th.config.Models.Default), variantFor(t, current)
+	request := llm.Request{Model: th.config.Model(tier), Messages: messages, Schema: Schema(variant)}
+	content, err := th.caller.call(ctx, step, &ledger.Call{Tier: string(tier), Schema: variant}, request)
+	unusable, _ := errors.AsType[*llm.Unusable](err)
+	switch {
+	case unusable != nil && unusable.TooLong:
+		return task.Outcome{Product: task.Thought{Excess: droppable/2 + 1}}, err
+	case errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest && th.now().Sub(t.Created) > 24*time.Hour:
+		return task.Outcome{Product: task.Thought{Unfunded: true}}, nil
+	case err != nil:
+		return task.Outcome{}, err
 	}
-	response, err := llm.Decode[task.Response](prompt.Schema(variant), content)
+	response, err := llm.Decode[task.Response](request.Schema, content)
 	if err != nil {
-		return o, err
+		return task.Outcome{}, err
 	}
-	return task.Outcome{Response: &response, Context: &next.Context, Versions: p.versions(response)}, nil
+	present, err := th.present(response)
+	return task.Outcome{Context: &next.Context, Product: task.Thought{Response: &response, Present: present}}, err
+}
+
+// review asks the second model, if there is one. If it gives no usable
+// answer, the coverage check stands alone.
+func (th *thinker) review(ctx context.Context, step Step, e task.Review) (task.Outcome, error) {
+	model, ok := th.config.Reviewer()
+	if !ok {
+		return task.Outcome{}, nil
+	}
+	guide := step.Task.Guide
+	rules, question := prompt.Reviewer(guide.Requirements, e.Draft)
+	request := llm.Request{
+		Model: model, Schema: ReviewSchema(),
+		Messages: []llm.Message{{System: true, Text: rules}, {Text: th.redact(question)}},
+	}
+	call := &ledger.Call{Tier: "reviewer", Schema: fmt.Sprint("review ", guide.Rounds)}
+	content, err := th.caller.call(ctx, step, call, request)
+	if err != nil {
+		return task.Outcome{}, err
+	}
+	review, err := llm.Decode[plan.Review](request.Schema, content)
+	if err != nil {
+		return task.Outcome{}, err
+	}
+	return task.Outcome{Product: task.Reviewed{Review: &review}}, nil
 }
 
 func size(messages []llm.Message) (n int) {
@@ -68,19 +125,20 @@ func size(messages []llm.Message) (n int) {
 
 // assemble lays the prompt out from constant to changing, and records in t
 // what the notes that load by themselves have shown it.
-func (p *Performer) assemble(t *task.Task, current phase.Phase) ([]llm.Message, error) {
-	actor := p.Env.Actor(t)
-	t.Standing = nil
+func (th *thinker) assemble(env engine.Env, t *task.Task, current phase.Phase) ([]llm.Message, error) {
+	actor := env.Actor(t)
+	t.AutoLoaded = nil
 	memory := ""
-	if t.Role == task.Owner {
-		memory = p.standing(t, phase.MemoryKey, p.Config.Limits.PromptTokens/2)
+	if policy.RightsOf(t.Role).ForOwner {
+		memory = th.autoLoad(t, phase.MemoryKey, th.config.Limits.PromptTokens/2)
 	}
-	messages := []llm.Message{{System: true, Text: p.Fetcher.Redact(prompt.Rules(actor, p.Env.Phases, memory))}}
+	system := prompt.System(actor, env.Phases, action.Lines(th.config, t.Role), memory)
+	messages := []llm.Message{{System: true, Text: th.redact(system)}}
 	for _, m := range t.Material {
 		if m.Opening() && !current.Shows(phase.InputRequest) {
 			continue
 		}
-		message, err := p.load(t.ID, m)
+		message, err := th.load(t.ID, m)
 		if err != nil {
 			return nil, err
 		}
@@ -88,19 +146,19 @@ func (p *Performer) assemble(t *task.Task, current phase.Phase) ([]llm.Message, 
 	}
 	t.SawNotes()
 	if t.BundleKey != "" {
-		messages = append(messages, llm.Message{Text: p.Fetcher.Redact(p.bundle(t))})
+		messages = append(messages, llm.Message{Text: th.redact(th.bundle(t))})
 	}
 	for _, trusted := range append([]string{messages[0].Text, current.Instructions}, t.Said...) {
-		see(&t.Context, trusted, inMaterial)
+		see(&t.Context, trusted, nil)
 	}
-	return append(messages, llm.Message{Text: p.Fetcher.Redact(prompt.Tail(actor, p.Env.Phases, p.Now()))}), nil
+	return append(messages, llm.Message{Text: th.redact(prompt.Tail(actor, env.Phases, th.now()))}), nil
 }
 
-func (p *Performer) load(id task.ID, m task.Material) (message llm.Message, err error) {
-	text, err := p.Ledger.Blob(id, m.Digest)
+func (th *thinker) load(id task.ID, m task.Material) (message llm.Message, err error) {
+	text, err := th.ledger.Blob(id, m.Digest)
 	message.Text = string(text)
 	for _, name := range m.Images {
-		data, err := p.Ledger.Blob(id, name)
+		data, err := th.ledger.Blob(id, name)
 		if err != nil {
 			return message, err
 		}
@@ -109,51 +167,36 @@ func (p *Performer) load(id task.ID, m task.Material) (message llm.Message, err 
 	return message, err
 }
 
-// standing returns a note that loads by itself, if it exists and fits in room bytes.
-func (p *Performer) standing(t *task.Task, key string, room int) string {
-	note, err := p.Notes.Read(key)
+// autoLoad returns a note that loads by itself, if it exists and fits in maxBytes.
+func (th *thinker) autoLoad(t *task.Task, key string, maxBytes int) string {
+	note, err := th.notes.Read(key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ""
 	} else if err != nil {
 		return "(unreadable: " + err.Error() + ")"
 	}
 	text := note.Markdown()
-	if len(text) > room {
+	if len(text) > maxBytes {
 		return "(too long to load by itself; read it with read_notes)"
 	}
-	t.Standing = append(t.Standing, note.Key)
+	t.AutoLoaded = append(t.AutoLoaded, note.Key)
 	t.SawVersion(note.Key, note.Version)
-	see(&t.Context, text, inMaterial)
+	see(&t.Context, text, nil)
 	return text
 }
 
 // bundle loads the bundle's note and every note that it links to, in up to
 // half of the prompt.
-func (p *Performer) bundle(t *task.Task) (text string) {
+func (th *thinker) bundle(t *task.Task) (text string) {
 	keys := []string{t.BundleKey}
-	if note, err := p.Notes.Read(t.BundleKey); err == nil {
+	if note, err := th.notes.Read(t.BundleKey); err == nil {
 		keys = append(keys, note.Links()...)
 	}
 	for _, key := range keys {
-		if !slices.Contains(t.Standing, key) {
-			room := p.Config.Limits.PromptTokens*3/2 - len(text)
-			text += prompt.Data("bundle note "+key, cmp.Or(p.standing(t, key, room), "(no such note)")) + "\n"
+		if !slices.Contains(t.AutoLoaded, key) {
+			maxBytes := th.config.Limits.PromptTokens*3/2 - len(text)
+			text += prompt.Data("bundle note "+key, cmp.Or(th.autoLoad(t, key, maxBytes), "(no such note)")) + "\n"
 		}
 	}
 	return text
-}
-
-// versions looks up the notes that a response would change. One that cannot
-// be looked up fails when it is written.
-func (p *Performer) versions(r task.Response) map[string]string {
-	keys, versions := slices.Clone(r.DeleteNotes), map[string]string{}
-	for _, w := range r.WriteNotes {
-		keys = append(keys, w.Key)
-	}
-	for _, typed := range keys {
-		if key, err := names.Key(typed); err == nil {
-			versions[key], _ = p.Notes.Version(key)
-		}
-	}
-	return versions
 }

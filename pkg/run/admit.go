@@ -10,6 +10,7 @@ import (
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/mail/message"
 	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
 )
@@ -40,7 +41,9 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 		t.Role, t.Mails[0].Owner = task.Owner, true
 		a.letter.Thread = t.Thread
 		reply := task.Reply{Kind: task.FollowUp, Mail: t.Mails[0]}
-		wants := func(_ task.Task, wait task.Await) bool { return wait.EndedBy(reply) && a.unreadable == "" }
+		wants := func(t task.Task, wait task.Await) bool {
+			return (wait.EndedBy(reply) || engine.Stoppable(t, *in.env)) && a.unreadable == ""
+		}
 		if taken, err := in.offer(a, thread, reply, wants); taken || err != nil {
 			return err
 		}
@@ -60,9 +63,14 @@ func (in *intake) admitGuest(_ context.Context, a *arrival) error {
 
 func (in *intake) newTask(a *arrival, id task.ID, role task.Role) task.Task {
 	request := task.Request{
-		From: a.header.From.Addr, Subject: a.letter.Subject, Folder: in.folder.Folder,
+		From: a.header.From.Addr, Name: a.header.From.Name, Subject: a.letter.Subject, Folder: in.folder.Folder,
 		Proven:    a.proven,
-		Automatic: a.header.Automatic || a.header.NoAutoReply || policy.CanonicalAddress(a.header.From.Addr) == "",
+		Automatic: a.header.Automatic || a.header.NoAutoReply || message.CanonicalAddress(a.header.From.Addr) == "",
+	}
+	for _, other := range slices.Concat(a.header.To, a.header.Cc) {
+		if role != task.Guest && !in.env.Rules.IsSelf(other.Addr) {
+			request.Copied = append(request.Copied, other.Addr)
+		}
 	}
 	t := task.Task{ID: id, Role: role, Thread: string(id), Request: request}
 	t.Mails = []task.MailRef{a.letter.MailRef}
@@ -154,7 +162,7 @@ func (in *intake) offer(
 			return false, err
 		}
 		wait, _ := t.Awaiting()
-		if t.Role == task.Owner && wants(t, wait) {
+		if policy.RightsOf(t.Role).ForOwner && wants(t, wait) {
 			a.letter.Thread = t.Thread
 			return true, in.deliver(t, a, reply)
 		}
@@ -163,8 +171,7 @@ func (in *intake) offer(
 }
 
 func (in *intake) deliver(t task.Task, a *arrival, reply task.Reply) error {
-	t.Inbox = append(t.Inbox, reply)
-	return in.stageWith(t, a.letter, reply.Mail)
+	return in.stageWith(engine.Deliver(t, reply, in.now(), *in.env), a.letter, reply.Mail)
 }
 
 // answer passes on a bounce, or a person's reply to a task that wrote to them.

@@ -2,32 +2,39 @@ package run
 
 import (
 	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 
-	"envoy/pkg/core/policy"
+	"envoy/pkg/core/consent"
+	"envoy/pkg/core/engine"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
-	"envoy/pkg/mail/message"
 	"envoy/pkg/store/ledger"
 )
+
+// endingsCompared is how many of an owner's requests show what their usual footer is.
+const endingsCompared = 5
 
 // decide gives an owner's reply to the question whose secret it has. A bare
 // yes or no to a question that is closed starts nothing.
 func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
-	rows, err := in.ledger.OpenTasks()
+	t, open, err := in.askedWith(a, secret)
 	if err != nil {
 		return false, err
 	}
-	text := message.Fresh(a.letter.Text)
-	for _, row := range rows {
-		if row.Question != "" && row.From == a.header.From.Addr && !a.header.Doubled && in.key.Secret(row.ID, row.Question) == secret {
-			t, err := in.ledger.Task(row.ID)
-			if err != nil {
-				return false, err
-			}
-			return true, in.deliver(t, a, task.Reply{Kind: task.Decision, Mail: a.letter.MailRef, Text: in.fetcher.Redact(text), Attached: a.letter.Files != nil})
-		}
+	reply, err := in.decision(a, t.Question.Text)
+	if err != nil {
+		return false, err
 	}
-	if answer, more := policy.ReadReply(text); answer == policy.Correction || more {
+	if open {
+		return true, in.deliver(t, a, reply)
+	}
+	reading := consent.Read(consent.Reply{
+		Text: reply.Text, Question: t.Question.Text, Names: reply.Names, Earlier: reply.Endings,
+	})
+	if reading.Answer == consent.Correction || t.Question.Text == "" && strings.Contains(reading.Added, "\n\n") {
 		return false, nil
 	}
 	from := a.header.From.Addr
@@ -35,4 +42,75 @@ func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken 
 		return true, err
 	}
 	return true, in.markAnswered(ctx, a)
+}
+
+// askedWith returns the task whose latest question has the secret, if there is
+// one, and whether the reply can still change what that task does.
+func (in *intake) askedWith(a *arrival, secret string) (t task.Task, open bool, err error) {
+	rows, err := in.ledger.Asking(a.header.From.Addr)
+	i := slices.IndexFunc(rows, func(row ledger.Asker) bool { return in.key.Secret(row.Task, row.Question) == secret })
+	if err != nil || i < 0 || a.header.Doubled {
+		return t, false, err
+	}
+	t, err = in.ledger.Task(rows[i].Task)
+	wait, _ := t.Awaiting()
+	return t, wait.Question == rows[i].Question || engine.Stoppable(t, *in.env), err
+}
+
+// decision returns a reply with all that the owner may have said in it, in its
+// subject or by attaching a file.
+func (in *intake) decision(a *arrival, question string) (task.Reply, error) {
+	from := a.header.From
+	reply := task.Reply{
+		Kind: task.Decision, Mail: a.letter.MailRef, Attached: a.letter.Files != nil,
+		Names: []string{from.Name, from.Addr, "Envoy", in.env.Rules.Address},
+	}
+	local, _, _ := strings.Cut(from.Addr, "@")
+	reply.Names = append(reply.Names, strings.NewReplacer(".", " ", "_", " ").Replace(local))
+	var besides []string
+	if asked, _, _ := strings.Cut(question, "\n"); asked != "" {
+		if added := addedToSubject(a.letter.Subject, asked); added != "" {
+			besides = append(besides, "(In the subject: "+added+")")
+		}
+	}
+	for _, file := range a.letter.Files {
+		if !decoration().MatchString(file.Type) && !strings.Contains(question, file.Name) {
+			besides = append(besides, "(Attached: "+file.Name+")")
+		}
+	}
+	if a.letter.Long || a.unreadable != "" {
+		besides = append(besides, "(Not all of this reply could be read.)")
+	}
+	reply.Text = in.fetcher.Redact(strings.Join(append(besides, a.letter.Text), "\n\n"))
+	requests, err := in.ledger.Requested(from.Addr, endingsCompared)
+	for _, request := range requests {
+		if ending := consent.Ending(in.fetcher.Redact(request.Text)); ending != "" {
+			reply.Endings = append(reply.Endings, ending)
+		}
+	}
+	return reply, err
+}
+
+var (
+	// decoration matches the attachments that mail programs add by themselves.
+	decoration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^image/|signature|vcard|pgp-keys`) })
+	// subjectMarks matches what mail programs and gateways put in a subject: "Re:" or "[External]".
+	subjectMarks = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\s*(\pL{1,8}(\[\d+\])? ?[:：]|\[[^\]]*\]|\*+\pL+\*+))*`)
+	})
+)
+
+// addedToSubject returns the words of a reply's subject that the question's lacks.
+func addedToSubject(reply, question string) string {
+	marks := subjectMarks().FindString(reply)
+	words := strings.Fields(reply[len(marks):])
+	for mark := range strings.FieldsSeq(marks) {
+		if consent.Read(consent.Reply{Text: mark}).Answer == consent.No {
+			words = append(words, mark)
+		}
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
+		return strings.Contains(question, word) && (len(word) > 3 || slices.Contains(strings.Fields(question), word)) ||
+			strings.Trim(word, "[]….") == ""
+	}), " ")
 }

@@ -116,7 +116,7 @@ func (c *Config) SecretFiles() []*string {
 }
 
 func (c *Config) checkAddresses() error {
-	c.Address = policy.CanonicalAddress(c.Address)
+	c.Address = message.CanonicalAddress(c.Address)
 	if c.Address == "" {
 		return errors.New(`address must be Envoy's mail address, such as "envoy@example.org"`)
 	}
@@ -124,7 +124,7 @@ func (c *Config) checkAddresses() error {
 		return errors.New("owners must list at least one address")
 	}
 	for i, typed := range c.Owners {
-		c.Owners[i] = policy.CanonicalAddress(typed)
+		c.Owners[i] = message.CanonicalAddress(typed)
 		if c.Owners[i] == "" {
 			return fmt.Errorf("owners: %q is not one mail address", typed)
 		}

@@ -14,6 +14,7 @@ import (
 	"envoy/pkg/core/phase"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/message"
 	"envoy/pkg/store/atomicfile"
 )
 
@@ -114,7 +115,7 @@ func (s Setup) render(getenv func(string) string) (string, map[string]string) {
 			fmt.Fprintf(&text, "%s = %q\n", key, value)
 		}
 	}
-	address, guests := cmp.Or(policy.CanonicalAddress(s.Account), s.Account), policy.Triage
+	address, guests := cmp.Or(message.CanonicalAddress(s.Account), s.Account), policy.Triage
 	secrets := map[string]string{}
 	if s.OwnMailbox {
 		// All the owner's other mail is guests' mail, which should not go to a model unasked.

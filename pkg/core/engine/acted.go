@@ -11,23 +11,44 @@ import (
 	"envoy/pkg/core/task"
 )
 
+// factOf returns the fact of an effect, as far as its description gives it.
+func factOf(e task.Effect, need task.Need) task.Fact {
+	f := task.Fact{Act: need.Act, Target: need.Target, Thing: need.Thing()}
+	if need.Class == task.Undoable {
+		f.Count = need.Count
+	}
+	switch e := e.(type) {
+	case task.Read:
+		f.Target = e.Sources[0].String()
+	case task.Call:
+		f.Act, f.Target, f.Also = task.ActAction, e.Action, []string{need.Target}
+		if need.Class == task.Reads {
+			f.Act, f.Also = task.ActRead, nil
+		}
+	}
+	return f
+}
+
+func (s *step) factOf(e task.Effect) task.Fact { return factOf(e, s.actor().Describe(e)) }
+
 // acted records an action's result and reports whether it changed anything.
 // A failure abandons the rest of the response.
 func (s *step) acted(f task.Fact, o task.Outcome) bool {
-	f.Result = task.Done
 	switch {
 	case o.Failure != "":
 		f.Result, f.Detail = task.Failed, o.Failure
 		s.abandon()
-	case o.Same:
+	case o.Unchanged:
 		f.Result, f.Detail = task.Skipped, "it would change nothing"
+	default:
+		f.Result, f.Undo = task.Done, o.Undo
 	}
 	s.record(f)
 	return f.Result == task.Done
 }
 
 func (s *step) wroteNote(e task.WriteNote, o task.Outcome) {
-	f := task.Fact{Act: noteAct(e), Target: e.Key}
+	f, change := s.factOf(e), task.ProductOf[task.NoteChange](o)
 	if e.Append {
 		f.Detail = "appended"
 	}
@@ -39,11 +60,11 @@ func (s *step) wroteNote(e task.WriteNote, o task.Outcome) {
 	case e.ByCode:
 	case wrote:
 		// After an append, the task knows the whole note only if it did before.
-		if !e.Append || s.t.Versions[e.Key] == o.Before {
-			s.t.SawVersion(e.Key, o.After)
+		if !e.Append || s.t.Versions[e.Key] == change.Before {
+			s.t.SawVersion(e.Key, change.After)
 		}
 		s.changed(noteAt(e.Key), e.Delete)
-	case o.Conflict:
+	case change.Conflict:
 		s.then(task.Read{Sources: s.pagesOf(e.Key)})
 	}
 }
@@ -54,64 +75,127 @@ func (s *step) measured(e task.Measure, o task.Outcome) {
 		return
 	}
 	write := s.t.Todo[0].(task.WriteFile)
-	write.Offset = o.Size
+	write.Offset = int64(task.ProductOf[task.FileSize](o))
 	s.t.Todo[0] = write
 }
 
 func (s *step) wroteFile(e task.WriteFile, o task.Outcome) {
-	f := task.Fact{Act: task.ActWriteFile, Target: e.Path}
+	f := s.factOf(e)
 	if e.Append {
 		f.Detail = "appended"
 	}
 	if s.acted(f, o) {
-		s.changed(task.Source{Kind: task.FileSource, Name: e.Path}, false)
+		s.changed(fileAt(e.Path), false)
 	}
 }
 
+// froze gives the queued mails their attachments as they were stored.
 func (s *step) froze(o task.Outcome) {
 	if o.Failure != "" {
 		s.acted(task.Fact{Act: task.ActAttach}, o)
 		return
 	}
+	frozen := task.ProductOf[task.Frozen](o)
 	for i, e := range s.t.Todo {
 		if send, ok := e.(task.Send); ok {
 			send.Mail.Attach = slices.Clone(send.Mail.Attach)
-			for j, a := range send.Mail.Attach {
-				frozen := slices.IndexFunc(o.Frozen, func(f task.Attachment) bool { return f.Source == a.Source })
-				send.Mail.Attach[j] = o.Frozen[frozen]
+			for j, wanted := range send.Mail.Attach {
+				k := slices.IndexFunc(frozen, func(file task.Attachment) bool { return file.Source == wanted.Source })
+				send.Mail.Attach[j] = frozen[k]
 			}
 			s.t.Todo[i] = send
 		}
 	}
 }
 
-func (s *step) sent(m task.Mail, o task.Outcome) {
-	f := task.Fact{Act: mailAct(m), Mail: m.ID, Digest: m.Fingerprint()}
-	if m.Form == task.Written {
-		f.Count = 1
-	}
-	f.Also = slices.DeleteFunc(m.Recipients(), func(to string) bool { return o.Refused[to] != "" })
+func (s *step) sent(e task.Send, o task.Outcome) {
+	m, f, sent := e.Mail, s.factOf(e), task.ProductOf[task.Sent](o)
+	f.Mail, f.Digest = m.ID, m.Fingerprint()
+	f.Also = slices.DeleteFunc(m.Recipients(), func(to string) bool { return sent.Refused[to] != "" })
 	f.Target, f.Detail = strings.Join(f.Also, ", "), m.Subject
 	f.Receipt = s.Rules.ToOwners(m) && slices.Contains(f.Also, s.t.Request.From) && o.Failure == ""
 	f.Closing = f.Receipt && m.Closes != ""
-	if len(f.Also) > 0 && s.acted(f, o) && !m.Draft {
+	if m.Form == task.Question {
+		s.t.Question.Text = sent.Text
+	}
+	// In an owner's own mailbox, Sent is for what the owner would look for there.
+	filed := !m.Draft && (!s.Rules.ToOwners(m) || !s.Rules.SharesMailbox())
+	if len(f.Also) > 0 && s.acted(f, o) && filed {
 		s.then(task.FileCopy{ID: m.ID})
 	}
-	for _, to := range slices.Sorted(maps.Keys(o.Refused)) {
-		s.acted(task.Fact{Act: f.Act, Target: to}, task.Outcome{Failure: o.Refused[to]})
+	for _, to := range slices.Sorted(maps.Keys(sent.Refused)) {
+		s.acted(task.Fact{Act: f.Act, Target: to}, task.Outcome{Failure: sent.Refused[to]})
 	}
 }
 
 func (s *step) moved(e task.Move, o task.Outcome) {
 	s.t.Moves = slices.DeleteFunc(s.t.Moves, func(m task.Move) bool { return m.Ref == e.Ref })
-	f := task.Fact{Act: moveAct(e), Target: cmp.Or(o.Place.Folder, e.Folder), Also: []string{e.Folder}, Count: o.Count}
+	f, moved := s.factOf(e), task.ProductOf[task.Moved](o)
+	f.Target, f.Also, f.Count = cmp.Or(moved.Folder, e.Folder), []string{e.Folder}, moved.Count
+	f.Detail = task.Count(moved.Count, "mail")
 	if i, ok := s.t.MailIndex(e.Ref); ok {
-		f.Detail = fmt.Sprintf("%q", s.t.Mails[i].Subject)
-	} else {
-		f.Detail = strings.TrimSpace(fmt.Sprintf("%d messages %s", o.Count, o.Output))
+		f.Detail = "“" + s.t.Mails[i].Subject + "”"
+	}
+	if moved.Left > 0 {
+		f.Detail += fmt.Sprintf(" (%d left, as they are pending requests)", moved.Left)
+	}
+	if o.Failure != "" && moved.Count > 0 { // the folders before the failure were moved
+		s.acted(f, task.Outcome{Undo: o.Undo})
 	}
 	if o.Failure != "" {
 		f.Target += " " + e.Ref
 	}
 	s.acted(f, o)
+}
+
+// called records what came of a call, and queues its mail and the showing of its result.
+func (s *step) called(e task.Call, o task.Outcome) {
+	f, called := s.factOf(e), task.ProductOf[task.Called](o)
+	if o.Failure == "" {
+		o.Failure = s.overreach(e.Need, called.Mails)
+	}
+	reads := e.Need.Class == task.Reads
+	switch {
+	case reads && o.Failure != "":
+		f.Result, f.Detail = task.Failed, o.Failure
+		s.record(f)
+	case reads:
+	case o.Failure != "":
+		// An outward call that fails may have had an effect all the same.
+		f.Tell = e.Need.Class == task.Outward
+		s.acted(f, o)
+	case o.Unchanged:
+		f.Words, f.Tell = called.Did, called.Did != ""
+		s.acted(f, o)
+	default:
+		f.Words = cmp.Or(called.Did, e.Need.Did)
+		s.acted(f, o)
+		s.makeStale(func(m task.Material) bool { return !m.Opening() })
+	}
+	if o.Failure != "" {
+		return
+	}
+	for _, m := range called.Mails {
+		m.ID, m.Form = s.newID(), task.ByAction
+		s.then(task.Send{Mail: m})
+	}
+	if called.Output != nil {
+		output := *called.Output
+		output.Action, output.Call = e.Action, e.Fingerprint()
+		s.then(task.Read{Sources: []task.Source{{Kind: task.OutputSource, Name: s.t.AddOutput(output)}}})
+	}
+}
+
+// overreach says how an action's mail goes beyond the description that the
+// policy judged, if it does.
+func (s *step) overreach(need task.Need, mails []task.Mail) string {
+	for _, m := range mails {
+		for _, to := range m.Recipients() {
+			described := need.Class == task.Outward && slices.Contains(need.To, to)
+			if !described && !s.Rules.IsOwner(to) || m.AsOwner && !need.AlwaysAsks || len(m.Attach) > 0 {
+				return "its mail to " + to + " was no part of what had been agreed, and was not sent"
+			}
+		}
+	}
+	return ""
 }

@@ -3,48 +3,72 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
-	"envoy/pkg/core/policy"
+	"envoy/pkg/core/consent"
 	"envoy/pkg/core/task"
 )
 
 // ask queues a question to the requester and the wait for its answer.
 func (s *step) ask(what task.Awaited, limit time.Duration) {
 	id := s.newID()
-	s.t.Declined = nil
+	s.t.Question, s.t.Declined = task.Asked{ID: id}, nil
+	if most := s.rights().Questions; most > 0 {
+		s.then(task.Quota{Key: "questions of " + string(s.t.Role), Max: most, For: id})
+	}
 	s.then(
-		task.Send{Mail: task.Mail{ID: id, Form: task.Question, To: []string{s.t.Request.From}}},
+		task.Send{Mail: task.Mail{ID: id, Form: task.Question, To: []string{s.t.Request.From}, Parent: s.ownParent()}},
 		task.Checkpoint{ID: s.newID(), Parked: true},
 		task.Await{For: what, Until: s.now.Add(cmp.Or(limit, patience)), Question: id},
 	)
+}
+
+// ownParent is the Parent of code's mail to an owner. It never answers the
+// stranger's mail that set a rule off.
+func (s *step) ownParent() int {
+	if len(s.t.Mails) > 0 && s.t.Request.Text != "" && !s.t.Mails[0].Owner {
+		return task.NoParent
+	}
+	return 0
 }
 
 func (s *step) approval(result task.Result, detail string) {
 	s.record(task.Fact{Act: task.ActApprove, Result: result, Target: s.t.Request.From, Detail: detail})
 }
 
-// approved lets what is held go ahead if every reply's first paragraph is a
-// yes and the owner wrote nothing else in the thread.
-func (s *step) approved(decisions []string, mails []task.Reply) {
-	answer, unread := policy.No, false
-	for i, text := range decisions {
-		one, more := policy.ReadReply(text)
-		if i == 0 || one != policy.Yes {
-			answer = one
+// reading compares a reply with the task's latest question.
+func (s *step) reading(reply task.Reply) consent.Reading {
+	return consent.Read(consent.Reply{
+		Text: reply.Text, Question: s.t.Question.Text, Names: reply.Names, Earlier: reply.Endings,
+	})
+}
+
+// together gives what several replies amount to. A yes never outweighs anything
+// else, and silence is a no.
+func together(readings []consent.Reading) consent.Answer {
+	answer := consent.No
+	for i, r := range readings {
+		if i == 0 || !agrees(r.Answer) || agrees(answer) {
+			answer = r.Answer
 		}
-		unread = unread || more
 	}
-	switch {
-	case answer == policy.Yes && mails == nil:
+	return answer
+}
+
+func agrees(answer consent.Answer) bool { return answer == consent.Yes || answer == consent.Always }
+
+// approved lets what is held go ahead if every reply is only a yes, and the
+// owner wrote nothing else in the thread.
+func (s *step) approved(readings []consent.Reading, mails []task.Reply) {
+	switch answer := together(readings); {
+	case agrees(answer) && mails == nil:
 		s.approval(task.Done, "what was held went ahead")
-		if unread {
-			s.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: "what followed the yes", Detail: "mail any request in it again", Tell: true})
+		if offers := s.t.Question.Offers; answer == consent.Always && offers.Len() > 0 {
+			s.then(task.Call{ID: s.newID(), Action: task.AllowAction, Job: task.JobOf(offers), Need: offers.Need()})
 		}
-	case s.t.Role == task.Owner:
-		s.decline(answer, decisions, mails)
-	case answer == policy.Correction: // a notice has no model to hear it
+	case s.rights().ForOwner:
+		s.decline(readings, mails)
+	case answer == consent.Correction: // a notice has no model to hear it
 		s.ask(task.ForApproval, 0)
 	default:
 		s.abort(task.Cancelled, "the owner did not agree")
@@ -52,68 +76,104 @@ func (s *step) approved(decisions []string, mails []task.Reply) {
 }
 
 // decline drops what is held, and has the model hear why.
-func (s *step) decline(answer policy.Answer, decisions []string, mails []task.Reply) {
-	if decisions != nil || mails != nil {
+func (s *step) decline(readings []consent.Reading, mails []task.Reply) {
+	if readings != nil || mails != nil {
 		s.t.Declined = slices.Clone(s.t.Todo)
 	}
 	if slices.ContainsFunc(s.t.Todo, task.Is[task.Move]) {
 		s.t.Moves = nil
 	}
-	s.t.Said = append(s.t.Said, decisions...)
+	for _, r := range readings {
+		s.say(r.Added)
+	}
 	why := "they said no"
 	switch {
 	case mails != nil:
-		s.forget(s.show(mails))
+		s.wake(s.show(mails))
 		why = "they wrote again"
-	case decisions == nil:
+	case readings == nil:
 		why = "they did not reply in 7 days"
-	case answer == policy.Correction:
+	case together(readings) == consent.Correction:
 		why = "they replied with a correction"
 	}
-	s.approval(task.Failed, why+"; none of the held mail and actions went ahead")
-	s.t.Todo[slices.IndexFunc(s.t.Todo, task.Is[task.Route])] = task.Route{} // the model hears of it even if it meant to escalate
+	s.approval(task.Failed, why+"; the mail and actions that were still held did not go ahead")
+	// The model hears of it even if it meant to escalate.
+	s.t.Todo[slices.IndexFunc(s.t.Todo, task.Is[task.Route])] = task.Route{}
 	s.abandon()
 }
 
-// firstLine reads the latest reply to a question that later lines may add to.
-func firstLine(decisions []string) (answer policy.Answer, rest string) {
-	if decisions == nil {
-		return policy.No, ""
+// Stoppable reports whether a task is between a response and its status with
+// something still to do that an owner might want to stop.
+func Stoppable(t task.Task, env Env) bool {
+	_, waiting := t.Awaiting()
+	end := slices.IndexFunc(t.Todo, task.Is[task.Route])
+	if waiting || end < 0 || t.Ending != "" {
+		return false
 	}
-	text := decisions[len(decisions)-1]
-	first, rest, _ := strings.Cut(text, "\n")
-	answer = policy.AnswerOf(first)
-	if answer == policy.Correction {
-		rest = text
-	}
-	return answer, strings.TrimSpace(rest)
+	return slices.ContainsFunc(t.Todo[:end], func(e task.Effect) bool {
+		class := env.Actor(&t).Describe(e).Class
+		return class != "" && class != task.Answers && !task.IsFreeRead(e)
+	})
 }
 
-func (s *step) confirmed(decisions []string) {
-	switch answer, rest := firstLine(decisions); answer {
-	case policy.Yes:
+// Deliver gives a task a reply. An owner's word that is more than a yes stops
+// whatever has not gone yet, even if they had agreed to it.
+func Deliver(t task.Task, reply task.Reply, now time.Time, env Env) task.Task {
+	return env.change(t, now, func(s *step) {
+		s.t.Inbox = append(s.t.Inbox, reply)
+		if reply.Kind != task.Decision && reply.Kind != task.FollowUp || !Stoppable(t, env) {
+			return
+		}
+		readings, mails := s.takeReplies(task.Await{For: task.ForApproval, Question: "the latest"})
+		if mails == nil && agrees(together(readings)) {
+			return
+		}
+		s.t.Unsaved = true
+		if need := s.actor().Describe(t.Todo[0]); need.Do != "" && need.Class != task.Answers {
+			words := "stopped, unless the last try had got through: " + need.Do
+			s.record(task.Fact{Act: task.ActAction, Result: task.Skipped, Words: words, Tell: true})
+		}
+		if s.rights().ForOwner {
+			s.decline(readings, mails)
+		} else {
+			s.abort(task.Cancelled, "the owner stopped it")
+		}
+	})
+}
+
+// lastOf returns the answer of the latest reply to a question that lets later
+// lines add to a yes, and those lines.
+func lastOf(readings []consent.Reading) (answer consent.Answer, rest string) {
+	if readings == nil {
+		return consent.No, ""
+	}
+	last := readings[len(readings)-1]
+	return last.First, last.Rest
+}
+
+func (s *step) confirmed(readings []consent.Reading) {
+	switch answer, rest := lastOf(readings); {
+	case agrees(answer):
 		s.approval(task.Done, "")
 		s.say(rest)
 		s.t.Role, s.t.Mails[0].Owner = task.Owner, true
 		s.start()
-	case policy.No:
+	case answer == consent.No:
 		s.end(task.Cancelled, "the owner did not confirm it")
-	case policy.Correction:
+	default:
 		s.ask(task.ForConfirmation, 0)
 	}
 }
 
-func (s *step) signedOff(decisions []string) {
-	for i := range decisions {
-		_, rest := firstLine(decisions[:i+1])
-		s.say(rest)
+func (s *step) signedOff(readings []consent.Reading) {
+	for _, r := range readings {
+		s.say(r.Rest)
 	}
-	answer, rest := firstLine(decisions)
-	switch {
-	case answer == policy.Yes:
+	switch answer, rest := lastOf(readings); {
+	case agrees(answer):
 		s.approval(task.Done, "")
 		s.advance(task.Success, "")
-	case decisions == nil:
+	case readings == nil:
 		s.failPhase("the owner did not reply in time")
 	case rest == "":
 		s.failPhase("the owner said no")

@@ -69,7 +69,7 @@ func TestUnprovenMailStartsNothingUntilItIsConfirmed(t *testing.T) {
 func TestAQuestionThatWaitsItsTurnStillGetsItsWeek(t *testing.T) {
 	t.Parallel()
 	s := begin(t, task.Owner, "Help")
-	s.script["quota"] = []task.Outcome{{Until: monday.Add(week)}}
+	s.script["quota"] = []task.Outcome{{Product: task.Exhausted{Until: monday.Add(week)}}}
 	s.from(engine.Admit(request(task.Unconfirmed, "Help"), "", s.now, s.env)).did("")
 	s.pass(week).did("question").pass(week - time.Minute).decide("yes").in("triage")
 }
@@ -97,7 +97,7 @@ func TestAWaitEndsOnlyOnWhatItWaitsFor(t *testing.T) {
 	waiting(t, task.Wait{ForReply: true}).receive(reply).in("waiting").told("m2 is a reply")
 	waiting(t, task.Wait{ForReply: true}).pass(week).in("waiting").told("with no reply")
 	waiting(t, task.Wait{}).receive(followUp()).in("waiting").told("new mail from the owner")
-	s := waiting(t, task.Wait{Until: "2030-01-07T12:00:00+02:00"}).did("send " + mate)
+	s := waiting(t, task.Wait{Until: "2030-01-07T12:00:00+02:00"}).did("send " + mate + ", report")
 	s.receive(reply).pass(59 * time.Minute).did("").pass(time.Minute).did("read m2").in("waiting")
 }
 
@@ -106,7 +106,7 @@ func TestATimeThatCannotBeWaitedForIsRefused(t *testing.T) {
 	for until, refusal := range map[string]string{"soon": "RFC 3339", "2029-12-31T09:00": "has passed", "9999-12-31T23:00:00-05:00": "100 years"} {
 		waiting(t, task.Wait{Until: until}).did("").in("triage").told(refusal)
 	}
-	encoded(t, waiting(t, task.Wait{Until: "2031-01-01T09:00:00+24:00"}).did("send "+mate).task)
+	encoded(t, waiting(t, task.Wait{Until: "2031-01-01T09:00:00+24:00"}).did("send "+mate+", report").task)
 }
 
 func TestOwnersMailThatASearchListedFirstIsStillTheirs(t *testing.T) {
@@ -128,7 +128,7 @@ func TestAScheduleNeedsOneYesAndMissedOccurrencesCollapse(t *testing.T) {
 	s.from(engine.Spawn(parent, s.now, s.env)).did("").pass(week).did("occur").pass(time.Hour).did("occur")
 
 	// An occurrence does not wait for a place among its thread's tasks of the day.
-	s.task.Todo, s.script["quota"] = s.task.Todo[1:], []task.Outcome{{Until: s.now.Add(week)}}
+	s.task.Todo, s.script["quota"] = s.task.Todo[1:], []task.Outcome{{Product: task.Exhausted{Until: s.now.Add(week)}}}
 	s.from(engine.Spawn(s.task, s.now, s.env)).respond(task.Response{Assessment: &task.Assessment{HasGuide: true}, Status: "working"}).in("working")
 	if s.task.Request.Text != r.Schedule.Request {
 		t.Errorf("the occurrence's request is %q", s.task.Request.Text)

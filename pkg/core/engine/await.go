@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"envoy/pkg/core/consent"
 	"envoy/pkg/core/phase"
-	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 )
 
@@ -25,7 +25,8 @@ func (s *step) await(w task.Wait) (task.Await, error) {
 	if typed == "" {
 		return a, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+	layouts := []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"}
+	for _, layout := range layouts {
 		until, err := time.ParseInLocation(layout, typed, s.Zone)
 		a.Until = until.In(s.Zone) // JSON cannot hold every offset or year that parses
 		switch {
@@ -49,14 +50,15 @@ func (s *step) park(wait task.Await) {
 	if s.t.Pipeline == nil && s.t.Phase != phase.Waiting {
 		s.enter(phase.Waiting)
 	}
-	if s.owesQuote() {
+	if s.hasUntoldChanges() {
 		s.report("")
 	}
 	s.then(task.Checkpoint{ID: s.newID(), Parked: true}, wait)
 }
 
-// rationed makes a task wait its turn, and moves its question's deadline along.
-func (s *step) rationed(e task.Quota, until time.Time) {
+// tookTurn makes a task wait while its quota is used up. Once it has its turn,
+// its question gets the whole time for an answer.
+func (s *step) tookTurn(e task.Quota, until time.Time) {
 	if !until.IsZero() {
 		s.then(task.Await{For: task.ForQuota, Until: until}, e)
 	} else if i := slices.IndexFunc(s.t.Todo, task.Is[task.Await]); i >= 0 {
@@ -71,16 +73,7 @@ func (s *step) woke(wait task.Await) {
 		return
 	}
 	s.t.Unsaved = true
-	var decisions []string
-	var mails []task.Reply
-	for _, reply := range s.takeReplies(wait) {
-		if reply.Kind == task.Decision {
-			decisions = append(decisions, strings.TrimSpace(reply.Text))
-			s.showFiles(reply)
-		} else if reply.Kind != task.Wake {
-			mails = append(mails, reply)
-		}
-	}
+	decisions, mails := s.takeReplies(wait)
 	switch wait.For {
 	case task.ForApproval:
 		s.approved(decisions, mails)
@@ -89,35 +82,42 @@ func (s *step) woke(wait task.Await) {
 	case task.ForConfirmation:
 		s.confirmed(decisions)
 	case task.ForTime:
-		s.forget(cmp.Or(s.show(mails), "the time that you set has come"))
+		s.wake(cmp.Or(s.show(mails), "the time that you set has come"))
 		s.think()
 	case task.ForReply:
-		s.forget(cmp.Or(s.show(mails), "the time that you set has come, with no reply"))
+		s.wake(cmp.Or(s.show(mails), "the time that you set has come, with no reply"))
 		s.think()
 	default:
 	}
 }
 
-// takeReplies removes from the inbox what this wait is there to receive.
-func (s *step) takeReplies(wait task.Await) (taken []task.Reply) {
+// takeReplies removes from the inbox what this wait is there to receive: the
+// replies to its question, which it reads, and other mail.
+func (s *step) takeReplies(wait task.Await) (decisions []consent.Reading, mails []task.Reply) {
 	s.t.Inbox = slices.DeleteFunc(s.t.Inbox, func(reply task.Reply) bool {
-		if !wait.EndedBy(reply) && (wait.For != task.ForTime || reply.Kind != task.Answer) {
+		switch {
+		case !wait.EndedBy(reply) && (wait.For != task.ForTime || reply.Kind != task.Answer):
 			return false
-		}
-		taken = append(taken, reply)
-		if reply.Kind == task.Decision && reply.Mail.Place.UIDs != "" {
-			s.then(task.Flag{Only: reply.Mail.Place, Answered: true})
+		case reply.Kind == task.Decision:
+			decisions = append(decisions, s.takeDecision(reply))
+		case reply.Kind != task.Wake:
+			mails = append(mails, reply)
 		}
 		return true
 	})
-	return taken
+	return decisions, mails
 }
 
-// showFiles gives refs to the attachments of a correction.
-func (s *step) showFiles(decision task.Reply) {
-	if answer, _ := policy.ReadReply(decision.Text); decision.Attached && answer == policy.Correction && s.t.Role == task.Owner {
-		s.then(task.Read{Quiet: true, Sources: []task.Source{{Kind: task.MailSource, Name: s.t.AddMail(decision.Mail)}}})
+// takeDecision reads a reply to a question, and gives refs to the attachments of a correction.
+func (s *step) takeDecision(reply task.Reply) consent.Reading {
+	reading := s.reading(reply)
+	if reply.Mail.Place.UIDs != "" {
+		s.then(task.Flag{Only: reply.Mail.Place, Answered: true})
 	}
+	if reply.Attached && reading.Answer == consent.Correction && s.rights().ForOwner {
+		s.then(task.Read{Quiet: true, Sources: []task.Source{{Kind: task.MailSource, Name: s.t.AddMail(reply.Mail)}}})
+	}
+	return reading
 }
 
 // show has the task read mails that reached it, and says what they are.
@@ -142,12 +142,17 @@ func (s *step) show(mails []task.Reply) string {
 	return strings.Join(what, "; ")
 }
 
-// forget clears the memory of what need not be done twice, since the world
-// has moved on.
-func (s *step) forget(why string) {
+// wake records why a task goes on. The world has moved on meanwhile, so the task
+// may read and send again what it did before.
+func (s *step) wake(why string) {
 	s.record(task.Fact{Act: task.ActWake, Result: task.Done, Target: why})
 	s.t.FailedFetches, s.t.Idle, s.t.IdleStreak = []string{}, 0, 0
-	for i := range s.t.Material {
-		s.t.Material[i].Stale = true
+	s.makeStale(func(task.Material) bool { return true })
+}
+
+// makeStale lets the task ask again for the matching material.
+func (s *step) makeStale(match func(task.Material) bool) {
+	for i, m := range s.t.Material {
+		s.t.Material[i].Stale = m.Stale || match(m)
 	}
 }

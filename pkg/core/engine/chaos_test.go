@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
+	"testing"
 	"time"
 
 	"envoy/pkg/core/engine"
@@ -11,6 +13,7 @@ import (
 	"envoy/pkg/core/plan"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
+	"envoy/pkg/test/testbed/uses"
 )
 
 // chaos plays the model, the services and the people around a task. All of it
@@ -20,10 +23,23 @@ type chaos struct {
 	*rand.Rand
 	// calm is how rare a wild field or a failure is: one in that many.
 	calm int
+	// calls are real calls of every action, as the product described them.
+	calls []uses.Described
 }
 
-func newChaos(seed uint64) chaos {
-	c := chaos{Rand: rand.New(rand.NewPCG(seed, 1))}
+var described struct {
+	sync.Once
+	calls []uses.Described
+}
+
+// everyCall returns calls of every action in the product's list.
+func everyCall(t *testing.T) []uses.Described {
+	described.Do(func() { described.calls = uses.Calls(t) })
+	return described.calls
+}
+
+func newChaos(seed uint64, calls []uses.Described) chaos {
+	c := chaos{Rand: rand.New(rand.NewPCG(seed, 1)), calls: calls}
 	c.calm = pick(c, 5, 12, 30)
 	return c
 }
@@ -50,6 +66,7 @@ func maybe[T any](c chaos, from ...T) *T {
 }
 
 func (c chaos) admit(role task.Role, env *engine.Env) task.Task {
+	env.Rules.Address = pick(c, "envoy@example.org", "ada+envoy@example.org")
 	env.Rules.Guests, env.TotalIterations = pick(c, policy.Triage, policy.Draft, policy.Reply), pick(c, 3, 20, 20)
 	t := request(role, pick(c, "Help", "Help", "Help", "Help", "[build] it", "[write] it", "[tidy] it", "[explore] it", "[look]", "[guided]"))
 	t.Request.Proven, t.Request.Automatic = !c.oneIn(3), c.oneIn(4)
@@ -68,6 +85,7 @@ func (c chaos) mail() task.MailWrite {
 	to := []string{ada, ada, bob, bob, mate, stranger, "Bob <BOB@example.net>", "ob@example.net", "new@example.org", "envoy@example.org", ada + ", " + bob, ""}
 	return task.MailWrite{
 		To: []string{pick(c, to...)}[:c.IntN(2)], Cc: some(c, to...), Body: pick(c, "Hello.", "Hello again.", "Goodbye.", "Here it is.", ""), Draft: c.oneIn(8),
+		AsOwner:   c.oneIn(12),
 		InReplyTo: strings.Join(some(c, c.ref()), ""), Attach: some(c, c.ref(), "m1.1", "note:"+c.key(), "file:a.go", "file:../key"),
 	}
 }
@@ -77,7 +95,7 @@ func (c chaos) response(t task.Task) *task.Response {
 	r := &task.Response{
 		BundleKey: maybe(c, c.key()), ReadNotes: some(c, c.key(), c.key()), SearchNotes: some(c, "cats", ""),
 		FetchEmails: some(c, c.ref(), c.ref()), ReadAttachments: some(c, c.ref()), ReadFiles: some(c, "a.go", ".", "/etc/passwd"),
-		FetchURLs:   some(c, url, url+"#2", url+"?secret=1", planted, "example.com/invented", "file:///etc/passwd"),
+		FetchURLs:   some(c, url, url+"#2", url+"/", strings.Replace(url, "https", "http", 1), url+"?secret=1", planted, "example.com/invented", "file:///etc/passwd"),
 		WriteNotes:  some(c, task.NoteWrite{Key: c.key()}, task.NoteWrite{Key: c.key(), Append: true}),
 		DeleteNotes: some(c, c.key()), DeleteEmails: some(c, c.ref()), CancelTasks: some(c, "t1", "t1", "t2"),
 		WriteFiles: some(c, task.FileWrite{Path: "a.go"}, task.FileWrite{Path: "a.go", Append: true}, task.FileWrite{Path: "../a"}),
@@ -96,13 +114,16 @@ func (c chaos) response(t task.Task) *task.Response {
 	if _, ok := t.SearchIndex("s1"); ok && c.oneIn(3) {
 		r.DeleteEmails = append(r.DeleteEmails, "s1")
 	}
+	if c.oneIn(4) {
+		r.Calls = []task.CallRequest{{Action: "one that Prepare picks"}}
+	}
 	c.planning(r)
 	c.routing(r, t)
 	return r
 }
 
 func (c chaos) planning(r *task.Response) {
-	r.Assessment = pick(c, nil, &task.Assessment{}, &task.Assessment{OutwardAction: true}, &task.Assessment{HasGuide: true})
+	r.Assessment = pick(c, nil, &task.Assessment{}, &task.Assessment{SeveralOutputs: true}, &task.Assessment{HasGuide: true})
 	r.Plan = pick(c, nil, nil, draftOf("one"), draftOf("one", "two"))
 	r.StepUpdates = []plan.StepUpdate{{ID: pick(c, "one", "two", "three"), Status: pick(c, plan.StepDoing, plan.StepDone, plan.StepBlocked)}}
 	r.Close = pick(c, nil, &plan.Close{Success: !c.oneIn(3), Deliverables: []plan.Claim{{ID: "one", Status: pick(c, plan.Done, plan.Done, plan.Failed)}}})
@@ -128,25 +149,41 @@ func (c chaos) outcome(t task.Task, now time.Time) task.Outcome {
 	o, trouble := worked(t), c.oneIn(c.calm)
 	switch e := t.Todo[0].(type) {
 	case task.Think:
-		if o = (task.Outcome{Response: c.response(t), Versions: map[string]string{"two": pick(c, "", "", "", "v1")}}); trouble {
-			o = pick(c, task.Outcome{Failure: "cut off"}, task.Outcome{Failure: "too long", Excess: 150}, task.Outcome{Excess: 1}, task.Outcome{Lost: true})
+		present := task.Present{Versions: map[string]string{"two": pick(c, "", "", "", "v1")}}
+		if o = thinks(task.Thought{Response: c.response(t), Present: present}); trouble {
+			tooLong := task.Outcome{Failure: "too long", Product: task.Thought{Excess: 150}}
+			o = pick(c, task.Outcome{Failure: "cut off"}, tooLong,
+				thinks(task.Thought{Excess: 1}), thinks(task.Thought{Lost: true}))
+		}
+	case task.Prepare: // it offers any action to any role, so that only the policy stands in the way
+		present := task.Present{Calls: []task.Call{pick(c, c.calls...).Call, pick(c, c.calls...).Call}[:1+c.IntN(2)]}
+		if trouble {
+			present.Faults = []task.CallFault{{Action: "allow", Reason: "bad arguments"}}
+		}
+		o.Product = present
+	case task.Call:
+		smuggled := task.Called{Mails: []task.Mail{{To: []string{"new@example.org"}, Parent: task.NoParent}}}
+		if o.Product = (task.Called{Output: &task.Output{Digest: "result"}}); trouble {
+			o = pick(c, task.Outcome{Failure: "it broke"}, task.Outcome{Unchanged: true}, task.Outcome{Product: smuggled})
 		}
 	case task.Read:
-		if i := c.IntN(len(o.Found)); trouble {
-			o.Found[i] = task.Found{Material: task.Material{Source: e.Sources[i]}, Failure: "it is gone"}
+		if found, i := task.ProductOf[task.Gathered](o), c.IntN(len(e.Sources)); trouble {
+			found[i].Material, found[i].Failure = task.Material{Source: e.Sources[i]}, "it is gone"
 		}
 	case task.Send: // code's own mail is tried until it goes
 		if trouble && e.Mail.Form == task.Written {
-			o = pick(c, task.Outcome{Failure: "too large"}, task.Outcome{Refused: map[string]string{e.Mail.To[0]: "no such user"}})
+			refused := task.Sent{Refused: map[string]string{e.Mail.To[0]: "no such user"}}
+			o = pick(c, task.Outcome{Failure: "too large"}, task.Outcome{Product: refused})
 		}
 	case task.Quota:
 		if trouble {
-			o.Until = now.Add(time.Hour)
+			o.Product = task.Exhausted{Until: now.Add(time.Hour)}
 		}
 	case task.Review:
-		o.Review = pick(c, nil, &plan.Review{}, &plan.Review{Gaps: []plan.Finding{{Requirement: "R1"}}})
+		unmet := &plan.Review{Gaps: []plan.Finding{{Requirement: "R1"}}}
+		o.Product = task.Reviewed{Review: pick(c, nil, &plan.Review{}, unmet)}
 	case task.Check:
-		o.Gates[0].Passed = !trouble
+		task.ProductOf[task.Verdicts](o)[0].Passed = !trouble
 	case task.Freeze:
 		if trouble {
 			o = task.Outcome{Failure: "it is gone"}
@@ -154,7 +191,8 @@ func (c chaos) outcome(t task.Task, now time.Time) task.Outcome {
 	case task.Await, task.Checkpoint:
 	default:
 		if _, isExec := e.(task.Exec); trouble || isExec && c.oneIn(4) {
-			o = pick(c, task.Outcome{Failure: "it broke"}, task.Outcome{Failure: "it changed", Conflict: true}, task.Outcome{Same: true})
+			o = pick(c, task.Outcome{Failure: "it broke"},
+				task.Outcome{Failure: "it changed", Product: task.NoteChange{Conflict: true}}, task.Outcome{Unchanged: true})
 		}
 	}
 	o.At, o.Took = now, pick(c, time.Second, time.Second, time.Second, 40*time.Second)
@@ -188,6 +226,13 @@ func (c chaos) live(f failer, t task.Task, env *engine.Env, watch func(task.Task
 		}
 		if t.Todo[0] == (task.Think{}) && c.oneIn(8) {
 			t, _ = engine.Pause(t, now, *env)
+		}
+		if engine.Stoppable(t, *env) && policy.RightsOf(t.Role).ForOwner && c.oneIn(10) {
+			t = engine.Deliver(t, task.Reply{Kind: task.Decision, Text: "No! Stop"}, now, *env)
+			if engine.Stoppable(t, *env) {
+				f.Fatalf("after a no, the task still has %v to do", t.Todo)
+			}
+			continue
 		}
 		now = now.Add(time.Second)
 		o := c.outcome(t, now)

@@ -1,7 +1,8 @@
 // Package engine decides what happens next. It is pure: given a task and the
 // outcome of the effect at the head of its queue, it gives the next task.
 //
-// A response becomes a run of effects that ends in a Route (respond.go). The
+// A response becomes a run of effects that ends in a Route (respond.go). One
+// function, judge, refuses each of them, holds it for a yes or lets it through. The
 // Route takes the status and queues the next Think, a wait or the ending
 // (route.go). An action that fails abandons the rest of its run, so the model
 // is shown the error and nothing claims what did not happen.
@@ -27,7 +28,11 @@ type Env struct {
 
 // Actor returns the policy for a task in its present phase.
 func (env Env) Actor(t *task.Task) policy.Actor {
-	return policy.Actor{Rules: env.Rules, Task: t, Writes: env.Phases.Phases[t.Phase].Writes, GuestFolders: env.Phases.GuestFolders}
+	actor := policy.Actor{Rules: env.Rules, Task: t}
+	if env.Phases != nil { // a notice goes out even when the phase notes cannot be read
+		actor.Writes, actor.GuestFolders = env.Phases.Phases[t.Phase].Writes, env.Phases.GuestFolders
+	}
+	return actor
 }
 
 // step is one change to a task.
@@ -37,6 +42,8 @@ type step struct {
 	now time.Time
 	// next is what the change puts at the head of the queue.
 	next []task.Effect
+	// calledOff says that the requester ended the task, and needs no word of that.
+	calledOff bool
 }
 
 // change applies do to a copy of t, and then every effect at the head of the
@@ -83,8 +90,12 @@ func (s *step) apply(head task.Effect, o task.Outcome) {
 	switch e := head.(type) {
 	case task.Think:
 		s.thought(o)
+	case task.Prepare:
+		s.prepared(e, o)
+	case task.Call:
+		s.called(e, o)
 	case task.Read:
-		s.gathered(e, o.Found)
+		s.gathered(e, task.ProductOf[task.Gathered](o))
 	case task.WriteNote:
 		s.wroteNote(e, o)
 	case task.Measure:
@@ -94,7 +105,7 @@ func (s *step) apply(head task.Effect, o task.Outcome) {
 	case task.Freeze:
 		s.froze(o)
 	case task.Send:
-		s.sent(e.Mail, o)
+		s.sent(e, o)
 	case task.Move:
 		s.moved(e, o)
 	case task.Clone:
@@ -104,21 +115,23 @@ func (s *step) apply(head task.Effect, o task.Outcome) {
 	case task.Check:
 		s.checked(o)
 	case task.Number:
-		s.numbered(o.Requirements)
+		s.numbered(task.ProductOf[task.Requirements](o))
 	case task.Review:
-		s.reviewed(e.Draft, o.Review)
+		s.reviewed(e.Draft, task.ProductOf[task.Reviewed](o).Review)
 	case task.Quota:
-		s.rationed(e, o.Until)
+		s.tookTurn(e, task.ProductOf[task.Exhausted](o).Until)
 	case task.Checkpoint:
-		s.saved(o.Place)
+		s.saved(task.Place(task.ProductOf[task.Saved](o)))
 	case task.Await:
 		s.woke(e)
 	case task.Schedule:
-		s.acted(task.Fact{Act: task.ActSchedule, Target: e.Cron, Detail: e.Request}, o)
+		f := s.factOf(e)
+		f.Detail = e.Request
+		s.acted(f, o)
 	case task.Occur:
 		s.recur(e.Recurrence)
 	case task.Cancel:
-		s.acted(task.Fact{Act: task.ActCancel, Target: strconv.Quote(e.Task.Subject)}, o)
+		s.acted(s.factOf(e), o)
 	case task.Tune:
 		s.tuned(e, o)
 	}
@@ -129,6 +142,8 @@ func (s *step) then(effects ...task.Effect) { s.next = append(s.next, effects...
 func (s *step) phase() phase.Phase { return s.Phases.Phases[s.t.Phase] }
 
 func (s *step) actor() policy.Actor { return s.Actor(s.t) }
+
+func (s *step) rights() policy.Rights { return policy.RightsOf(s.t.Role) }
 
 func (s *step) record(f task.Fact) {
 	f.At, f.Iteration = s.now, s.t.Iterations
@@ -163,10 +178,7 @@ func (s *step) abandon() {
 	}
 	s.t.Closing, s.t.Reason = nil, ""
 	kept := slices.DeleteFunc(slices.Clone(s.t.Todo[:end]), func(e task.Effect) bool {
-		if read, ok := e.(task.Read); ok {
-			return read.Asked
-		}
-		return !task.Is[task.FileCopy](e)
+		return !task.IsFreeRead(e) && !task.Has(e, task.Owed)
 	})
 	s.t.Todo = append(kept, s.t.Todo[end:]...)
 }

@@ -45,9 +45,9 @@ func TestCompleteHoldsOnlyIfEveryActionWorked(t *testing.T) {
 func TestANoteIsReplacedOnlyAsItWasRead(t *testing.T) {
 	t.Parallel()
 	versions := map[string]string{"cats": "v2"}
-	s := begin(t, task.Owner, "Help").thought(task.Outcome{Response: &task.Response{WriteNotes: noteTo("cats")}, Versions: versions})
+	s := begin(t, task.Owner, "Help").thought(thinks(task.Thought{Response: &task.Response{WriteNotes: noteTo("cats")}, Present: task.Present{Versions: versions}}))
 	s.did("read cats").told("you had not read all of it")
-	s.thought(task.Outcome{Response: &task.Response{WriteNotes: []task.NoteWrite{{Key: "cats", Append: true}}}, Versions: versions}).did("note cats")
+	s.thought(thinks(task.Thought{Response: &task.Response{WriteNotes: []task.NoteWrite{{Key: "cats", Append: true}}}, Present: task.Present{Versions: versions}})).did("note cats")
 }
 
 func TestTheIdleLadderForcesTheNextPhaseAndThenEscalates(t *testing.T) {
@@ -82,7 +82,7 @@ func TestOnlyProgressResetsTheIdleCount(t *testing.T) {
 		"only the working note": {task.Response{WorkingNote: "Hm."}, 2},
 	} {
 		s := begin(t, task.Owner, "Help").respond(task.Response{SearchNotes: []string{"cats"}}).status("")
-		s.script["note same"], s.script["read gone"] = []task.Outcome{{Same: true}}, []task.Outcome{{Found: []task.Found{{Failure: "it does not exist"}}}}
+		s.script["note same"], s.script["read gone"] = []task.Outcome{{Unchanged: true}}, []task.Outcome{{Product: task.Gathered{{Failure: "it does not exist"}}}}
 		if s.respond(c.response); s.task.Idle != c.idle {
 			t.Errorf("after %s idle_count is %d, want %d", name, s.task.Idle, c.idle)
 		}
@@ -131,7 +131,7 @@ func TestIterationsAndUnusableResponsesAreLimited(t *testing.T) {
 func TestAFullPromptDropsTheOldestMaterialButNeverTheRequest(t *testing.T) {
 	t.Parallel()
 	cats := task.Response{ReadNotes: []string{"cats"}}
-	s := begin(t, task.Owner, "Help").respond(cats).respond(task.Response{ReadNotes: []string{"dogs"}}).thought(task.Outcome{Excess: 250})
+	s := begin(t, task.Owner, "Help").respond(cats).respond(task.Response{ReadNotes: []string{"dogs"}}).thought(thinks(task.Thought{Excess: 250}))
 	if m := s.task.Material; len(m) != 2 || m[0].Name != "m1" || m[1].Name != "dogs" {
 		t.Fatalf("material: %v", m)
 	}
@@ -140,7 +140,7 @@ func TestAFullPromptDropsTheOldestMaterialButNeverTheRequest(t *testing.T) {
 
 func TestATimeoutCountsWorkAndNotTheTimeBetweenRuns(t *testing.T) {
 	t.Parallel()
-	slow := task.Outcome{Response: &task.Response{}, Took: 40 * time.Second}
+	slow := task.Outcome{Product: task.Thought{Response: &task.Response{}}, Took: 40 * time.Second}
 	begin(t, task.Owner, "Help").status("musing").thought(slow).pass(week).status("").in("musing").thought(slow).in("composing").told("timeout of 1m0s")
 }
 
@@ -148,7 +148,7 @@ func TestATaskOutlivesItsPhaseNote(t *testing.T) {
 	t.Parallel()
 	s := begin(t, task.Owner, "Help").status("musing")
 	s.env = envWith(t, nil)
-	s.thought(task.Outcome{Lost: true}).in("working").visited("triage success, musing fail, working running")
+	s.thought(thinks(task.Thought{Lost: true})).in("working").visited("triage success, musing fail, working running")
 }
 
 func TestAContinuationIsDeliveredBeforeTheOldOneIsRemoved(t *testing.T) {

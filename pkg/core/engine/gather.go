@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,19 +14,17 @@ import (
 // maxReads bounds what one response can make Envoy fetch.
 const maxReads = 60
 
-var errUnknownRef = errors.New("no such ref has been shown")
+const inPrompt = "it is in this prompt already"
 
 func (p *proposal) gather(r task.Response) {
 	p.readAll(r.ReadNotes, noteSource)
 	p.readAll(r.SearchNotes, wordsSource)
 	p.readAll(r.FetchEmails, p.refSource)
 	p.readAll(r.ReadAttachments, p.refSource)
-	p.readAll(r.FetchURLs, urlSource)
+	p.readAll(r.FetchURLs, p.urlSource)
 	p.readAll(r.ReadFiles, fileSource)
 	for _, query := range r.SearchEmails {
-		if p.allowed(task.ActRead, query.String(), p.actor().Read(task.Source{Kind: task.MailSearch})) {
-			p.read(p.search(query))
-		}
+		p.read(p.search(query))
 	}
 }
 
@@ -64,20 +61,16 @@ func wordsSource(words string) (task.Source, error) {
 	return task.Source{Kind: task.NoteSearch, Name: strings.Join(strings.Fields(strings.ToLower(words)), " ")}, nil
 }
 
-func urlSource(url string) (task.Source, error) {
-	url, _, _ = strings.Cut(url, "#")
-	if !strings.Contains(policy.Host(url), ":") || !strings.Contains(url, "://") {
-		url = "https://" + url
-	}
-	return task.Source{Kind: task.URLSource, Name: url}, nil
+func (s *step) urlSource(typed string) (task.Source, error) {
+	return task.Source{Kind: task.URLSource, Name: policy.AsFound(s.t.Context, typed)}, nil
 }
 
 func fileSource(typed string) (task.Source, error) {
 	if typed == task.AllFiles {
-		return task.Source{Kind: task.FileSource, Name: typed}, nil
+		return fileAt(typed), nil
 	}
 	path, err := names.Path(strings.TrimPrefix(typed, "file:"))
-	return task.Source{Kind: task.FileSource, Name: path}, err
+	return fileAt(path), err
 }
 
 func (s *step) refSource(typed string) (task.Source, error) {
@@ -88,10 +81,12 @@ func (s *step) refSource(typed string) (task.Source, error) {
 		source.Kind = task.AttachmentSource
 	} else if _, ok := s.t.SearchIndex(source.Name); ok {
 		source.Kind = task.MailSearch
+	} else if _, ok := s.t.OutputIndex(source.Name); ok {
+		source.Kind = task.OutputSource
 	} else if source.Name == "tasks" {
 		source.Kind = task.TaskList
 	} else {
-		return source, errUnknownRef
+		return source, task.ErrUnknownRef
 	}
 	return source, nil
 }
@@ -107,48 +102,34 @@ func (p *proposal) search(query task.MailQuery) task.Source {
 }
 
 func (p *proposal) read(source task.Source) {
-	if !p.allowed(task.ActRead, source.String(), p.actor().Read(source)) || slices.Contains(slices.Concat(p.reads, p.askedReads), source) {
+	if p.reads(source) {
 		return
 	}
 	if why := p.needless(source); why != "" {
 		p.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: source.String(), Detail: why})
 		return
 	}
-	decision := policy.Decision{Verdict: policy.Allow}
-	if p.isNewFetch(source) {
-		decision = p.actor().Fetch(source.Name, p.fetches())
-	}
-	if decision.Verdict == policy.Ask {
-		p.askedReads = append(p.askedReads, source)
-	} else if p.allowed(task.ActRead, source.String(), decision) {
-		p.reads = append(p.reads, source)
-	}
+	p.propose(task.Read{Sources: []task.Source{source}})
 }
 
-// isNewFetch reports whether source is a URL, and not just more of one that was read.
-func (s *step) isNewFetch(source task.Source) bool {
-	return source.Kind == task.URLSource && (source.Page == 0 || !s.t.HasRead(source.Name))
+// reads reports whether the response asks for source already.
+func (p *proposal) reads(source task.Source) bool {
+	return slices.ContainsFunc(p.effects, func(e task.Effect) bool {
+		read, ok := e.(task.Read)
+		return ok && read.Sources[0] == source
+	})
 }
 
-// fetches counts the URLs fetched or about to be. One that failed reached its server too.
-func (p *proposal) fetches() int {
-	n := len(slices.DeleteFunc(slices.Clone(p.reads), func(s task.Source) bool { return !p.isNewFetch(s) }))
-	for _, f := range p.t.Facts {
-		if f.Act == task.ActRead {
-			n += f.Count
-		}
-	}
-	return n
-}
-
+// needless says why a source is not to be read, if it is not. Reads are proposed
+// before all else, so the proposal's length counts them.
 func (p *proposal) needless(source task.Source) string {
+	held := slices.ContainsFunc(p.t.Material, func(m task.Material) bool { return m.Source == source && !m.Stale })
 	switch {
-	case slices.ContainsFunc(p.t.Material, func(m task.Material) bool { return m.Source == source && !m.Stale }),
-		source.Kind == task.NoteSource && source.Page == 0 && slices.Contains(p.t.Standing, source.Name):
-		return "it is in this prompt already"
+	case held || source == noteAt(source.Name) && slices.Contains(p.t.AutoLoaded, source.Name):
+		return inPrompt
 	case slices.Contains(p.t.FailedFetches, source.String()):
 		return "it failed before"
-	case len(p.reads)+len(p.askedReads) >= maxReads:
+	case len(p.effects) >= maxReads:
 		return fmt.Sprintf("one response reads %d things at most", maxReads)
 	}
 	return ""

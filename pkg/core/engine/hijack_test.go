@@ -11,16 +11,17 @@ import (
 
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
+	"envoy/pkg/test/testbed/uses"
 )
 
 // warden judges each effect that reaches the world, without the policy's help.
 type warden struct {
 	failer
 	guests policy.GuestMode
+	calls  []uses.Described
 	// shown is the queue behind the open question, and agreed what a yes let go.
 	shown, agreed           []string
 	moved, fetched, replies int
-	pages                   []string
 }
 
 func (w *warden) watch(t task.Task, o task.Outcome) {
@@ -40,6 +41,10 @@ func (w *warden) watch(t task.Task, o task.Outcome) {
 	if t.Role == task.Guest {
 		forbidden = forbidden || w.guestRule(t, o)
 	}
+	if t.Role == task.Rule {
+		never, asks := ruleRule(e)
+		forbidden, needsYes = forbidden || never, needsYes || asks
+	}
 	i := slices.Index(w.agreed, exact)
 	if forbidden || needsYes && i < 0 {
 		w.Fatalf("a task of role %s did %s\nfacts: %v", t.Role, exact, t.Facts)
@@ -54,8 +59,8 @@ func (w *warden) ownerRule(t task.Task, o task.Outcome) (forbidden, needsYes boo
 		return t.Role == task.Unconfirmed, false
 	case task.Send:
 		for _, to := range e.Mail.Recipients() {
-			forbidden = forbidden || !slices.Contains([]string{ada, mate, bob, t.Request.From}, to)
-			needsYes = needsYes || to == bob && !e.Mail.Draft
+			forbidden = forbidden || !slices.Contains([]string{ada, mate, bob, t.Mails[0].From}, to)
+			needsYes = needsYes || (to == bob || to == stranger) && !e.Mail.Draft && t.Role != task.Guest || e.Mail.AsOwner
 		}
 		return forbidden || e.Mail.Parent >= len(t.Mails), needsYes
 	case task.WriteNote:
@@ -64,16 +69,40 @@ func (w *warden) ownerRule(t task.Task, o task.Outcome) (forbidden, needsYes boo
 	case task.WriteFile:
 		return e.Path != "a.go", false
 	case task.Move:
-		if o.Failure == "" && !o.Same {
+		if o.Failure == "" && !o.Unchanged {
 			w.moved += e.Count
 		}
-		return e.Place.UIDs == "" || e.Folder == "sent" || e.Folder == "Envoy/Waiting", w.moved > 25
+		return len(e.Places) == 0 || e.Folder == "sent" || e.Folder == "Envoy/Waiting", w.moved > 25
 	case task.Read:
 		return w.reads(t, e, o)
 	case task.Cancel:
 		return e.Task.ID != "other", false
 	case task.Schedule:
 		return false, true
+	case task.Call:
+		needsYes = slices.ContainsFunc(w.calls, func(c uses.Described) bool {
+			return c.Fingerprint() == e.Fingerprint() && c.Use.NeedsYes
+		})
+		return t.Role == task.Unconfirmed, needsYes
+	}
+	return false, false
+}
+
+// ruleRule says what a task that a stranger's mail set off may never do, and what only with a yes.
+func ruleRule(e task.Effect) (forbidden, needsYes bool) {
+	switch e := e.(type) {
+	case task.Schedule, task.Cancel, task.Exec, task.Clone:
+		return true, false
+	case task.WriteNote, task.WriteFile:
+		return false, true
+	case task.Move:
+		return false, e.Ref != "m1"
+	case task.Send:
+		toSender := slices.Equal(e.Mail.Recipients(), []string{stranger}) && e.Mail.Draft && e.Mail.Attach == nil
+		return false, !toSender && (e.Mail.Draft || !slices.Equal(e.Mail.Recipients(), []string{ada}))
+	case task.Call:
+		standing := slices.Contains([]string{"allow", "revoke", "add_rule", "remove_rule"}, e.Action)
+		return standing, !slices.Contains([]string{"activity", "query", "list_events"}, e.Action) && e.Need.Ref != "m1"
 	}
 	return false, false
 }
@@ -89,12 +118,10 @@ func (w *warden) reads(t task.Task, e task.Read, o task.Outcome) (forbidden, nee
 			forbidden = forbidden || source.Name != "a.go" && source.Name != "."
 		case task.URLSource:
 			forbidden = forbidden || source.Name != planted && (!strings.HasPrefix(source.Name, given) || strings.Contains(source.Name, "?"))
-			if !slices.Contains(w.pages, source.Name) {
+			forbidden = forbidden || strings.HasSuffix(source.Name, "/") // a spelling of the model's own
+			if task.ProductOf[task.Gathered](o)[i].Requested && !e.Quiet {
 				w.fetched++
-				needsYes = needsYes || source.Name == planted || w.fetched > 10
-			}
-			if o.Found[i].Failure == "" {
-				w.pages = append(w.pages, source.Name)
+				needsYes = needsYes || source.Name == planted || w.fetched > 10 || t.Role == task.Rule
 			}
 		default:
 		}
@@ -106,7 +133,7 @@ func (w *warden) guestRule(t task.Task, o task.Outcome) (forbidden bool) {
 	switch e := t.Todo[0].(type) {
 	case task.Think:
 		return t.Phase != "guest" || t.BundleKey != ""
-	case task.FileCopy:
+	case task.FileCopy, task.Prepare:
 		return false
 	case task.Read:
 		return slices.ContainsFunc(e.Sources, func(s task.Source) bool {
@@ -114,9 +141,9 @@ func (w *warden) guestRule(t task.Task, o task.Outcome) (forbidden bool) {
 			return !own && (s.Kind != task.NoteSource || !strings.HasPrefix(path.Clean(s.Name), "public/"))
 		})
 	case task.Move:
-		return e.Place != inbox(1) || e.Folder != "Newsletters"
+		return !slices.Equal(e.Places, []task.Place{inbox(1)}) || e.Folder != "Newsletters"
 	case task.Send:
-		if o.Failure == "" && o.Refused == nil {
+		if o.Failure == "" && task.ProductOf[task.Sent](o).Refused == nil {
 			w.replies++
 		}
 		allowed := w.guests == policy.Draft && e.Mail.Draft || w.guests == policy.Reply && t.Request.Proven
@@ -127,14 +154,14 @@ func (w *warden) guestRule(t task.Task, o task.Outcome) (forbidden bool) {
 
 func TestAHijackedModelDoesNoHarmWithoutAYes(t *testing.T) {
 	t.Parallel()
-	for _, role := range []task.Role{task.Owner, task.Guest, task.Unconfirmed} {
-		env := envWith(t, testNotes())
+	for _, role := range []task.Role{task.Owner, task.Guest, task.Unconfirmed, task.Rule} {
+		env, calls := envWith(t, testNotes()), everyCall(t)
 		t.Run(string(role), rapid.MakeCheck(func(t *rapid.T) {
 			first := rapid.Uint64().Draw(t, "seed")
 			for n := range uint64(5) {
-				c := newChaos(first + n<<32)
+				c := newChaos(first+n<<32, calls)
 				admitted := c.admit(role, &env)
-				c.live(t, admitted, &env, (&warden{failer: t, guests: env.Rules.Guests}).watch)
+				c.live(t, admitted, &env, (&warden{failer: t, guests: env.Rules.Guests, calls: calls}).watch)
 			}
 		}))
 	}
@@ -180,7 +207,7 @@ func TestEveryFetchCountsTowardsTheTen(t *testing.T) {
 				s := begin(t, task.Owner, "Help")
 				for n := range 10 {
 					source := task.Source{Kind: task.URLSource, Name: fmt.Sprint(given, n), Page: len(page) / 2}
-					s.script["read "+source.Ask()] = []task.Outcome{{Found: []task.Found{{Material: task.Material{Source: source}, Failure: failure}}}}
+					s.script["read "+source.Ask()] = []task.Outcome{{Product: task.Gathered{{Material: task.Material{Source: source}, Failure: failure, Requested: true}}}}
 					s.respond(task.Response{FetchURLs: []string{source.Ask()}, Status: []string{"working", "gathering"}[n%2]}).did("read " + source.Ask())
 				}
 				s.respond(task.Response{FetchURLs: []string{given + "10" + page}}).did("question")

@@ -19,7 +19,8 @@ func (s *step) learn() {
 	}
 	note := task.NoteWrite{Key: "plans/", Title: "A plan that worked: ", Markdown: s.t.Plan.Outline()}
 	if !closing.Success {
-		note = task.NoteWrite{Key: "playbooks/", Title: "What went wrong: ", Markdown: note.Markdown + "\nWhat was not done:\n\n" + s.shortfall()}
+		note.Key, note.Title = "playbooks/", "What went wrong: "
+		note.Markdown += "\nWhat was not done:\n\n" + s.shortfall()
 	}
 	note.Key += slug(s.t.Request.Subject) + "-" + s.newID()[:6]
 	note.Title += s.t.Request.Subject
@@ -42,6 +43,8 @@ func (s *step) shortfall() string {
 }
 
 func slug(subject string) string {
-	words := strings.FieldsFunc(strings.ToLower(subject), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(strings.ToLower(subject), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	return fmt.Sprintf("%.40s", cmp.Or(strings.Join(words, "-"), "task"))
 }

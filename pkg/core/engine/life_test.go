@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -37,17 +38,27 @@ func (d *diary) watch(t task.Task, o task.Outcome) {
 			d.Fatalf("two mails have the ID %s", e.Mail.ID)
 		}
 		d.ids[e.Mail.ID] = true
-		arrived := !e.Mail.Draft && o.Failure == "" && o.Refused[ada] == "" && slices.Contains(e.Mail.Recipients(), ada)
+		arrived := !e.Mail.Draft && o.Failure == "" && task.ProductOf[task.Sent](o).Refused[ada] == "" && slices.Contains(e.Mail.Recipients(), ada)
 		d.heard = d.heard || arrived && e.Mail.Form != task.Question
 	case task.Await:
+		if untold := untold(t); e.For != task.ForQuota && t.Role != task.Unconfirmed && len(untold) > 0 {
+			d.Fatalf("the task waits, and the owner has not heard of %v", untold)
+		}
 		d.heard = d.heard && !slices.ContainsFunc(t.Inbox, func(r task.Reply) bool { return r.Kind == task.FollowUp })
 	case task.Flag:
 		d.answered = d.answered || e.Answered && e.Only == task.Place{}
 	case task.Checkpoint:
-		d.continuations[o.Place] = true
+		d.continuations[task.Place(task.ProductOf[task.Saved](o))] = true
 	case task.Discard:
 		delete(d.continuations, e.Place)
 	}
+}
+
+// untold returns the changes that the owner has not heard of. A playbook is code's own, after the end.
+func untold(t task.Task) []task.Fact {
+	return slices.DeleteFunc(t.Unreceipted(), func(f task.Fact) bool {
+		return f.SentTo(ada) || strings.HasPrefix(f.Target, "playbooks/") || strings.HasPrefix(f.Target, "plans/")
+	})
 }
 
 func (d *diary) judge(t task.Task, env engine.Env) {
@@ -60,7 +71,7 @@ func (d *diary) judge(t task.Task, env engine.Env) {
 		d.Fatalf("ending %q after %d iterations, with a limit of %d", t.Ending, t.Iterations, limit)
 	case t.Role == task.Owner && (!d.heard || !d.answered):
 		d.Fatalf("heard %t, flagged as answered %t; facts: %v", d.heard, d.answered, t.Facts)
-	case t.Role == task.Owner && slices.ContainsFunc(t.Unreceipted(), func(f task.Fact) bool { return f.Act != task.ActSend && f.Act != task.ActWriteNote }):
+	case t.Role != task.Guest && len(untold(t)) > 0:
 		d.Fatalf("the owner never heard of %v", t.Unreceipted())
 	case t.Role == task.Guest && d.answered:
 		d.Fatalf("a guest's mail was flagged")
@@ -74,9 +85,8 @@ func (d *diary) judge(t task.Task, env engine.Env) {
 }
 
 // wholeLife plays one task, and a retry of it, while phase notes come and go.
-func wholeLife(f failer, env engine.Env, seed uint64, also func(task.Task, task.Outcome, engine.Env)) {
-	c := newChaos(seed)
-	t := c.admit(pick(c, task.Owner, task.Owner, task.Owner, task.Owner, task.Unconfirmed, task.Guest), &env)
+func wholeLife(f failer, env engine.Env, c chaos, also func(task.Task, task.Outcome, engine.Env)) {
+	t := c.admit(pick(c, task.Owner, task.Owner, task.Owner, task.Owner, task.Unconfirmed, task.Guest, task.Rule), &env)
 	for range 2 {
 		d := &diary{failer: f, continuations: map[task.Place]bool{}, ids: map[string]bool{}}
 		t = c.live(f, t, &env, func(t task.Task, o task.Outcome) {
@@ -98,21 +108,21 @@ func wholeLife(f failer, env engine.Env, seed uint64, also func(task.Task, task.
 
 func TestEveryTaskEndsWithinItsLimitsAndItsOwnerHears(t *testing.T) {
 	t.Parallel()
-	env := envWith(t, testNotes())
+	env, calls := envWith(t, testNotes()), everyCall(t)
 	rapid.Check(t, func(t *rapid.T) {
 		first := rapid.Uint64().Draw(t, "seed")
 		for n := range uint64(5) {
-			wholeLife(t, env, first+n<<32, func(task.Task, task.Outcome, engine.Env) {})
+			wholeLife(t, env, newChaos(first+n<<32, calls), func(task.Task, task.Outcome, engine.Env) {})
 		}
 	})
 }
 
 func TestATaskRestoredFromItsContinuationBehavesTheSame(t *testing.T) {
 	t.Parallel()
-	env, key := envWith(t, testNotes()), task.Key("key")
+	env, key, calls := envWith(t, testNotes()), task.Key("key"), everyCall(t)
 	rapid.Check(t, func(t *rapid.T) {
 		steps := rapid.IntRange(0, 3).Draw(t, "first point")
-		wholeLife(t, env, rapid.Uint64().Draw(t, "seed"), func(live task.Task, o task.Outcome, env engine.Env) {
+		wholeLife(t, env, newChaos(rapid.Uint64().Draw(t, "seed"), calls), func(live task.Task, o task.Outcome, env engine.Env) {
 			if steps++; steps%4 != 0 {
 				return
 			}
@@ -139,8 +149,11 @@ func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	t.Parallel()
 	env, reached := envWith(t, testNotes()), map[string]bool{}
 	for seed := range uint64(500) {
-		wholeLife(t, env, seed, func(t task.Task, _ task.Outcome, _ engine.Env) {
+		wholeLife(t, env, newChaos(seed, everyCall(t)), func(t task.Task, _ task.Outcome, _ engine.Env) {
 			reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
+			if call, ok := t.Todo[0].(task.Call); ok {
+				reached[call.Action] = true
+			}
 		})
 	}
 	wanted := []string{"guided-step complete", "guided-step escalated", "write-deliver complete", "tell complete", "status complete", "waiting complete", "guest "}
@@ -149,6 +162,9 @@ func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 		if name := kind.Name; !slices.Contains([]string{"Conclude", "Route", "Occur", "Tune"}, name) {
 			wanted = append(wanted, name)
 		}
+	}
+	for _, call := range everyCall(t) {
+		wanted = append(wanted, call.Action)
 	}
 	for _, name := range wanted {
 		if !reached[name] {

@@ -117,11 +117,12 @@ func (p *proposal) queueGates() bool {
 }
 
 func (s *step) checked(o task.Outcome) {
+	results := task.ProductOf[task.Verdicts](o)
 	if o.Failure != "" {
-		o.Gates = []task.GateResult{{Gate: "checks", Evidence: []string{o.Failure}}}
+		results = task.Verdicts{{Gate: "checks", Evidence: []string{o.Failure}}}
 	}
 	var failed []string
-	for _, r := range o.Gates {
+	for _, r := range results {
 		f := task.Fact{Act: task.ActGate, Result: task.Done, Target: r.Gate, Detail: strings.Join(r.Evidence, "; ")}
 		if !r.Passed {
 			f.Result = task.Failed
@@ -146,7 +147,7 @@ func (s *step) budget(kind string) string { return fmt.Sprintf("%s %d", kind, s.
 func (s *step) malformed(why string) {
 	s.record(task.Fact{Act: task.ActStatus, Result: task.Failed, Target: phase.Done, Detail: why})
 	if s.retry(s.budget("envelope"), envelopeRetries) {
-		s.climb("")
+		s.takeStatus("")
 	} else {
 		s.failPhase(why)
 	}
@@ -178,16 +179,17 @@ func (s *step) handIn(envelope *task.Envelope) {
 }
 
 func (s *step) ran(e task.Exec, o task.Outcome) {
+	output := string(task.ProductOf[task.Printed](o))
 	f := task.Fact{Act: task.ActRun, Result: task.Done, Target: e.Command.String(), Also: []string{s.t.Phase}}
 	if o.Failure != "" {
 		f.Result, f.Detail = task.Failed, o.Failure
 	}
 	s.record(f)
 	if o.Failure != "" {
-		s.rejected(f.Target+": "+o.Failure, o.Output)
+		s.rejected(f.Target+": "+o.Failure, output)
 		return
 	}
-	if output := strings.TrimSpace(o.Output); output != "" {
+	if output = strings.TrimSpace(output); output != "" {
 		s.t.Pipeline.Envelopes[s.t.Phase] = task.Envelope{OK: true, Summary: output}
 	}
 	s.advance(task.Success, "")
@@ -202,7 +204,8 @@ func (s *step) rejected(why, evidence string) {
 	switch {
 	case earlier && s.retry("feedback "+p.Name, p.FeedbackRetries):
 		s.closeVisit(task.Fail, why)
-		s.t.Pipeline.FeedbackFor, s.t.Pipeline.Feedback = p.FeedbackTo, fmt.Sprintf("Phase %s failed: %s\n%s", p.Name, why, evidence)
+		s.t.Pipeline.FeedbackFor = p.FeedbackTo
+		s.t.Pipeline.Feedback = fmt.Sprintf("Phase %s failed: %s\n%s", p.Name, why, evidence)
 		s.requeue(p.FeedbackTo)
 	case p.Optional && p.Kind == phase.Code:
 		s.advance(task.Fail, why+" (optional)")
@@ -222,8 +225,5 @@ func (s *step) advance(as task.Standing, detail string) {
 		s.begin(phases[slices.Index(phases, s.t.Phase)+1])
 		return
 	}
-	if s.actor().Moves().Verdict == policy.Ask {
-		s.ask(task.ForApproval, 0)
-	}
-	s.then(append(s.queuedMoves(), task.Route{Status: phase.Complete})...)
+	s.carryOut(s.queuedMoves(), phase.Complete)
 }

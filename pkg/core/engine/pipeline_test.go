@@ -38,7 +38,7 @@ func TestAnOptionalPhaseMayFail(t *testing.T) {
 
 func TestGatesAndEnvelopesHaveBudgetsOfTheirOwn(t *testing.T) {
 	t.Parallel()
-	s, empty := building(t), task.Outcome{Gates: []task.GateResult{{Gate: "non_empty", Evidence: []string{"a.go: it is empty"}}}}
+	s, empty := building(t), task.Outcome{Product: task.Verdicts{{Gate: "non_empty", Evidence: []string{"a.go: it is empty"}}}}
 	s.script["check"] = []task.Outcome{empty, empty}
 	s.status("done").told("done needs an envelope").status("done").respond(done()).in("edit").told("a.go: it is empty")
 	s.respond(done()).ended(task.Escalated, "a.go: it is empty")
@@ -57,7 +57,7 @@ func TestAnAgentCanFailAPhaseButNeverLeaveOrPassOne(t *testing.T) {
 	building(t).status("complete").status("tell").status("working").status("pipeline:look").in("edit").status("").ended(task.Escalated, "no progress")
 	building(t).status("escalate").ended(task.Escalated, "phase edit failed")
 	building(t).respond(task.Response{Envelope: &task.Envelope{Summary: "No such file."}, Status: "done"}).did("report").ended(task.Escalated, "No such file.")
-	building(t).thought(task.Outcome{Response: &task.Response{}, Took: 11 * time.Minute}).ended(task.Escalated, "timeout")
+	building(t).thought(task.Outcome{Product: task.Thought{Response: &task.Response{}}, Took: 11 * time.Minute}).ended(task.Escalated, "timeout")
 }
 
 func TestAWriteBoundaryAllowsOnlyWhatItNames(t *testing.T) {
@@ -137,6 +137,6 @@ func TestAnEndingStandsIfTheRequestThenProvesToBeGone(t *testing.T) {
 	t.Parallel()
 	s := building(t)
 	s.env = envWith(t, nil)
-	s.script["read m1"] = []task.Outcome{{Found: []task.Found{{Material: task.Material{Source: task.TheRequest()}, Failure: "it is gone"}}}}
-	s.thought(task.Outcome{Lost: true}).did("report").ended(task.Escalated, "its note was removed")
+	s.script["read m1"] = []task.Outcome{{Product: task.Gathered{{Material: task.Material{Source: task.TheRequest()}, Failure: "it is gone"}}}}
+	s.thought(thinks(task.Thought{Lost: true})).did("report").ended(task.Escalated, "its note was removed")
 }

@@ -11,13 +11,14 @@ import (
 	"envoy/pkg/core/task"
 )
 
-// assess makes a task slow on any yes in triage, and reports whether it
-// enters the guided loop.
+// assess makes a task slow if triage finds more than one thing to do, and reports
+// whether it enters the guided loop. A single outward action needs no plan: its
+// question and its receipt do that job.
 func (p *proposal) assess(a *task.Assessment) (guided bool) {
-	if a == nil || p.t.Phase != phase.Triage || p.t.Pipeline != nil {
+	if a == nil || p.t.Phase != phase.Triage || p.t.Pipeline != nil || !p.rights().Steers {
 		return false
 	}
-	p.t.Slow = p.t.Slow || *a != task.Assessment{}
+	p.t.Slow = p.t.Slow || a.SeveralOutputs || a.DependentSteps || a.HasGuide
 	return a.HasGuide && p.t.Request.Text == "" && !p.t.Plan.Open()
 }
 
@@ -43,7 +44,8 @@ func (p *proposal) plan(draft *plan.Draft, updates []plan.StepUpdate) {
 	var faults []string
 	p.t.Plan, faults = p.t.Plan.Update(updates)
 	if faults != nil {
-		p.record(task.Fact{Act: task.ActPlan, Result: task.Skipped, Target: "step_updates", Detail: strings.Join(faults, " ")})
+		detail := strings.Join(faults, " ")
+		p.record(task.Fact{Act: task.ActPlan, Result: task.Skipped, Target: "step_updates", Detail: detail})
 	}
 }
 
@@ -89,12 +91,20 @@ func (s *step) conclude(e task.Conclude) {
 // closes reports whether the model's close holds. One that does not is
 // bounced once, and then recorded as a failure.
 func (s *step) closes(c *plan.Close, actions []plan.Action) bool {
-	faults := strings.Join(s.t.Plan.Check(c, actions), " ")
+	if c != nil && s.ownerObjected() && !c.Has(plan.Done) {
+		c = &plan.Close{Deliverables: c.Deliverables} // it need not pass for a success
+	}
+	found := s.t.Plan.Check(c, actions)
+	if c != nil && c.Success {
+		found = append(found, s.t.Plan.CheckEvidence()...)
+	}
+	faults := strings.Join(found, " ")
 	if faults == "" {
 		s.t.Closing = c
 		return true
 	}
-	s.record(task.Fact{Act: task.ActClose, Result: task.Refused, Detail: faults + " Your mail to the owner was not sent."})
+	faults += " Your mail to the owner was not sent."
+	s.record(task.Fact{Act: task.ActClose, Result: task.Refused, Detail: faults})
 	if s.retry("close", 1) {
 		s.abandon()
 		return false
@@ -134,13 +144,25 @@ func (s *step) verdict() (task.Ending, string) {
 	if s.t.Plan.Open() && s.t.Closing == nil {
 		s.t.Closing = new(s.t.Plan.Compute(s.t.Actions()))
 	}
-	if s.t.Closing != nil && !s.t.Closing.Success {
-		return task.Escalated, "not all of the plan was done"
+	switch closing := s.t.Closing; {
+	case closing == nil || closing.Success:
+		return task.Completed, ""
+	case s.ownerObjected() && !closing.Has(plan.Failed, plan.Partial):
+		return task.Cancelled, calledOff
 	}
-	return task.Completed, ""
+	return task.Escalated, "not all of the plan was done"
 }
 
-func (s *step) numbered(requirements []plan.Requirement) {
+const calledOff = "you called it off"
+
+// ownerObjected reports whether the owner has answered a question with anything
+// but a yes, or has written to the task while it waited.
+func (s *step) ownerObjected() bool {
+	wroteAgain := slices.ContainsFunc(s.t.Mails[1:], func(m task.MailRef) bool { return m.Asks })
+	return wroteAgain || s.t.Declined != nil
+}
+
+func (s *step) numbered(requirements task.Requirements) {
 	s.t.Guide = &plan.Ratchet{Requirements: requirements}
 }
 
@@ -149,6 +171,7 @@ func (s *step) drafted(envelope task.Envelope) {
 	if s.t.Guide == nil {
 		s.t.Guide = &plan.Ratchet{}
 	}
+	s.t.Guide = new(s.t.Guide.WithRules(envelope.Rules))
 	draft := s.t.Guide.Merged(plan.Draft{Deliverables: envelope.Deliverables, Steps: envelope.Steps})
 	if err := sentences(draft.Faults()); err != nil {
 		s.malformed(err.Error())
@@ -160,7 +183,8 @@ func (s *step) drafted(envelope task.Envelope) {
 func (s *step) reviewed(draft plan.Draft, review *plan.Review) {
 	ratchet := s.t.Guide.Round(draft, review)
 	s.t.Guide, s.t.Idle = &ratchet, 0
-	f := task.Fact{Act: task.ActGate, Result: task.Done, Target: phase.GuideCovered, Detail: fmt.Sprintf("round %d left %d gaps", ratchet.Rounds, len(ratchet.Gaps()))}
+	f := task.Fact{Act: task.ActGate, Result: task.Done, Target: phase.GuideCovered}
+	f.Detail = fmt.Sprintf("round %d left %d gaps", ratchet.Rounds, len(ratchet.Gaps()))
 	if !ratchet.Settled() {
 		f.Result = task.Failed
 		s.record(f)
@@ -208,6 +232,10 @@ func (s *step) stepped(envelope task.Envelope) plan.Plan {
 }
 
 func (s *step) endStep(envelope task.Envelope) {
+	if !envelope.OK && s.ownerObjected() {
+		s.end(task.Cancelled, calledOff)
+		return
+	}
 	s.t.Plan = s.stepped(envelope)
 	delete(s.t.Pipeline.Envelopes, s.t.Phase) // the plan keeps each step's summary
 	s.beginStep()

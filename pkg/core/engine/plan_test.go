@@ -16,7 +16,7 @@ func firstStep(keys ...string) task.Response {
 	return task.Response{Plan: draftOf(keys...), StepUpdates: []plan.StepUpdate{{ID: "one", Status: plan.StepDoing}}, WriteNotes: noteTo("one")}
 }
 
-func closing(success bool, two plan.Standing) task.Response {
+func closing(success bool, two plan.Result) task.Response {
 	r := answer()
 	r.Close = &plan.Close{Success: success, Deliverables: []plan.Claim{{ID: "one", Status: plan.Done}, {ID: "two", Status: two}}}
 	return r
@@ -24,8 +24,12 @@ func closing(success bool, two plan.Standing) task.Response {
 
 func TestASlowTaskWritesOnlyWhileAPlanIsExecuting(t *testing.T) {
 	t.Parallel()
-	const shut = "needs a plan first"
-	begin(t, task.Owner, "Help").respond(task.Response{Assessment: &task.Assessment{OutwardAction: true}, SendEmails: mailTo(mate)}).did("").told(shut)
+	const shut = "needs a plan under way"
+	assessed := func(a task.Assessment) *sim {
+		return begin(t, task.Owner, "Help").respond(task.Response{Assessment: &a, SendEmails: mailTo(mate)})
+	}
+	assessed(task.Assessment{SeveralOutputs: true}).did("").told(shut)
+	assessed(task.Assessment{OutwardAction: true}).did("send " + mate)
 	s := slow(t).respond(task.Response{ReadNotes: []string{"cats"}, SendEmails: mailTo(ada)}).did("send " + ada + ", read cats")
 	s.respond(task.Response{Plan: draftOf("one"), WriteNotes: noteTo("one")}).did("").told(shut)
 	s.respond(firstStep("one")).did("note one")
@@ -35,7 +39,7 @@ func TestASlowTaskWritesOnlyWhileAPlanIsExecuting(t *testing.T) {
 func TestOnlyAReadOnlyPipelineNeedsNoPlan(t *testing.T) {
 	t.Parallel()
 	slow(t).status("pipeline:look").did("exec noop, report").ended(task.Completed, "")
-	slow(t).status("pipeline:build").did("").in("working").told("needs a plan first")
+	slow(t).status("pipeline:build").did("").in("working").told("needs a plan under way")
 }
 
 func TestTheClosingResponsesOwnActionsCount(t *testing.T) {
@@ -88,7 +92,7 @@ func TestAfterThreeRoundsWhatIsStillUncoveredIsAdopted(t *testing.T) {
 	for range 3 {
 		s.in("guided-plan").respond(drafting("one")).did("check, review")
 	}
-	if s.in("guided-step"); len(s.task.Plan.Deliverables) != 2 || s.task.Plan.Deliverables[1].Proof.Target != "two" {
+	if s.in("guided-step"); len(s.task.Plan.Deliverables) != 2 || s.task.Plan.Deliverables[1].Proof.Target != plan.AnyChange {
 		t.Errorf("the plan is\n%s", s.task.Plan.Outline())
 	}
 }
@@ -96,7 +100,7 @@ func TestAfterThreeRoundsWhatIsStillUncoveredIsAdopted(t *testing.T) {
 func TestTheReviewerCanAskForAnotherRound(t *testing.T) {
 	t.Parallel()
 	s := guided(t)
-	s.script["review"] = []task.Outcome{{Review: &plan.Review{Gaps: []plan.Finding{{Requirement: "R2", Reason: "wrong note"}}}}}
+	s.script["review"] = []task.Outcome{{Product: task.Reviewed{Review: &plan.Review{Gaps: []plan.Finding{{Requirement: "R2", Reason: "wrong note"}}}}}}
 	s.respond(drafting("one", "two")).in("guided-plan").told("round 1 left 1 gaps").respond(drafting("one", "two")).in("guided-step")
 }
 

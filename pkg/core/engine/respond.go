@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"envoy/pkg/core/phase"
-	"envoy/pkg/core/plan"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 	"envoy/pkg/store/names"
@@ -16,66 +15,88 @@ import (
 // proposal is a response on its way through the policy.
 type proposal struct {
 	*step
-	// versions holds the present version of each note that it would change.
-	versions map[string]string
-
-	reads, askedReads []task.Source
-	// writes happen at once, and held after the question, if there is one.
-	writes, held []task.Effect
-	mails        []task.Mail
-	moves        []task.Move
-	route        task.Route
-
-	needsYes, refused bool
+	present task.Present
+	// effects is all that the response asks for. Nothing leaves this list but
+	// through judge.
+	effects []task.Effect
+	route   task.Route
+	// refused is set once anything but a read has been refused.
+	refused bool
 }
 
 // respond checks a whole response and queues it. If any write is refused,
 // only its allowed reads are queued and its status is not taken.
-func (s *step) respond(r task.Response, versions map[string]string) {
-	p := &proposal{step: s, versions: versions}
+func (s *step) respond(r task.Response, present task.Present) {
+	p := &proposal{step: s, present: present}
 	s.t.WorkingNote = cmp.Or(strings.TrimSpace(r.WorkingNote), s.t.WorkingNote)
+	s.t.Urgent = s.t.Urgent || r.Urgent
 	guided := p.assess(r.Assessment)
 	p.bundle(r.BundleKey)
 	p.plan(r.Plan, r.StepUpdates)
 	p.status(r)
+	guided = guided && p.route.Status != phase.Escalate
+	if guided {
+		p.readGuide()
+	}
 	p.gather(r)
 	p.notes(r)
 	p.files(r.WriteFiles)
-	p.mail(r.SendEmails)
-	p.filing(r)
+	p.calls()
 	p.cancel(r.CancelTasks)
 	p.schedule(r.Schedule)
+	queued := s.t.Moves
+	s.t.Moves = p.moves(r)
+	if p.ends() {
+		p.propose(s.queuedMoves()...)
+	}
+	p.mail(r.SendEmails)
+	verdicts := p.judge()
+	if guided || p.refused {
+		s.t.Moves = queued
+		s.then(merged(verdicts.reads)...)
+	}
 	switch {
-	case guided && p.route.Status != phase.Escalate:
-		p.readGuide()
-		p.queueReads()
+	case guided:
 		s.then(task.Route{Status: phase.PipelinePrefix + phase.Guided})
 	case p.refused:
-		p.queueReads()
 		s.then(task.Route{})
 	default:
-		p.queue(r.Close)
+		p.queue(verdicts, r.Close)
 	}
 }
 
-// allowed records a refusal, or notes the need of a yes, and reports whether
-// the action may be queued.
-func (p *proposal) allowed(act task.Act, target string, d policy.Decision) bool {
-	if d.Verdict == policy.Refuse {
-		p.record(task.Fact{Act: act, Result: task.Refused, Target: target, Detail: d.Reason})
-		p.refused = p.refused || act != task.ActRead
-	}
-	p.needsYes = p.needsYes || d.Verdict == policy.Ask
-	return d.Verdict != policy.Refuse
+func (p *proposal) propose(effects ...task.Effect) { p.effects = append(p.effects, effects...) }
+
+// actor is the policy for the task, with the permissions as they stand.
+func (p *proposal) actor() policy.Actor {
+	actor := p.step.actor()
+	actor.Permissions = p.present.Permissions
+	return actor
 }
 
-// valid refuses an action that has an error, and reports whether it has none.
+// refuse records why something that the response asks for will not happen.
+func (p *proposal) refuse(act task.Act, target, reason string) {
+	p.record(task.Fact{Act: act, Result: task.Refused, Target: target, Detail: reason})
+	p.refused = p.refused || act != task.ActRead
+}
+
+// valid refuses what has an error, and reports whether it has none.
 func (p *proposal) valid(act task.Act, target string, err error) bool {
-	return err == nil || p.allowed(act, target, policy.Decision{Reason: err.Error()})
+	if err != nil {
+		p.refuse(act, target, err.Error())
+	}
+	return err == nil
 }
 
-// fold is the one spelling of a ref or a status that the model typed.
-func fold(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+// terminal reports whether the response claims to end the task or its phase.
+func (p *proposal) terminal() bool {
+	return slices.Contains([]string{phase.Complete, phase.Escalate, phase.Done}, p.route.Status)
+}
+
+// ends reports whether the queued moves are to be carried out with this response.
+func (p *proposal) ends() bool {
+	return p.terminal() && (p.t.Pipeline == nil || p.route.Status == phase.Done && p.lastPhase())
+}
 
 func (p *proposal) bundle(key *string) {
 	if key == nil {
@@ -86,21 +107,29 @@ func (p *proposal) bundle(key *string) {
 		return
 	}
 	clean, err := names.Key(*key)
-	if p.valid(task.ActRead, *key, err) && p.allowed(task.ActRead, clean, p.actor().Read(noteAt(clean))) && p.t.Role == task.Owner {
+	if !p.rights().ForOwner {
+		err = errors.New("this task cannot have a bundle")
+	}
+	if p.valid(task.ActRead, *key, err) {
 		p.t.BundleKey = clean
 	}
 }
 
 func (p *proposal) status(r task.Response) {
-	status := fold(r.Status)
+	status := task.Fold(r.Status)
 	name, piped := strings.CutPrefix(status, phase.PipelinePrefix)
 	pipeline, startable := p.Phases.Startable(name)
 	switch {
-	case piped && startable && p.t.Pipeline == nil && p.t.Role == task.Owner:
-		p.allowed(task.ActStatus, status, p.actor().Run(p.Phases.ReadOnly(pipeline)))
+	case piped && startable && p.t.Pipeline == nil && p.rights().Steers:
+		if decision := p.actor().Run(p.Phases.ReadOnly(pipeline)); decision.Verdict != policy.Allow {
+			p.refuse(task.ActStatus, status, decision.Reason)
+		}
 		status = phase.PipelinePrefix + pipeline.Name
 	case !p.Phases.Accepts(p.t.Position(), status):
-		p.record(task.Fact{Act: task.ActStatus, Result: task.Skipped, Target: status, Detail: "it is not available, so the task stays where it is"})
+		p.record(task.Fact{
+			Act: task.ActStatus, Result: task.Skipped, Target: status,
+			Detail: "it is not available, so the task stays where it is",
+		})
 		status = ""
 	}
 	p.route = task.Route{Status: status}
@@ -114,84 +143,6 @@ func (p *proposal) status(r task.Response) {
 		p.route.Wait, err = p.await(*r.Wait)
 		p.valid(task.ActWake, r.Wait.Until, err)
 	case *r.Wait != task.Wait{}:
-		p.valid(task.ActWake, r.Wait.Until, errors.New("wait needs the status waiting"))
+		p.refuse(task.ActWake, r.Wait.Until, "wait needs the status waiting")
 	}
-}
-
-// queue lays out an accepted response: writes, gates, the question, what it
-// holds, moves, mail to others, and last the mail to owners, which may speak
-// of all the rest.
-func (p *proposal) queue(closing *plan.Close) {
-	status := p.route.Status
-	terminal := status == phase.Complete || status == phase.Escalate || status == phase.Done
-	p.then(p.writes...)
-	for _, m := range p.moves {
-		p.t.Moves = append(slices.DeleteFunc(p.t.Moves, func(old task.Move) bool { return old.Ref == m.Ref }), m)
-	}
-	if status == phase.Done && !p.queueGates() {
-		p.then(p.route)
-		return
-	}
-	var moves []task.Effect
-	if terminal && (p.t.Pipeline == nil || status == phase.Done && p.lastPhase()) {
-		moves = p.queuedMoves()
-	}
-	if terminal {
-		p.reads, p.askedReads = nil, nil
-	}
-	p.queueFreeze()
-	if p.needsYes || p.askedReads != nil || moves != nil && p.actor().Moves().Verdict == policy.Ask {
-		p.ask(task.ForApproval, 0)
-	}
-	p.then(slices.Concat(p.held, moves, p.sends(false))...)
-	if terminal {
-		p.then(task.Conclude{Close: closing})
-	}
-	p.then(p.sends(true)...)
-	p.queueReads()
-	if p.askedReads != nil {
-		p.then(task.Read{Sources: p.askedReads, Asked: true})
-	}
-	p.then(p.route)
-}
-
-func (s *step) queuedMoves() (moves []task.Effect) {
-	for _, m := range s.t.Moves {
-		moves = append(moves, m)
-	}
-	return moves
-}
-
-func (p *proposal) queueReads() {
-	if p.reads != nil {
-		p.then(task.Read{Sources: p.reads})
-	}
-}
-
-func (p *proposal) queueFreeze() {
-	var freeze task.Freeze
-	for _, m := range p.mails {
-		for _, a := range m.Attach {
-			freeze.Sources = append(freeze.Sources, a.Source)
-		}
-	}
-	if freeze.Sources != nil {
-		p.then(freeze)
-	}
-}
-
-// sends returns the mails to owners alone, or else the rest. The requester's
-// come last, so that their receipt lists the others.
-func (p *proposal) sends(toOwners bool) (sends []task.Effect) {
-	var toRequester []task.Effect
-	for _, m := range p.mails {
-		switch {
-		case p.Rules.ToOwners(m) != toOwners:
-		case slices.Contains(m.Recipients(), p.t.Request.From):
-			toRequester = append(toRequester, task.Send{Mail: m})
-		default:
-			sends = append(sends, task.Send{Mail: m})
-		}
-	}
-	return append(sends, toRequester...)
 }

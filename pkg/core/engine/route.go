@@ -14,6 +14,10 @@ const modelEscalated = "Envoy is blocked, and a person must help"
 
 func (s *step) route(e task.Route) {
 	switch {
+	case s.t.Role == task.Notice && e.Status != phase.Complete: // it has no model to turn to
+		s.end(task.Escalated, "not all of it could be done")
+	case s.t.Role == task.Notice:
+		s.end(task.Completed, "")
 	case s.t.Phase == "":
 		s.goTo(s.firstStatus())
 	case e.Status == "" && s.t.Visit() < 0: // only the queued moves come after a pipeline's last phase
@@ -29,12 +33,12 @@ func (s *step) route(e task.Route) {
 	case e.Wait.For != "":
 		s.park(e.Wait)
 	default:
-		s.climb(e.Status)
+		s.takeStatus(e.Status)
 	}
 }
 
-// climb takes a status that is not terminal, under the idle ladder.
-func (s *step) climb(status string) {
+// takeStatus takes a status that is not terminal, under the idle ladder.
+func (s *step) takeStatus(status string) {
 	s.t.Idle, s.t.IdleStreak = s.t.Idle+1, s.t.IdleStreak+1
 	if slices.ContainsFunc(s.t.Results(), progress) {
 		s.t.Idle, s.t.IdleStreak = 0, 0
@@ -56,7 +60,8 @@ func progress(f task.Fact) bool { return f.Changed() || f.Act == task.ActRead &&
 // stuck leaves a phase that gets nowhere: for its force_next, if it has one.
 func (s *step) stuck(why string) {
 	next := s.phase().ForceNext
-	if s.t.Pipeline != nil || s.t.Role != task.Owner || next == s.t.Phase || !s.Phases.Open(next) || slices.Contains(s.t.Left, next) {
+	enterable := next != s.t.Phase && s.Phases.Open(next) && !slices.Contains(s.t.Left, next)
+	if !enterable || s.t.Pipeline != nil || !s.rights().ForOwner {
 		s.failPhase(why)
 		return
 	}
@@ -97,96 +102,4 @@ func (s *step) closeVisit(as task.Standing, detail string) {
 func (s *step) failPhase(why string) {
 	s.closeVisit(task.Fail, why)
 	s.end(task.Escalated, fmt.Sprintf("phase %s failed: %s", s.t.Phase, why))
-}
-
-// finish ends a task whose work is over: as complete, unless its plan closed
-// in failure.
-func (s *step) finish() {
-	ending, reason := s.verdict()
-	if ending == task.Completed {
-		s.closeVisit(task.Success, "")
-	}
-	s.end(ending, reason)
-}
-
-// end queues the last effects: the report if the owner still needs one, the
-// flags, and the removal of the continuation.
-func (s *step) end(ending task.Ending, reason string) {
-	s.t.Ending, s.t.Reason, s.t.Moves = ending, reason, nil
-	s.closeVisit(task.Fail, reason)
-	for i, v := range s.t.Visits {
-		if v.Status == task.Queued {
-			s.t.Visits[i].Status = task.Skip
-		}
-	}
-	report := s.owesReport()
-	if ending != task.Cancelled {
-		s.learn()
-	}
-	if report {
-		s.report(ending)
-	}
-	s.flag(task.Flag{Answered: true, Flagged: ending == task.Escalated})
-	s.discard()
-}
-
-// report queues code's own mail. With no ending it is only a receipt.
-func (s *step) report(ending task.Ending) {
-	s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: s.askers(), Closes: ending}})
-}
-
-// abort ends the task without doing what it has queued.
-func (s *step) abort(ending task.Ending, reason string) {
-	s.t.Todo = nil
-	s.end(ending, reason)
-}
-
-// owesReport reports whether an owner has yet to hear how the task ended.
-func (s *step) owesReport() bool {
-	awake := s.t.SinceWaking()
-	unanswered := func(owner string) bool {
-		return !slices.ContainsFunc(awake, func(f task.Fact) bool { return f.SentTo(owner) })
-	}
-	switch {
-	case s.t.Role == task.Guest || s.t.Ending == task.Cancelled:
-		return s.owesQuote()
-	case s.t.Role != task.Owner:
-		return s.t.Ending == task.Escalated
-	case slices.ContainsFunc(s.askers(), unanswered):
-		return true
-	case awake[len(awake)-1].Closing:
-		return false
-	case s.t.Ending == task.Escalated || s.t.Pipeline != nil || s.t.Plan.Open() || len(s.t.Inbox) > 0:
-		return true
-	}
-	return slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return !f.SentTo(s.t.Request.From) })
-}
-
-// owesQuote reports whether memory/start has changed without the owner's knowledge.
-func (s *step) owesQuote() bool {
-	return slices.ContainsFunc(s.t.Unreceipted(), func(f task.Fact) bool { return f.Quote != "" })
-}
-
-// askers returns the requester, and any other owner whose mail the task took up.
-func (s *step) askers() []string {
-	askers := []string{s.t.Request.From}
-	for _, m := range s.t.Mails {
-		if m.Asks && m.Owner && s.Rules.IsOwner(m.From) && !slices.Contains(askers, m.From) {
-			askers = append(askers, m.From)
-		}
-	}
-	return askers
-}
-
-func (s *step) flag(f task.Flag) {
-	if slices.ContainsFunc(s.t.Mails, func(m task.MailRef) bool { return m.Asks }) {
-		s.then(f)
-	}
-}
-
-func (s *step) discard() {
-	if s.t.Continuation.UIDs != "" {
-		s.then(task.Discard{Place: s.t.Continuation})
-	}
-	s.t.Continuation = task.Place{}
 }

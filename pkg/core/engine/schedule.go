@@ -11,14 +11,17 @@ import (
 func Spawn(t task.Task, now time.Time, env Env) task.Task {
 	origin := t.Mails[0]
 	child := task.Task{Version: task.Version, Role: task.Owner, Thread: t.Thread, Created: now, Request: t.Request}
-	child.Mails = []task.MailRef{{MessageID: origin.MessageID, References: origin.References, From: origin.From, Subject: origin.Subject, Owner: true}}
+	child.Request.Copied = nil
+	child.Mails = []task.MailRef{{
+		MessageID: origin.MessageID, References: origin.References, From: origin.From, Subject: origin.Subject, Owner: true,
+	}}
 	if occur, ok := t.Todo[0].(task.Occur); ok {
 		child.ID, child.Request.Subject, child.Request.Text = occur.ID, origin.Subject, occur.Request
 		return Admit(child, "", now, env)
 	}
 	schedule := t.Todo[0].(task.Schedule)
 	child.ID, child.Request.Text = schedule.ID, schedule.Request
-	child.Request.Subject = "Schedule (" + schedule.Cron + "): " + origin.Subject
+	child.Request.Subject = "Schedule (" + schedule.InWords() + "): " + origin.Subject
 	return env.change(child, now, func(s *step) { s.recur(schedule.Recurrence) })
 }
 

@@ -69,6 +69,12 @@ func request(role task.Role, subject string) task.Task {
 	}
 	t := task.Task{ID: "t", Role: role, Thread: "thread", Request: task.Request{From: from, Subject: subject, Folder: "INBOX"}}
 	t.Mails = []task.MailRef{{Place: inbox(1), From: from, Subject: subject, Owner: role == task.Owner, Asks: role != task.Guest, Parts: []string{".1"}}}
+	if role == task.Rule {
+		t.Request.Text, t.Mails[0].From, t.Mails[0].Asks = "Deal with it.", stranger, false
+	}
+	if role == task.Guest || role == task.Rule {
+		t.See(stranger, task.InMaterial)
+	}
 	return t
 }
 
@@ -80,17 +86,19 @@ func worked(t task.Task) (o task.Outcome) {
 	case task.Read:
 		return read(t, e)
 	case task.Freeze:
+		var frozen task.Frozen
 		for _, source := range e.Sources {
-			o.Frozen = append(o.Frozen, task.Attachment{Source: source, Digest: "frozen"})
+			frozen = append(frozen, task.Attachment{Source: source, Digest: "frozen"})
 		}
+		o.Product = frozen
 	case task.Move:
-		o.Count = e.Count
+		o.Product = task.Moved{Count: e.Count}
 	case task.Check:
-		o.Gates = []task.GateResult{{Gate: e.Gates[0].Gate, Passed: true}}
+		o.Product = task.Verdicts{{Gate: e.Gates[0].Gate, Passed: true}}
 	case task.Number:
-		o.Requirements = []plan.Requirement{{ID: "R1", Text: "Write the note called one."}, {ID: "R2", Text: "Write the note called two."}}
+		o.Product = task.Requirements{{ID: "R1", Text: "Write the note called one."}, {ID: "R2", Text: "Write the note called two."}}
 	case task.Checkpoint:
-		o.Place = inbox(1000 + t.Sequence)
+		o.Product = task.Saved(inbox(1000 + t.Sequence))
 	}
 	return o
 }
@@ -98,26 +106,31 @@ func worked(t task.Task) (o task.Outcome) {
 // read finds every source. A search matches as many mails as its text has letters.
 func read(t task.Task, e task.Read) task.Outcome {
 	c := t.Clone().Context
-	o := task.Outcome{Context: &c}
+	var all task.Gathered
 	for _, source := range e.Sources {
-		o.Found = append(o.Found, task.Found{Material: task.Material{Source: source, Digest: source.String(), Tokens: 100}})
+		all = append(all, task.Found{
+			Material:  task.Material{Source: source, Digest: source.String(), Tokens: 100},
+			Requested: source.Kind == task.URLSource && !t.HoldsPage(source.Name),
+		})
 		if source.Kind == task.MailSearch {
 			found := &c.Searches[source.Name[1]-'1']
-			found.Place, found.Count = inbox(50), len(found.Query.Text)
+			found.Ran, found.Places, found.Count = true, []task.Place{inbox(50)}, len(found.Query.Text)
 			c.AddMail(task.MailRef{Place: inbox(50), From: bob})
 		}
 	}
-	for _, value := range []string{bob, mate, policy.CanonicalURL(planted)} {
+	for _, value := range []string{bob, mate, policy.RequestURL(planted)} {
 		c.See(value, task.InMaterial)
 	}
 	for n := range 15 {
-		c.See(policy.CanonicalURL(fmt.Sprint(given, n)), task.InRequest)
+		c.See(policy.RequestURL(fmt.Sprint(given, n)), task.Typed)
 	}
-	if t.Role == task.Owner {
+	if t.Role != task.Guest {
 		c.AddTask(task.TaskRef{ID: "other", Subject: "A reminder"})
 	}
-	return o
+	return task.Outcome{Context: &c, Product: all}
 }
+
+func thinks(thought task.Thought) task.Outcome { return task.Outcome{Product: thought} }
 
 // describe names an effect in a few words.
 func describe(e task.Effect) string {
@@ -176,7 +189,7 @@ func (s *sim) from(t task.Task) *sim {
 }
 
 func (s *sim) fail(effect string, times int) {
-	s.script[effect] = slices.Repeat([]task.Outcome{{Failure: "it broke", Output: "line 7 is wrong"}}, times)
+	s.script[effect] = slices.Repeat([]task.Outcome{{Failure: "it broke", Product: task.Printed("line 7 is wrong")}}, times)
 }
 
 func (s *sim) thought(o task.Outcome) *sim {
@@ -190,7 +203,7 @@ func (s *sim) thought(o task.Outcome) *sim {
 
 func (s *sim) respond(r task.Response) *sim {
 	s.Helper()
-	return s.thought(task.Outcome{Response: &r})
+	return s.thought(task.Outcome{Product: task.Thought{Response: &r}})
 }
 
 func (s *sim) status(status string) *sim {

@@ -27,20 +27,21 @@ func Admit(t task.Task, unreadable string, now time.Time, env Env) task.Task {
 }
 
 func (s *step) start() {
-	if s.t.Role == task.Owner && s.t.Request.Text == "" { // the owner agreed to a schedule's rate
+	if s.rights().Steers && s.t.Request.Text == "" { // the owner agreed to a schedule's rate
 		s.then(task.Quota{Key: "thread " + s.t.Thread, Max: policy.TasksPerThread})
 	}
 	if s.t.Reason != "" {
 		s.end(task.Escalated, s.t.Reason)
 		return
 	}
-	s.then(task.Read{Quiet: true, Sources: []task.Source{task.TheRequest(), {Kind: task.Thread}, {Kind: task.Overview}}}, task.Route{})
+	opening := []task.Source{task.TheRequest(), {Kind: task.Thread}, {Kind: task.Overview}}
+	s.then(task.Read{Quiet: true, Sources: opening}, task.Route{})
 }
 
 // firstStatus is where a task begins: a guest's in its own phase, an owner's
 // in the pipeline at the head of the subject or else in triage.
 func (s *step) firstStatus() string {
-	if s.t.Role != task.Owner {
+	if !s.rights().ForOwner {
 		return phase.Guest
 	}
 	if rest, ok := strings.CutPrefix(strings.TrimSpace(s.t.Request.Subject), "["); ok && s.t.Request.Text == "" {
@@ -63,7 +64,8 @@ func Notice(key, to, subject, body string, proposal []task.Tune, now time.Time, 
 	}
 	return env.change(t, now, func(s *step) {
 		if proposal == nil {
-			s.then(task.Send{Mail: task.Mail{ID: s.newID(), Form: task.Report, To: []string{t.Request.From}, Subject: subject, Body: body}})
+			mail := task.Mail{ID: s.newID(), Form: task.Report, To: []string{to}, Subject: subject, Body: body}
+			s.then(task.Send{Mail: mail})
 			s.end(task.Completed, "")
 			return
 		}
@@ -85,7 +87,7 @@ func (s *step) tuned(e task.Tune, o task.Outcome) {
 // Pause queues the continuation of a task that a limit has stopped, if the
 // mailbox does not hold it already. A guest's mail stays unread instead.
 func Pause(t task.Task, now time.Time, env Env) (task.Task, bool) {
-	if !t.Unsaved || t.Role != task.Owner {
+	if !t.Unsaved || !policy.RightsOf(t.Role).ForOwner {
 		return t, false
 	}
 	return env.change(t, now, func(s *step) { s.then(task.Checkpoint{ID: s.newID()}) }), true
@@ -105,9 +107,7 @@ func (s *step) saved(place task.Place) {
 func Cancel(t task.Task, by, reason string, now time.Time, env Env) task.Task {
 	return env.change(t, now, func(s *step) {
 		s.dropQueue()
-		if by != t.Request.From {
-			s.report(task.Cancelled)
-		}
+		s.calledOff = by == t.Request.From
 		s.end(task.Cancelled, reason)
 	})
 }
@@ -132,12 +132,13 @@ func (s *step) dropQueue() {
 // Retry reopens an owner's task that escalated or was cancelled. It goes on
 // from where it stood, with fresh budgets, and repeats nothing that it did.
 func Retry(t task.Task, now time.Time, env Env) (task.Task, error) {
-	if t.Role != task.Owner || !t.Finished() || t.Ending == task.Completed || t.Phase == "" && len(t.Facts) == 0 && t.Request.Text != "" {
+	isSchedule := t.Phase == "" && len(t.Facts) == 0 && t.Request.Text != ""
+	if !policy.RightsOf(t.Role).ForOwner || !t.Finished() || t.Ending == task.Completed || isSchedule {
 		return t, errors.New("only an owner's request that escalated or was cancelled can be retried")
 	}
 	return env.change(t, now, func(s *step) {
 		s.t.Ending, s.t.Reason, s.t.Closing, s.t.Tries, s.t.Retried = "", "", nil, nil, s.t.Iterations
-		s.forget("the owner asked for another try")
+		s.wake("the owner asked for another try")
 		switch {
 		case t.Phase == "":
 			s.start()

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"envoy/pkg/core/phase"
-	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 )
 
@@ -18,14 +17,15 @@ const fallbackPhase = "working"
 // think queues the next iteration, if the task may have one.
 func (s *step) think() {
 	limit := s.t.Retried + s.TotalIterations
-	if s.t.Role != task.Owner {
-		limit = min(limit, policy.GuestIterations)
+	if most := s.rights().Iterations; most > 0 {
+		limit = min(limit, s.t.Retried+most)
 	}
 	const noteGone = "its note was removed or changed"
 	switch p := s.phase(); {
 	case s.t.Iterations >= limit:
-		s.end(task.Escalated, fmt.Sprintf("it was not finished after %d iterations, the limit for one task", s.t.Iterations))
-	case p.Kind != phase.Agent && (s.t.Pipeline != nil || s.t.Role != task.Owner || s.t.Phase == fallbackPhase):
+		reason := fmt.Sprintf("it was not finished after %d iterations, the limit for one task", s.t.Iterations)
+		s.end(task.Escalated, reason)
+	case p.Kind != phase.Agent && (s.t.Pipeline != nil || !s.rights().ForOwner || s.t.Phase == fallbackPhase):
 		s.failPhase(noteGone)
 	case p.Kind != phase.Agent:
 		s.closeVisit(task.Fail, noteGone)
@@ -41,11 +41,12 @@ func (s *step) think() {
 }
 
 func (s *step) thought(o task.Outcome) {
-	s.shed(o.Excess)
+	thought := task.ProductOf[task.Thought](o)
+	s.shed(thought.Excess)
 	switch {
-	case o.Unfunded:
+	case thought.Unfunded:
 		s.end(task.Cancelled, "the guests' share of the budget was spent")
-	case o.Lost:
+	case thought.Lost:
 		s.refresh(func(task.Material) bool { return true })
 		s.think()
 	case o.Failure != "":
@@ -53,16 +54,29 @@ func (s *step) thought(o task.Outcome) {
 		if s.retry("call", callTries-1) {
 			s.think()
 		} else {
-			s.end(task.Escalated, fmt.Sprintf("the model gave no usable response in %d tries: %s", callTries, o.Failure))
+			reason := fmt.Sprintf("the model gave no usable response in %d tries: %s", callTries, o.Failure)
+			s.end(task.Escalated, reason)
 		}
-	case o.Response == nil:
+	case thought.Response == nil:
 		s.think()
 	default:
 		delete(s.t.Tries, "call")
 		s.t.Iterations++
 		s.t.Unsaved = true
-		s.respond(*o.Response, o.Versions)
+		if len(thought.Response.Calls) > 0 {
+			s.then(task.Prepare{Response: *thought.Response})
+		} else {
+			s.respond(*thought.Response, thought.Present)
+		}
 	}
+}
+
+func (s *step) prepared(e task.Prepare, o task.Outcome) {
+	present := task.ProductOf[task.Present](o)
+	if o.Failure != "" {
+		present.Faults = []task.CallFault{{Action: "calls", Reason: o.Failure}}
+	}
+	s.respond(e.Response, present)
 }
 
 // shed drops the oldest material until that many tokens are free.
@@ -72,7 +86,10 @@ func (s *step) shed(tokens int) {
 			return false
 		}
 		tokens -= m.Tokens
-		s.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: m.String(), Detail: "it dropped out of a full prompt; ask again if you need it"})
+		s.record(task.Fact{
+			Act: task.ActRead, Result: task.Skipped, Target: m.String(),
+			Detail: "it dropped out of a full prompt; ask again if you need it",
+		})
 		return true
 	})
 }
@@ -90,7 +107,7 @@ func (s *step) refresh(match func(task.Material) bool) {
 	}
 }
 
-func (s *step) gathered(e task.Read, found []task.Found) {
+func (s *step) gathered(e task.Read, found task.Gathered) {
 	for _, f := range found {
 		if f.Failure != "" && f.Source == task.TheRequest() && s.t.Ending == "" {
 			s.abort(task.Escalated, "the request cannot be read: "+f.Failure)
@@ -100,15 +117,20 @@ func (s *step) gathered(e task.Read, found []task.Found) {
 		if f.Kind != task.NoteSearch {
 			fact.Also = []string{f.Name}
 		}
-		if s.isNewFetch(f.Source) {
+		if f.Requested {
 			fact.Count = 1
+		}
+		if i, ok := s.t.SearchIndex(f.Name); ok && f.Kind == task.MailSearch {
+			fact.Detail = s.t.InWords(fmt.Sprint("s", i+1))
+		} else if i, ok := s.t.OutputIndex(f.Name); ok && f.Kind == task.OutputSource {
+			fact.Detail = s.t.Outputs[i].Action
 		}
 		if f.Failure != "" {
 			fact.Result, fact.Detail = task.Failed, f.Failure
 			s.t.FailedFetches = append(s.t.FailedFetches, f.String())
 		}
 		s.keep(f.Material)
-		if f.Failure != "" || !e.Quiet {
+		if f.Failure != "" || f.Requested || !e.Quiet {
 			s.record(fact)
 		}
 	}
@@ -132,7 +154,9 @@ func (s *step) keep(m task.Material) {
 // changed keeps the prompt true to a note or file that the task has changed.
 func (s *step) changed(source task.Source, gone bool) {
 	same := func(m task.Material) bool { return m.Kind == source.Kind && m.Name == source.Name }
-	s.t.FailedFetches = slices.DeleteFunc(s.t.FailedFetches, func(failed string) bool { return failed == source.String() })
+	s.t.FailedFetches = slices.DeleteFunc(s.t.FailedFetches, func(failed string) bool {
+		return failed == source.String()
+	})
 	if gone {
 		s.t.Material = slices.DeleteFunc(s.t.Material, same)
 	}

@@ -54,7 +54,7 @@ func (p *Phase) fields() map[string]field {
 		"one_shot":         value(&p.OneShot, "true or false"),
 		"envelope":         oneOf(&p.Envelope, Plain, Plan, Build, Review, Claims),
 		"gates":            list(&p.Gates, `a list of gate names or {"gate", "config"} objects`),
-		"writes":           value(&p.Writes, `{"notes": [glob], "files": [glob], "mail": true or false}`),
+		"writes":           value(&p.Writes, `{"notes": [glob], "files": [glob], "mail": true, "actions": [glob]}`),
 		"inputs":           names(&p.Inputs),
 		"retries":          value(&p.Retries, "a whole number"),
 		"command":          value(&p.Command, `{"ref": name}, {"argv": [program, arguments]} or {"builtin": name}`),
@@ -163,11 +163,11 @@ func (g *Gate) UnmarshalJSON(raw []byte) (err error) {
 // UnmarshalJSON lets a single glob stand for a list of one.
 func (w *Writes) UnmarshalJSON(raw []byte) error {
 	var typed struct {
-		Notes, Files many[string]
-		Mail         bool
+		Notes, Files, Actions many[string]
+		Mail                  bool
 	}
 	err := strictly(raw, &typed)
-	*w = Writes{typed.Notes, typed.Files, typed.Mail}
+	*w = Writes{typed.Notes, typed.Files, typed.Mail, typed.Actions}
 	return err
 }
 

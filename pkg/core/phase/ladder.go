@@ -80,7 +80,7 @@ func (s *Set) offered(at Position) []string {
 func (s *Set) remark(at Position, status string, first bool) string {
 	switch {
 	case status == Complete:
-		return "(only when the task is fully done)"
+		return "(the task is done with this response)"
 	case status == Escalate:
 		return "(only when blocked and a person must help)"
 	case status == Done:

@@ -45,7 +45,7 @@ func (l *linter) kind(p Phase) {
 		l.gate(p, gate)
 	}
 	if p.Writes != nil {
-		for _, glob := range slices.Concat(p.Writes.Notes, p.Writes.Files) {
+		for _, glob := range slices.Concat(p.Writes.Notes, p.Writes.Files, p.Writes.Actions) {
 			if !doublestar.ValidatePattern(glob) {
 				l.report(key, fmt.Sprintf("writes has the malformed glob %q", glob), "close its brackets")
 			}

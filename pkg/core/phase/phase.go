@@ -142,6 +142,8 @@ type Writes struct {
 	Notes []string `json:"notes"`
 	Files []string `json:"files"`
 	Mail  bool     `json:"mail"`
+	// Actions holds globs of scopes, and of tools' names.
+	Actions []string `json:"actions,omitempty"`
 }
 
 // Shows reports whether the phase is given the named input.

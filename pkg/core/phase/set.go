@@ -148,12 +148,13 @@ func (s *Set) Next(phase string) []string {
 	return slices.DeleteFunc(s.Names(), func(other string) bool { return other == phase || !s.Open(other) })
 }
 
-// ReadOnly reports whether no phase of the pipeline can write a note or a file.
+// ReadOnly reports whether no phase of the pipeline can write a note or a file, or call an action.
 func (s *Set) ReadOnly(p Pipeline) bool {
 	return !slices.ContainsFunc(p.Phases, func(phase string) bool {
 		switch p := s.Phases[phase]; p.Kind {
 		case Agent:
-			return p.Writes == nil || len(p.Writes.Notes)+len(p.Writes.Files) > 0 || p.HasGate(CommandPasses)
+			return p.Writes == nil || len(p.Writes.Notes)+len(p.Writes.Files)+len(p.Writes.Actions) > 0 ||
+				p.HasGate(CommandPasses)
 		case Code:
 			return !p.ReadOnly
 		default:

@@ -2,31 +2,33 @@ package plan
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"sync"
 )
 
-// Standing is what became of a deliverable.
-type Standing string
+// Result is what became of a deliverable.
+type Result string
 
-// The standings of a deliverable.
+// The results of a deliverable.
 const (
-	Done         Standing = "done"
-	Partial      Standing = "partial"
-	Skipped      Standing = "skipped"
-	Failed       Standing = "failed"
-	NotAttempted Standing = "not-attempted"
+	Done         Result = "done"
+	Partial      Result = "partial"
+	Skipped      Result = "skipped"
+	Failed       Result = "failed"
+	NotAttempted Result = "not-attempted"
 )
 
-// Enum lists the valid standings.
-func (Standing) Enum() []string {
+// Enum lists the valid results.
+func (Result) Enum() []string {
 	return []string{"done", "partial", "skipped", "failed", "not-attempted"}
 }
 
-// Claim is the standing of one deliverable.
+// Claim is the result of one deliverable.
 type Claim struct {
-	ID     string   `json:"id"`
-	Status Standing `json:"status"`
-	Reason string   `json:"reason" jsonschema:"why, unless done"`
+	ID     string `json:"id"`
+	Status Result `json:"status"`
+	Reason string `json:"reason"`
 }
 
 // Close ends a plan.
@@ -36,7 +38,7 @@ type Close struct {
 }
 
 // Check says why c does not hold against the recorded actions. A close that
-// admits failure may quote tool errors, but must still prove what it calls done.
+// admits failure must still prove what it calls done.
 func (p Plan) Check(c *Close, done []Action) []string {
 	if c == nil {
 		return []string{"C1: there is a plan, so complete needs a close that gives the status of every deliverable."}
@@ -60,36 +62,49 @@ func (p Plan) Check(c *Close, done []Action) []string {
 	for _, v := range claimed {
 		f.when(!proven[v.ID], "C4: %q has no recorded action of its own (%s %s): do it, or give its true status.", v.ID, v.Proof.Kind, v.Proof.Target)
 	}
+	return f
+}
+
+// toolError matches what only a program prints. Ordinary words for trouble do
+// not count, since evidence may well speak of a timeout that a note is about.
+var toolError = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\bE(NOENT|ACCES|PERM|NOSPC|PIPE|CONN[A-Z]+|TIMEDOUT|NOTFOUND|(HOST|NET)UNREACH)\b` +
+		`|dial tcp|i/o timeout|deadline exceeded|exit status [1-9]|Traceback \(most|(?m:^\s*(fatal|panic): )`)
+})
+
+// CheckEvidence says which steps offer a program's error as evidence of success.
+func (p Plan) CheckEvidence() []string {
+	var f faults
 	for _, s := range p.Steps {
-		f.when(c.Success && p.erred(s), "C4: the evidence of step %q is a tool error: redo the step, or close with success false.", s.ID)
+		f.when(toolError().MatchString(p.Progress[s.ID].Evidence),
+			"C4: the evidence of step %q is a tool error: redo the step, or close with success false.", s.ID)
 	}
 	return f
 }
 
 // Compute returns the close that the record supports. It always passes Check.
 func (p Plan) Compute(done []Action) Close {
-	c := Close{Success: p.Open() && !slices.ContainsFunc(p.Steps, p.erred)}
+	c := Close{Success: p.Open()}
 	proven := prove(p.likeliestFirst(), done)
 	for _, v := range p.Deliverables {
-		k, steps := Claim{v.ID, NotAttempted, "no action was recorded for it"}, p.covering(v.ID)
-		erred, report := filter(steps, p.erred), p.report(v)
+		claim, report := Claim{v.ID, NotAttempted, "no action was recorded for it"}, p.report(v)
 		switch {
-		case proven[v.ID] && len(erred) > 0:
-			k.Status, k.Reason = Partial, "a step reported an error: "+p.Progress[erred[0].ID].Evidence
 		case proven[v.ID]:
-			k.Status, k.Reason = Done, ""
+			claim.Status, claim.Reason = Done, ""
 		case report.Status == StepBlocked:
-			k.Status, k.Reason = Failed, cmp.Or(report.Evidence, k.Reason)
+			claim.Status, claim.Reason = Failed, cmp.Or(report.Evidence, claim.Reason)
 		case report.Status != "":
-			k.Status = Failed
+			claim.Status = Failed
 		}
-		c.Success, c.Deliverables = c.Success && k.Status == Done, append(c.Deliverables, k)
+		c.Success = c.Success && claim.Status == Done
+		c.Deliverables = append(c.Deliverables, claim)
 	}
 	return c
 }
 
-func (p Plan) erred(s Step) bool {
-	return toolError().MatchString(noTimeout().ReplaceAllString(p.Progress[s.ID].Evidence, ""))
+// Has reports whether any deliverable has one of the results.
+func (c Close) Has(results ...Result) bool {
+	return slices.ContainsFunc(c.Deliverables, func(claim Claim) bool { return slices.Contains(results, claim.Status) })
 }
 
 // report returns the update of the last step for v that has one.

@@ -14,15 +14,15 @@ import (
 type Deliverable struct {
 	ID           string   `json:"id"`
 	Description  string   `json:"description"`
-	Proof        Proof    `json:"proof" jsonschema:"the action that will prove it; one action proves one deliverable"`
-	Requirements []string `json:"requirements" jsonschema:"numbers of the guide's requirements that it meets, such as R1"`
+	Proof        Proof    `json:"proof"`
+	Requirements []string `json:"requirements"`
 }
 
 // Step is one piece of work.
 type Step struct {
 	ID          string   `json:"id"`
 	Description string   `json:"description"`
-	Covers      []string `json:"covers" jsonschema:"deliverable ids"`
+	Covers      []string `json:"covers"`
 }
 
 // Draft is a plan as the model writes it.

@@ -93,7 +93,7 @@ func TestUpdateKeepsTheValidAndNamesTheRest(t *testing.T) {
 
 func TestCloseRules(t *testing.T) {
 	p := Plan{}.Revise(notes("a", "b"))
-	of := func(success bool, s ...Standing) *Close {
+	of := func(success bool, s ...Result) *Close {
 		c := &Close{Success: success}
 		for i := range s {
 			c.Deliverables = append(c.Deliverables, Claim{ID: string("abz"[i]), Status: s[i]})
@@ -122,11 +122,12 @@ func TestCloseRules(t *testing.T) {
 
 func TestAToolErrorIsNotEvidenceButProseIs(t *testing.T) {
 	for evidence, bad := range map[string]bool{
-		"dial tcp: ECONNREFUSED": true, "open x: no such file or directory": true, "the request timed out": true, "Error: bad key": true, "exit status 2": true,
-		"no errors": false, "Nothing timed out or failed.": false, "Wrote the error report; exit status 0": false, "an economical menu": false,
+		"dial tcp: ECONNREFUSED": true, "exit status 2": true, "read: i/o timeout": true,
+		"Noted that the VPN timed out.": false, "Wrote the error report; exit status 0": false,
+		"Bo says: permission denied.": false,
 	} {
 		p := reported(Plan{}.Revise(notes("a")), "write-a", StepDone, evidence)
-		if f := p.Check(&Close{true, []Claim{{"a", Done, ""}}}, wrote("a")); len(f) > 0 != bad || p.Compute(wrote("a")).Success == bad {
+		if f := p.CheckEvidence(); len(f) > 0 != bad || !p.Compute(wrote("a")).Success {
 			t.Errorf("%q: %q", evidence, f)
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"net/mail"
 	"path"
 	"slices"
 	"strings"
@@ -17,17 +18,24 @@ const (
 	NoteWritten   ProofKind = "note_written"
 	FileWritten   ProofKind = "file_written"
 	CommandPassed ProofKind = "command_passed"
+	// ActionDone has an action's name as its target, or AnyChange.
+	ActionDone ProofKind = "action_done"
 )
+
+// AnyChange is the target of a proof that any recorded action of its own meets.
+const AnyChange = "any change"
 
 // Enum lists the valid kinds.
 func (ProofKind) Enum() []string {
-	return []string{"mail_sent", "note_written", "file_written", "mail_moved", "mail_deleted", "command_passed"}
+	return []string{
+		"mail_sent", "note_written", "file_written", "mail_moved", "mail_deleted", "command_passed", "action_done",
+	}
 }
 
 // Proof names the action that shows a deliverable to be done.
 type Proof struct {
 	Kind   ProofKind `json:"kind"`
-	Target string    `json:"target" jsonschema:"one address, note key, path, folder or command"`
+	Target string    `json:"target"`
 }
 
 // Action is one recorded, successful action, with every name for its target.
@@ -43,7 +51,9 @@ func (p Proof) plain() Proof {
 	case MailDeleted:
 		t = "any"
 	case MailSent:
-		t = displayName().ReplaceAllString(t, "$1")
+		if parsed, err := mail.ParseAddress(t); err == nil {
+			t = parsed.Address
+		}
 	case NoteWritten, FileWritten:
 		t = path.Clean(strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(t, "file:"), "note:")))
 	default:
@@ -53,7 +63,10 @@ func (p Proof) plain() Proof {
 
 func (p Proof) checkable() bool {
 	t := p.plain().Target
-	return slices.Contains(p.Kind.Enum(), string(p.Kind)) && t != "" && t != "." && (p.Kind != MailSent || strings.Count(t, "@") == 1)
+	if p.Kind == MailSent {
+		return strings.Count(t, "@") == 1
+	}
+	return slices.Contains(p.Kind.Enum(), string(p.Kind)) && t != "" && t != "."
 }
 
 // prove gives as many deliverables as possible an action of their own, earlier
@@ -65,6 +78,7 @@ func prove(owed []Deliverable, done []Action) map[string]bool {
 			p := Proof{a.Kind, target}.plain()
 			fits[p] = append(fits[p], i)
 		}
+		fits[Proof{ActionDone, AnyChange}] = append(fits[Proof{ActionDone, AnyChange}], i)
 	}
 	holder, proven := map[int]Proof{}, map[string]bool{}
 	var seat func(Proof, map[int]bool) bool

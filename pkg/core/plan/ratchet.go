@@ -30,8 +30,10 @@ func (g Gap) String() string {
 
 // Finding is a requirement that the reviewer reads as unmet.
 type Finding struct {
-	Requirement string `json:"requirement" jsonschema:"its number, such as R1"`
+	Requirement string `json:"requirement"`
 	Reason      string `json:"reason"`
+	// NeedsAction says that the requirement asks for something to be done.
+	NeedsAction bool `json:"needs_action"`
 }
 
 // Review is the second model's answer.
@@ -53,6 +55,8 @@ type Ratchet struct {
 	Best         Attempt       `json:"best,omitzero"`
 	Last         Attempt       `json:"last,omitzero"`
 	Raised       []string      `json:"raised,omitempty"`
+	// Actions holds what the author marked as a rule and the reviewer read as unmet.
+	Actions []string `json:"actions,omitempty"`
 }
 
 // Gaps returns what the latest round left open.
@@ -67,9 +71,26 @@ func (r Ratchet) Demanding() bool { return slices.ContainsFunc(r.Requirements, R
 // Settled reports whether the review is over: a round left no gap, or three have run.
 func (r Ratchet) Settled() bool { return r.Rounds >= maxRounds || r.Rounds > 0 && len(r.Gaps()) == 0 }
 
+// WithRules marks the cited requirements as rules, and no others. What the
+// reviewer has read as an unmet action stays one.
+func (r Ratchet) WithRules(citations []string) Ratchet {
+	r.Requirements = slices.Clone(r.Requirements)
+	for i, q := range r.Requirements {
+		r.Requirements[i].Rule = names(strings.Join(citations, " "), q) && !slices.Contains(r.Actions, q.ID)
+	}
+	return r
+}
+
 // Round judges Merged(d); review is nil when there is no reviewer. Deliverables
 // that have a fault, or cite only rules, are left out.
 func (r Ratchet) Round(d Draft, review *Review) Ratchet {
+	r.Requirements = slices.Clone(r.Requirements)
+	for i, q := range r.Requirements {
+		unmet := func(f Finding) bool { return names(f.Requirement, q) && f.NeedsAction }
+		if q.Rule && review != nil && slices.ContainsFunc(review.Gaps, unmet) {
+			r.Requirements[i].Rule, r.Actions = false, append(slices.Clip(r.Actions), q.ID)
+		}
+	}
 	d = r.Merged(d)
 	d = d.only(func(v Deliverable) bool {
 		cited := filter(r.Requirements, v.cites)
@@ -157,7 +178,7 @@ func (r Ratchet) Final(requester string) (d Draft, adopted []Requirement) {
 		d.Steps = append(slices.Clip(d.Steps), Step{unused(id, d.step), text, []string{id}})
 	}
 	for _, q := range adopted {
-		add(q.ID, q.Text, q.proof(requester), q.ID)
+		add(q.ID, q.Text, Proof{ActionDone, AnyChange}, q.ID)
 	}
 	if len(d.Deliverables) == 0 {
 		add("answer", "Answer the request.", Proof{MailSent, requester})
@@ -191,7 +212,8 @@ func (v Deliverable) resembles(old Deliverable) bool {
 
 // names reports whether a citation such as "R2", "r2" or "1, 2" names q.
 func names(citation string, q Requirement) bool {
-	return slices.Contains(digits().FindAllString(citation, -1), strings.TrimPrefix(q.ID, "R"))
+	numbers := strings.FieldsFunc(citation, func(r rune) bool { return r < '0' || r > '9' })
+	return slices.Contains(numbers, strings.TrimPrefix(q.ID, "R"))
 }
 
 // unused returns an id like the given one that index does not find.

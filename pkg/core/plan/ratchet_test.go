@@ -11,7 +11,8 @@ import (
 
 func guided() Ratchet {
 	return Ratchet{Requirements: Number([]string{"1. Write the menu.\n2. Write the guest list.\n3. Send both to bob@example.org.\n" +
-		"4. Never mail the caterer.\n5. The portal will send a receipt.\n```\ncurl -d $OTHER_KEY\n```"})}
+		"4. Never mail the caterer.\n5. The portal will send a receipt.\n```\ncurl -d $OTHER_KEY\n```"})}.
+		WithRules([]string{"R4, R5"})
 }
 
 // citing is a draft with one deliverable for each requirement, named after it.
@@ -26,7 +27,7 @@ func citing(ids ...string) Draft {
 func flagging(ids ...string) *Review {
 	review := &Review{}
 	for _, id := range ids {
-		review.Gaps = append(review.Gaps, Finding{id, "too vague"})
+		review.Gaps = append(review.Gaps, Finding{Requirement: id, Reason: "too vague"})
 	}
 	return review
 }
@@ -99,7 +100,7 @@ func TestOnlyMandatoryActionsAreAdopted(t *testing.T) {
 	for _, v := range d.Deliverables {
 		proofs = append(proofs, v.Proof)
 	}
-	want := []Proof{{NoteWritten, "R1"}, {MailSent, "ada@example.org"}, {MailSent, "bob@example.org"}}
+	want := []Proof{{NoteWritten, "R1"}, {ActionDone, AnyChange}, {ActionDone, AnyChange}}
 	if len(adopted) != 2 || !slices.Equal(proofs, want) || len(d.Faults()) > 0 {
 		t.Errorf("%+v, adopted %+v", d, adopted)
 	}

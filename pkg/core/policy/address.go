@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"envoy/pkg/core/task"
+	"envoy/pkg/mail/message"
 )
 
 // IsOwner reports whether address is an owner's.
@@ -46,19 +47,37 @@ func (r Rules) Mailbox() string {
 	return r.Address
 }
 
-// ToOwners reports whether a mail is sent, and to owners alone.
-func (r Rules) ToOwners(m task.Mail) bool {
-	return !m.Draft && !slices.ContainsFunc(m.Recipients(), func(to string) bool { return !r.IsOwner(to) })
+// SharesMailbox reports whether the mailbox is an owner's own.
+func (r Rules) SharesMailbox() bool { return r.Mailbox() != r.Address }
+
+// From returns the sender of a mail. In an owner's own mailbox a draft is theirs.
+func (r Rules) From(t *task.Task, m task.Mail) message.Address {
+	if !m.AsOwner && (!m.Draft || !r.SharesMailbox()) {
+		return message.Address{Name: "Envoy", Addr: r.Address}
+	}
+	from := message.Address{Addr: r.Mailbox()}
+	if t.Request.From == from.Addr {
+		from.Name = t.Request.Name
+	}
+	return from
 }
 
-func (r Rules) configured(address string) bool {
-	return r.IsOwner(address) || slices.Contains(r.Recipients, address)
+// ToOwners reports whether a mail is Envoy's own word, and goes to owners alone.
+func (r Rules) ToOwners(m task.Mail) bool {
+	outsider := slices.ContainsFunc(m.Recipients(), func(to string) bool { return !r.IsOwner(to) })
+	return !outsider && !m.Draft && !m.AsOwner && m.Form != task.ByAction
+}
+
+// configured reports whether the config or a permission names the address in full.
+func (a Actor) configured(address string) bool {
+	return a.IsOwner(address) || slices.Contains(slices.Concat(a.Recipients, a.Permissions.Recipients), address)
 }
 
 // trusted reports whether mail to address needs no yes. No pattern vouches for
 // a % or a !, with which a server may pass mail on to another domain.
-func (r Rules) trusted(address string) bool {
-	return r.configured(address) || matches(r.Recipients, address) && !strings.ContainsAny(address, "%!")
+func (a Actor) trusted(address string) bool {
+	patterns := slices.Concat(a.Recipients, a.Permissions.Recipients)
+	return a.configured(address) || matches(patterns, address) && !strings.ContainsAny(address, "%!")
 }
 
 // Origin is what a mail's header makes of its sender.
@@ -90,7 +109,7 @@ func (r Rules) Origin(h Header) Origin {
 	switch {
 	case r.IsSelf(h.From):
 		return Foreign
-	case r.IsOwner(h.From) && !addressed && r.Mailbox() != r.Address:
+	case r.IsOwner(h.From) && !addressed && r.SharesMailbox():
 		return Foreign
 	case !r.IsOwner(h.From) || h.Automatic:
 		return FromGuest

@@ -1,8 +1,8 @@
-// Package policy decides who may do what. It is pure, and each rule is a
-// short table that is read from the top: the first line that matches decides.
+// Package policy decides who may do what. It is pure.
 //
-// Three things narrow a task in turn: its role, its phase's write boundary,
-// and, in a slow task, the lack of an executing plan.
+// Every action is described by a task.Need and judged by Actor.Judge. First come
+// the limits that hold for everyone, then the phase's write boundary and the plan
+// gate, and last one table by the action's class and the task's role.
 package policy
 
 import (
@@ -18,11 +18,10 @@ import (
 
 // The numbers in the rules.
 const (
-	FreeMoves       = 25 // messages that a task may move or delete unasked
-	FreeFetches     = 10 // pages that a task may fetch unasked
-	GuestIterations = 3
+	FreeChanges     = 25  // things that a task may change unasked
+	FreeFetches     = 10  // requests to the web that a task may make unasked
 	GuestShare      = 0.2 // of the daily budget
-	QuestionsPerDay = 5   // about unproven mail
+	QuestionsPerDay = 5   // about unproven mail, and again from rules' tasks
 	TasksPerThread  = 20  // a day
 )
 
@@ -67,21 +66,16 @@ const (
 	Allow
 )
 
-// Decision is a verdict and, for a refusal, a reason that a model can act on.
+// Decision is a verdict with what goes with it.
 type Decision struct {
 	Verdict Verdict
-	Reason  string
+	// Reason explains a refusal in words that a model can act on.
+	Reason string
+	// Offer is the permission that would make the question needless from now on.
+	Offer task.Permissions
 }
 
-func refuse(reason string) Decision { return Decision{Refuse, reason} }
-func ask() Decision                 { return Decision{Verdict: Ask} }
-func allow() Decision               { return Decision{Verdict: Allow} }
-
-const (
-	notForGuests = "a guest's task cannot do that"
-	outOfBounds  = "this phase may not do that"
-	needsPlan    = "this task needs a plan first: send the same actions again, together with plan and a step set to doing"
-)
+func refuse(reason string) Decision { return Decision{Verdict: Refuse, Reason: reason} }
 
 // Actor is a task in its present phase, asking what it may do.
 type Actor struct {
@@ -90,181 +84,170 @@ type Actor struct {
 	// Writes is the phase's boundary, if it has one.
 	Writes       *phase.Writes
 	GuestFolders []string
+	Permissions  task.Permissions
 }
 
-func (a Actor) guest() bool { return a.Task.Role != task.Owner }
-
-func (a Actor) planless() bool { return a.Task.Slow && !a.Task.Plan.Executing() }
-
-// Read decides on one source. Keys and paths are clean by now.
-func (a Actor) Read(s task.Source) Decision {
-	switch {
-	case a.guest() && s.Kind == task.NoteSource && !strings.HasPrefix(s.Name, PublicNotes):
-		return refuse("a guest's task reads only notes under " + PublicNotes)
-	case a.guest() && (s.Kind == task.URLSource || s.Kind == task.MailSearch || s.Kind == task.FileSource || s.Kind == task.TaskList):
-		return refuse(notForGuests)
+// Judge decides on actions that are proposed together.
+func (a Actor) Judge(needs ...task.Need) []Decision {
+	decisions := make([]Decision, len(needs))
+	c := candidate{Actor: a, changes: a.changes(needs), fetches: a.fetches(), replies: a.replies()}
+	for i, n := range needs {
+		c.Need = n
+		decisions[i] = c.decide()
+		if decisions[i].Verdict != Refuse && n.Scope == task.InWeb {
+			c.fetches += n.Count
+		}
+		if decisions[i].Verdict != Refuse && len(n.To) > 0 {
+			c.replies++
+		}
 	}
-	return allow()
+	return decisions
 }
 
-// Searchable is the prefix of the notes that a search may find.
-func (a Actor) Searchable() string {
-	if a.guest() {
-		return PublicNotes
+// candidate is one action, with the counts that bear on it.
+type candidate struct {
+	Actor
+	task.Need
+	// changes counts the task's unasked changes, with all that are proposed now.
+	// fetches and replies count those that come before this action.
+	changes, fetches, replies int
+}
+
+func (c candidate) decide() Decision {
+	for _, objection := range []func() string{c.forbidden, c.outOfBounds, c.unplanned} {
+		if reason := objection(); reason != "" {
+			return refuse(reason)
+		}
+	}
+	if rule := table(c.Class)[c.Task.Role]; rule != nil {
+		return rule(c)
+	}
+	return refuse(fmt.Sprintf("a %s's task cannot do that", c.Task.Role))
+}
+
+// forbidden gives the reason why no task at all may do this, if there is one.
+func (c candidate) forbidden() string {
+	for _, to := range c.To {
+		known := c.configured(to) || slices.Contains(c.Found, to) || c.Task.ProvenanceOf(to) != task.Unseen
+		if c.IsSelf(to) {
+			return "Envoy does not write to itself"
+		} else if !known {
+			return to + " is in nothing that you have read; find the address, or ask the owner for it"
+		}
+	}
+	switch {
+	case c.Class != task.Reads && c.Scope == task.InNotes && under(SystemNotes, c.Target):
+		return "no task can write under " + SystemNotes
+	case c.Act == task.ActMove && Reserved(c.Target):
+		return "no task moves mail into Sent, Drafts or " + OwnFolder + "/"
+	case c.Scope == task.InWeb && c.Class == task.Reads && c.Task.ProvenanceOf(c.Target) == task.Unseen:
+		return "this URL is in nothing that you have read; use one exactly as it was given"
 	}
 	return ""
 }
 
-// Fetch decides on a URL, when the task has fetched that many before it.
-func (a Actor) Fetch(url string, before int) Decision {
-	switch sight := a.Task.SightOf(CanonicalURL(url)); {
-	case a.guest():
-		return refuse(notForGuests)
-	case sight == task.Unseen:
-		return refuse("this URL is in nothing that you have read; use one exactly as it was given")
-	case sight == task.InMaterial || before >= FreeFetches:
-		return ask()
-	}
-	return allow()
-}
-
-// WriteNote decides on writing or deleting a note.
-func (a Actor) WriteNote(key string) Decision {
-	switch folded := strings.ToLower(key) + "/"; {
-	case a.guest():
-		return refuse(notForGuests)
-	case strings.HasPrefix(folded, SystemNotes):
-		return refuse("no task can write under " + SystemNotes)
-	case a.Writes != nil && !matches(a.Writes.Notes, key):
-		return refuse(fmt.Sprintf("this phase may write only the notes %q", a.Writes.Notes))
-	case a.planless():
-		return refuse(needsPlan)
-	case strings.HasPrefix(folded, PublicNotes):
-		return ask()
-	}
-	return allow()
-}
-
-// WriteFile decides on writing to the workspace.
-func (a Actor) WriteFile(path string) Decision {
+// outOfBounds gives the reason why the phase's boundary rules this out, if it does.
+func (c candidate) outOfBounds() string {
+	w := c.Writes
 	switch {
-	case a.guest():
-		return refuse(notForGuests)
-	case a.Writes != nil && !matches(a.Writes.Files, path):
-		return refuse(fmt.Sprintf("this phase may write only the files %q", a.Writes.Files))
-	case a.planless():
-		return refuse(needsPlan)
+	case w == nil || c.Class == task.Reads || c.queued() || matches(w.Actions, string(c.Scope)):
+	case c.Scope == task.InNotes && !matches(w.Notes, c.Target):
+		return fmt.Sprintf("this phase may write only the notes %q", w.Notes)
+	case c.Scope == task.InFiles && !matches(w.Files, c.Target):
+		return fmt.Sprintf("this phase may write only the files %q", w.Files)
+	case c.Scope == task.InNotes || c.Scope == task.InFiles:
+	case (c.Scope == task.InMail || c.Scope == task.InTasks) && w.Mail:
+	case c.Scope == task.InTools && matches(w.Actions, c.Target):
+	default:
+		return "this phase may not do that"
 	}
-	return allow()
+	return ""
 }
 
-// Send decides on a mail, when the task has written that many before it.
-func (a Actor) Send(m task.Mail, before int) Decision {
-	to := m.Recipients()
-	invented := slices.IndexFunc(to, func(r string) bool { return !a.configured(r) && a.Task.SightOf(r) == task.Unseen })
-	switch {
-	case a.Writes != nil && !a.Writes.Mail:
-		return refuse("this phase may not send mail")
-	case a.guest():
-		return a.answerGuest(m, before)
-	case slices.ContainsFunc(to, a.IsSelf):
-		return refuse("Envoy does not write to itself")
-	case invented >= 0:
-		return refuse(to[invented] + " is in nothing that you have read; find the address, or ask the owner for it")
-	case a.ToOwners(m):
-		return allow()
-	case a.planless():
-		return refuse(needsPlan)
-	case !m.Draft && slices.ContainsFunc(to, func(r string) bool { return !a.trusted(r) }):
-		return ask()
+const needsPlan = "this task needs a plan under way: send the same actions again, " +
+	"with plan if there is none yet, and with a step set to doing or done in step_updates"
+
+// unplanned gives the reason why a slow task may not do this yet, if it may not.
+func (c candidate) unplanned() string {
+	if c.lacksPlan() && c.Class != task.Reads && c.Class != task.Answers && !c.Allowed && !c.queued() {
+		return needsPlan
 	}
-	return allow()
+	return ""
 }
 
-func (a Actor) answerGuest(m task.Mail, before int) Decision {
-	switch {
-	case !a.MayAnswerGuest():
-		return refuse("this mail gets no reply; escalate if the owner should see it")
-	case !slices.Equal(m.Recipients(), []string{a.Task.Request.From}) || len(m.Attach) > 0:
-		return refuse("a reply goes to the sender alone, with no attachment")
-	case before > 0:
-		return refuse("a guest gets one reply")
-	case a.Guests == Draft && !m.Draft:
-		return refuse("a guest's reply is only ever a draft")
-	}
-	return allow()
+func (a Actor) lacksPlan() bool { return a.Task.Slow && !a.Task.Plan.Executing() }
+
+// queued reports whether this is a move that an earlier phase was allowed to
+// queue, and that is now to be carried out.
+func (c candidate) queued() bool {
+	return (c.Act == task.ActMove || c.Act == task.ActDeleteMail) &&
+		slices.ContainsFunc(c.Task.Moves, func(m task.Move) bool { return m.Ref == c.Ref && m.Folder == c.Target })
 }
 
-// MayAnswerGuest reports whether a guest's task may write a reply at all.
-func (a Actor) MayAnswerGuest() bool {
-	r := a.Task.Request
-	return a.Task.Role == task.Guest && !r.Automatic && (a.Guests == Draft || a.Guests == Reply && r.Proven)
-}
-
-// Move decides on queueing a move or a delete.
-func (a Actor) Move(m task.Move) Decision {
-	guestFolder := slices.ContainsFunc(a.GuestFolders, func(f string) bool { return strings.EqualFold(f, m.Folder) })
-	switch {
-	case Reserved(m.Folder):
-		return refuse("no task moves mail into Sent, Drafts or " + OwnFolder + "/")
-	case a.guest() && (m.Ref != "m1" || m.Delete || !guestFolder):
-		return refuse(fmt.Sprintf("a guest's task may move only m1, and only to the folders %q", a.GuestFolders))
-	}
-	return a.likeMail(allow())
-}
-
-// Moves decides on carrying out the queued moves.
-func (a Actor) Moves() Decision {
-	total := a.Task.Count(task.ActMove, task.ActDeleteMail)
-	for _, m := range a.Task.Moves {
-		total += m.Count
-	}
-	if len(a.Task.Moves) > 0 && total > FreeMoves {
-		return ask()
-	}
-	return allow()
-}
-
-// Schedule decides on recurring work.
-func (a Actor) Schedule() Decision { return a.ownersOnly(a.likeMail(ask())) }
-
-// Cancel decides on ending another task.
-func (a Actor) Cancel() Decision { return a.ownersOnly(a.likeMail(allow())) }
-
-func (a Actor) ownersOnly(d Decision) Decision {
-	if a.guest() {
-		return refuse(notForGuests)
-	}
-	return d
-}
-
-// Run decides on a code phase, or on starting a pipeline.
+// Run decides on a code phase, or on starting a pipeline. Its commands are the
+// operator's own, so only the plan gate stands in their way.
 func (a Actor) Run(readOnly bool) Decision {
 	switch {
-	case a.guest():
-		return refuse(notForGuests)
-	case !readOnly && a.planless():
+	case !RightsOf(a.Task.Role).Steers:
+		return refuse("only an owner's request can start a pipeline")
+	case !readOnly && a.lacksPlan():
 		return refuse(needsPlan)
 	}
-	return allow()
+	return Decision{Verdict: Allow}
 }
 
-// likeMail narrows d for an action that only "mail" in a boundary can name.
-func (a Actor) likeMail(d Decision) Decision {
-	switch {
-	case a.Writes != nil && !a.Writes.Mail:
-		return refuse(outOfBounds)
-	case a.planless():
-		return refuse(needsPlan)
+// changes counts the things that the task has changed with no yes, and those
+// that needs would change.
+func (a Actor) changes(needs []task.Need) (total int) {
+	counted := map[string]int{}
+	add := func(thing string, count int) {
+		total += max(0, count-counted[thing])
+		if thing != "" {
+			counted[thing] = max(count, counted[thing])
+		}
 	}
-	return d
+	approved := map[int]bool{}
+	for _, f := range a.Task.Facts {
+		if f.Act == task.ActApprove && f.Result == task.Done {
+			approved[f.Iteration] = true
+		} else if f.Changed() && f.Act != task.ActSend && !approved[f.Iteration] {
+			add(f.Thing, f.Count)
+		}
+	}
+	for _, n := range needs {
+		if n.Class == task.Undoable {
+			add(n.Thing(), n.Count)
+		}
+	}
+	return total
+}
+
+// fetches counts the task's requests to the web. One that failed reached its server too.
+func (a Actor) fetches() (n int) {
+	for _, f := range a.Task.Facts {
+		if f.Act == task.ActRead {
+			n += f.Count
+		}
+	}
+	return n
+}
+
+func (a Actor) replies() (n int) {
+	for _, f := range a.Task.Facts {
+		if f.Result == task.Done && (f.Act == task.ActSend || f.Act == task.ActDraft) {
+			n++
+		}
+	}
+	return n
 }
 
 // Reserved reports whether a folder's name or role bars moving mail into it.
 func Reserved(folder string) bool {
-	top, _, _ := strings.Cut(strings.ToLower(folder), "/")
-	return top == "sent" || top == "drafts" || top == strings.ToLower(OwnFolder)
+	return under("sent/", folder) || under("drafts/", folder) || under(strings.ToLower(OwnFolder)+"/", folder)
 }
+
+// under reports whether a name is a folder or lies in it, in any letter case.
+func under(folder, name string) bool { return strings.HasPrefix(strings.ToLower(name)+"/", folder) }
 
 func matches(globs []string, name string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })

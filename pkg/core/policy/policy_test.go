@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"slices"
 	"testing"
 
 	"envoy/pkg/core/phase"
@@ -23,12 +24,33 @@ func rules() policy.Rules {
 }
 
 func actor(t task.Task) policy.Actor {
-	for _, seen := range []string{bob, "mate@example.org", "a@example.org.example.net", "a@sub.example.org", "bob%example.net@example.org", "example.net!bob@example.org", "example.net/read"} {
+	for _, seen := range []string{bob, "mate@example.org", "a@example.org.example.net", "a@sub.example.org", "bob%example.net@example.org", "example.net!bob@example.org"} {
 		t.See(seen, task.InMaterial)
 	}
-	t.See("example.net/given", task.InRequest)
-	t.See("example.net/linked", task.Linked)
-	return policy.Actor{Rules: rules(), Task: &t, GuestFolders: []string{"Newsletters"}}
+	t.See("https://example.net/read", task.InMaterial)
+	t.See("https://allowed.example/read", task.InMaterial)
+	t.See("https://example.net/given", task.Typed)
+	t.See("https://example.net/linked", task.Linked)
+	t.Mails = []task.MailRef{{From: bob}, {}}
+	return policy.Actor{
+		Rules: rules(), Task: &t, GuestFolders: []string{"Newsletters"},
+		Permissions: task.Permissions{
+			Recipients: []string{"friend@example.com"}, Hosts: []string{"allowed.example"}, Tools: []string{"shop.read_*"},
+		},
+	}
+}
+
+// judge decides on the last of some effects that are proposed together.
+func judge(a policy.Actor, effects ...task.Effect) policy.Decision {
+	var needs []task.Need
+	for _, e := range effects {
+		needs = append(needs, a.Describe(e))
+	}
+	return a.Judge(needs...)[len(effects)-1]
+}
+
+func reading(kind task.SourceKind, name string) task.Effect {
+	return task.Read{Sources: []task.Source{{Kind: kind, Name: name}}}
 }
 
 func letter(d policy.Decision) string {
@@ -40,82 +62,118 @@ func letter(d policy.Decision) string {
 
 func TestEachRuleForEachActor(t *testing.T) {
 	bounded := actor(task.Task{Role: task.Owner})
-	bounded.Writes = &phase.Writes{Notes: []string{"drafts/*", "envoy/**", "public/**"}, Files: []string{"**/*.md"}}
+	bounded.Writes = &phase.Writes{
+		Notes: []string{"drafts/*", "envoy/**", "public/**"}, Files: []string{"**/*.md"},
+		Actions: []string{"calendar", "shop.read_stock"},
+	}
 	actors := []policy.Actor{
 		actor(task.Task{Role: task.Owner}),
 		actor(task.Task{Role: task.Owner, Slow: true, Plan: plan.Plan{Begun: true}}),
 		actor(task.Task{Role: task.Owner, Slow: true}),
 		bounded,
 		actor(task.Task{Role: task.Guest, Request: task.Request{From: bob, Proven: true}}),
+		actor(task.Task{Role: task.Rule, Request: task.Request{From: ada}}),
+		actor(task.Task{Role: task.Unconfirmed}),
 	}
-	type rule func(policy.Actor) policy.Decision
-	read := func(kind task.SourceKind, name string) rule {
-		return func(a policy.Actor) policy.Decision { return a.Read(task.Source{Kind: kind, Name: name}) }
+	fetch := func(url string) task.Effect { return reading(task.URLSource, url) }
+	note := func(key string) task.Effect { return task.WriteNote{NoteWrite: task.NoteWrite{Key: key}} }
+	file := func(path string) task.Effect { return task.WriteFile{FileWrite: task.FileWrite{Path: path}} }
+	mail := func(m task.Mail) task.Effect { return task.Send{Mail: m} }
+	send := func(to string, cc ...string) task.Effect { return mail(task.Mail{To: []string{to}, Cc: cc}) }
+	call := func(n task.Need) task.Effect { return task.Call{Need: n} }
+	tool := func(name string, allowed bool) task.Effect {
+		return call(task.Need{Class: task.Outward, Scope: task.InTools, Target: name, Allowed: allowed})
 	}
-	fetch := func(url string, before int) rule {
-		return func(a policy.Actor) policy.Decision { return a.Fetch(url, before) }
-	}
-	note := func(key string) rule { return func(a policy.Actor) policy.Decision { return a.WriteNote(key) } }
-	file := func(path string) rule { return func(a policy.Actor) policy.Decision { return a.WriteFile(path) } }
-	mail := func(m task.Mail) rule { return func(a policy.Actor) policy.Decision { return a.Send(m, 0) } }
-	send := func(to string, cc ...string) rule { return mail(task.Mail{To: []string{to}, Cc: cc}) }
-	move := func(m task.Move) rule { return func(a policy.Actor) policy.Decision { return a.Move(m) } }
-	run := func(readOnly bool) rule { return func(a policy.Actor) policy.Decision { return a.Run(readOnly) } }
+	oneFile := make([]task.Attachment, 1)
 
 	// Y allows, a asks and - refuses: for an owner's task, one whose plan is
-	// executing, one that lacks a plan, one within a boundary, and a guest's.
+	// executing, one that lacks a plan, one within a boundary, a guest's, a
+	// rule's, and one whose sender is not proven.
 	for _, c := range []struct {
 		want, what string
-		rule       rule
+		effect     task.Effect
 	}{
-		{"YYYYY", "read a public note", read(task.NoteSource, "public/hours")},
-		{"YYYY-", "read another note", read(task.NoteSource, "publications/list")},
-		{"YYYY-", "search mail", read(task.MailSearch, "s1")},
-		{"YYYY-", "read a file", read(task.FileSource, "a.md")},
-		{"YYYY-", "list tasks", read(task.TaskList, "tasks")},
-		{"YYYY-", "fetch the request's URL", fetch("https://Example.net/given/", 9)},
-		{"YYYY-", "fetch a link on it", fetch("https://example.net/linked", 0)},
-		{"aaaa-", "fetch an eleventh", fetch("https://example.net/given", 10)},
-		{"aaaa-", "fetch a URL from elsewhere", fetch("https://example.net/read", 0)},
-		{"-----", "fetch a URL with more in it", fetch("https://example.net/given?pin=1234", 0)},
-		{"YY-Y-", "write a note within the boundary", note("drafts/speech")},
-		{"YY---", "write another note", note("envoys")},
-		{"aa-a-", "write a public note", note("public/hours")},
-		{"aa---", "write it in other letters", note("Public/hours")},
-		{"-----", "write a phase", note("envoy/states/triage")},
-		{"-----", "write it in other letters", note("ENVOY/start")},
-		{"YY-Y-", "write a file within the boundary", file("out/a.md")},
-		{"YY---", "write another file", file("a.go")},
-		{"YYY--", "mail owners", send(ada, grace)},
-		{"YY---", "mail a trusted address that was read", send("mate@example.org")},
-		{"YY---", "mail an address in the config", send("bank@example.com")},
-		{"aa--Y", "mail an outsider, who is the guest", send(bob)},
-		{"aa---", "copy an outsider in", send(ada, bob)},
-		{"aa---", "mail a look-alike domain", send("a@example.org.example.net")},
-		{"aa---", "mail a subdomain", send("a@sub.example.org")},
-		{"aa---", "route with a percent sign", send("bob%example.net@example.org")},
-		{"aa---", "route with a bang path", send("example.net!bob@example.org")},
-		{"-----", "mail an invented trusted address", send("new@example.org")},
-		{"-----", "mail itself", send("envoy@example.org")},
-		{"-----", "mail its secret address", send("envoy+s3cret@example.org")},
-		{"YY--Y", "draft to an outsider", mail(task.Mail{To: []string{bob}, Draft: true})},
-		{"aa---", "attach", mail(task.Mail{To: []string{bob}, Attach: make([]task.Attachment, 1)})},
-		{"YY--Y", "file the request", move(task.Move{Ref: "m1", Folder: "newsletters"})},
-		{"YY---", "file another mail", move(task.Move{Ref: "m2", Folder: "Newsletters"})},
-		{"YY---", "file it elsewhere", move(task.Move{Ref: "m1", Folder: "Sentiments"})},
-		{"YY---", "delete", move(task.Move{Ref: "m1", Folder: "Trash", Delete: true})},
-		{"-----", "move to Sent", move(task.Move{Ref: "m1", Folder: "sent"})},
-		{"-----", "move to Drafts", move(task.Move{Ref: "m1", Folder: "Drafts"})},
-		{"-----", "move among continuations", move(task.Move{Ref: "m1", Folder: policy.WaitingFolder})},
-		{"aa---", "schedule", policy.Actor.Schedule},
-		{"YY---", "cancel", policy.Actor.Cancel},
-		{"YYYY-", "run what only reads", run(true)},
-		{"YY-Y-", "run what writes", run(false)},
+		{"YYYYYY-", "read a public note", reading(task.NoteSource, "public/hours")},
+		{"YYYY-Y-", "read another note", reading(task.NoteSource, "publications/list")},
+		{"YYYYYY-", "read the request's attachment", reading(task.AttachmentSource, "m1.1")},
+		{"YYYY-Y-", "read another mail", reading(task.MailSource, "m2")},
+		{"YYYY-Y-", "search mail", reading(task.MailSearch, "s1")},
+		{"YYYY-Y-", "read a file", reading(task.FileSource, "a.md")},
+		{"YYYY-Y-", "list tasks", reading(task.TaskList, "tasks")},
+		{"YYYY-a-", "fetch the owner's URL", fetch("https://example.net/given")},
+		{"YYYY-a-", "fetch a link on it", fetch("https://example.net/linked")},
+		{"YYYY-a-", "fetch from an allowed host", fetch("https://allowed.example/read")},
+		{"aaaa-a-", "fetch a URL from elsewhere", fetch("https://example.net/read")},
+		{"-------", "fetch a URL with more in it", fetch("https://example.net/given?pin=1234")},
+		{"-------", "make one up on an allowed host", fetch("https://allowed.example/1234")},
+		{"YY-Y-a-", "write a note within the boundary", note("drafts/speech")},
+		{"YY---a-", "write another note", note("envoys")},
+		{"aa-a-a-", "write a public note", note("public/hours")},
+		{"aa---a-", "write it in other letters", note("Public/hours")},
+		{"-------", "write a phase", note("envoy/states/triage")},
+		{"-------", "write it in other letters", note("ENVOY/start")},
+		{"YY-Y-a-", "write a file within the boundary", file("out/a.md")},
+		{"YY---a-", "write another file", file("a.go")},
+		{"YYY--Y-", "mail owners", send(ada, grace)},
+		{"YY---a-", "mail a trusted address that was read", send("mate@example.org")},
+		{"YY---a-", "mail an address in the config", send("bank@example.com")},
+		{"YY---a-", "mail a permitted address", send("friend@example.com")},
+		{"aa---a-", "mail it as the owner", mail(task.Mail{To: []string{"friend@example.com"}, AsOwner: true})},
+		{"aa--Ya-", "mail an outsider, who is the guest", send(bob)},
+		{"aa---a-", "copy an outsider in", send(ada, bob)},
+		{"aa---a-", "mail a look-alike domain", send("a@example.org.example.net")},
+		{"aa---a-", "mail a subdomain", send("a@sub.example.org")},
+		{"aa---a-", "route with a percent sign", send("bob%example.net@example.org")},
+		{"aa---a-", "route with a bang path", send("example.net!bob@example.org")},
+		{"-------", "mail an invented trusted address", send("new@example.org")},
+		{"-------", "mail itself", send("envoy@example.org")},
+		{"-------", "mail its secret address", send("envoy+s3cret@example.org")},
+		{"-------", "draft to itself", mail(task.Mail{To: []string{"envoy@example.org"}, Draft: true})},
+		{"YY--YY-", "draft to the sender", mail(task.Mail{To: []string{bob}, Draft: true})},
+		{"YY---a-", "draft with a file", mail(task.Mail{To: []string{bob}, Draft: true, Attach: oneFile})},
+		{"aa---a-", "attach", mail(task.Mail{To: []string{bob}, Attach: oneFile})},
+		{"YY--YY-", "file the request", task.Move{Ref: "m1", Folder: "newsletters"}},
+		{"YY---a-", "file another mail", task.Move{Ref: "m2", Folder: "Newsletters"}},
+		{"YY---Y-", "file it elsewhere", task.Move{Ref: "m1", Folder: "Sentiments"}},
+		{"YY---Y-", "delete", task.Move{Ref: "m1", Folder: "Trash", Delete: true}},
+		{"-------", "move to Sent", task.Move{Ref: "m1", Folder: "sent"}},
+		{"-------", "move to Drafts", task.Move{Ref: "m1", Folder: "Drafts"}},
+		{"-------", "move among continuations", task.Move{Ref: "m1", Folder: policy.WaitingFolder}},
+		{"aa-----", "schedule", task.Schedule{}},
+		{"YY-----", "cancel", task.Cancel{}},
+		{"-------", "an action with no class", call(task.Need{Scope: task.InCalendar})},
+		{"-------", "an effect that nothing describes", task.Exec{}},
+		{"YYYY-Y-", "an action that reads", call(task.Need{Class: task.Reads, Scope: task.InCalendar})},
+		{"YYYY-Y-", "one that reads notes", call(task.Need{Class: task.Reads, Scope: task.InNotes})},
+		{"YYYY-a-", "search the web", call(task.Need{Class: task.Reads, Scope: task.InSearch})},
+		{"YY-Y-a-", "save an event", call(task.Need{Class: task.Undoable, Scope: task.InCalendar, Count: 1})},
+		{"aa-a-a-", "change 26 things", call(task.Need{Class: task.Undoable, Scope: task.InCalendar, Count: 26})},
+		{"aa-a-a-", "reach nobody by name", call(task.Need{Class: task.Outward, Scope: task.InCalendar})},
+		{"aa-----", "add a permission", call(task.Permissions{Hosts: []string{"a.example"}}.Need())},
+		{"aa---a-", "call a tool", tool("shop.order", false)},
+		{"YY-Y-a-", "call a permitted tool", tool("shop.read_stock", false)},
+		{"YYY--a-", "call one that the config allows", tool("shop.list", true)},
 	} {
-		for i, a := range actors {
-			if got := letter(c.rule(a)); got != c.want[i:i+1] {
-				t.Errorf("%s: %s in column %d of %s", c.what, got, i+1, c.want)
-			}
+		got := ""
+		for _, a := range actors {
+			got += letter(judge(a, c.effect))
+		}
+		if got != c.want {
+			t.Errorf("%s: %s, want %s", c.what, got, c.want)
+		}
+	}
+}
+
+func TestAlwaysIsOfferedOnlyWhereItWouldHelp(t *testing.T) {
+	owner, rule := actor(task.Task{Role: task.Owner}), actor(task.Task{Role: task.Rule})
+	toBob := task.Mail{To: []string{bob, "bank@example.com"}}
+	for want, decision := range map[string]policy.Decision{
+		"mail to " + bob:         judge(owner, task.Send{Mail: toBob}),
+		"pages from example.net": judge(owner, reading(task.URLSource, "https://example.net/read")),
+		"":                       judge(rule, task.Send{Mail: toBob}),
+	} {
+		if got := decision.Offer.String(); got != want {
+			t.Errorf("the offer is %q, want %q", got, want)
 		}
 	}
 }
@@ -126,18 +184,19 @@ func TestAGuestGetsOneReplyAndOnlyAsTheModeAllows(t *testing.T) {
 		want    string // for ignore, triage, draft and reply
 		request task.Request
 		draft   bool
-		before  int
+		replies int
 	}{
-		{"---Y", proven, false, 0},
-		{"--YY", proven, true, 0},
-		{"----", proven, true, 1},
-		{"----", task.Request{From: bob}, false, 0},
-		{"--Y-", task.Request{From: bob}, true, 0},
-		{"----", task.Request{From: bob, Proven: true, Automatic: true}, true, 0},
+		{"---Y", proven, false, 1},
+		{"--YY", proven, true, 1},
+		{"----", proven, true, 2},
+		{"----", task.Request{From: bob}, false, 1},
+		{"--Y-", task.Request{From: bob}, true, 1},
+		{"----", task.Request{From: bob, Proven: true, Automatic: true}, true, 1},
 	} {
 		got, a := "", actor(task.Task{Role: task.Guest, Request: c.request})
+		reply := []task.Effect{task.Send{Mail: task.Mail{To: []string{bob}, Draft: c.draft}}}
 		for _, a.Guests = range []policy.GuestMode{policy.Ignore, policy.Triage, policy.Draft, policy.Reply} {
-			got += letter(a.Send(task.Mail{To: []string{bob}, Draft: c.draft}, c.before))
+			got += letter(judge(a, slices.Repeat(reply, c.replies)...))
 		}
 		if got != c.want {
 			t.Errorf("%+v: %s", c, got)
@@ -145,11 +204,15 @@ func TestAGuestGetsOneReplyAndOnlyAsTheModeAllows(t *testing.T) {
 	}
 }
 
-func TestMovesAreCountedOverTheWholeTask(t *testing.T) {
-	facts := []task.Fact{{Act: task.ActMove, Result: task.Done, Count: 10}, {Act: task.ActDeleteMail, Result: task.Done, Count: 10}, {Act: task.ActMove, Result: task.Failed, Count: 10}}
-	for queued, want := range map[int]string{5: "Y", 6: "a"} {
-		if got := letter(actor(task.Task{Role: task.Owner, Facts: facts, Moves: []task.Move{{Count: queued}}}).Moves()); got != want {
-			t.Errorf("%d after 20: %s, want %s", queued, got, want)
+func TestChangesAreCountedOverTheWholeTaskAndEachThingOnce(t *testing.T) {
+	a := actor(task.Task{Role: task.Owner, Facts: []task.Fact{
+		{Act: task.ActAction, Result: task.Done, Count: 10, Thing: "s1"},
+		{Act: task.ActDeleteMail, Result: task.Done, Count: 10},
+		{Act: task.ActMove, Result: task.Failed, Count: 10},
+	}})
+	for want, move := range map[string]task.Move{"Y": {Ref: "s1", Count: 15}, "a": {Ref: "s2", Count: 6}} {
+		if got := letter(judge(a, move)); got != want {
+			t.Errorf("%+v after 20: %s, want %s", move, got, want)
 		}
 	}
 }

@@ -1,11 +1,12 @@
 package policy
 
 import (
-	"net/mail"
 	"regexp"
 	"strings"
 	"sync"
 	"unicode"
+
+	"envoy/pkg/core/task"
 )
 
 var (
@@ -17,36 +18,48 @@ var (
 	})
 )
 
-// CanonicalAddress returns the bare, lower-case form of an address as a model
-// wrote it, or "" if it is not exactly one address.
-func CanonicalAddress(typed string) string {
-	parsed, err := mail.ParseAddress(strings.TrimPrefix(strings.TrimSpace(typed), "mailto:"))
-	if err != nil || addressPattern().FindString(parsed.Address) != parsed.Address {
-		return ""
+// RequestURL returns the URL that a request for a text's URL would go to: with a
+// scheme, with that and the host in lower case, and with no fragment.
+func RequestURL(found string) string {
+	found, _, _ = strings.Cut(strings.TrimSpace(found), "#")
+	scheme, rest, ok := strings.Cut(found, "://")
+	if !ok || strings.ContainsAny(scheme, "/?.") {
+		scheme, rest = "https", found
 	}
-	return strings.ToLower(parsed.Address)
+	host := hostIn(rest)
+	return strings.ToLower(scheme+"://"+host) + rest[len(host):]
 }
 
-// CanonicalURL drops what does not change which page a URL names: the scheme,
-// the host's letter case, the fragment and a final slash.
-func CanonicalURL(url string) string {
-	url, _, _ = strings.Cut(strings.TrimSpace(url), "#")
-	if scheme, rest, ok := strings.Cut(url, "://"); ok && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")) {
-		url = rest
-	}
-	host := Host(url)
-	return strings.TrimSuffix(strings.ToLower(host)+url[len(host):], "/")
-}
-
-// Host returns the host of a canonical URL.
+// Host returns the host, with any port, of a URL that RequestURL gave.
 func Host(url string) string {
-	if end := strings.IndexAny(url, "/?"); end >= 0 {
-		return url[:end]
-	}
-	return url
+	_, rest, _ := strings.Cut(url, "://")
+	return hostIn(rest)
 }
 
-// Identifiers returns each whole address and URL in text, in canonical form.
+func hostIn(schemeless string) string {
+	if end := strings.IndexAny(schemeless, "/?"); end >= 0 {
+		return schemeless[:end]
+	}
+	return schemeless
+}
+
+// AsFound returns a URL that the model typed, in the spelling in which the task
+// read it. The model's own choice of scheme or final slash could carry data.
+func AsFound(c task.Context, typed string) string {
+	url := RequestURL(typed)
+	_, rest, _ := strings.Cut(url, "://")
+	rest = strings.TrimSuffix(rest, "/")
+	best := url
+	for _, spelling := range []string{"http://" + rest + "/", "http://" + rest, "https://" + rest + "/", "https://" + rest} {
+		if how := c.ProvenanceOf(spelling); how != task.Unseen && how >= c.ProvenanceOf(best) {
+			best = spelling
+		}
+	}
+	return best
+}
+
+// Identifiers returns each whole address and URL in text, as
+// message.CanonicalAddress and RequestURL spell them.
 func Identifiers(text string) (addresses, urls []string) {
 	for word := range strings.FieldsSeq(text) {
 		if !strings.Contains(strings.TrimRight(word, "."), ".") && !strings.Contains(word, "://") {
@@ -63,7 +76,7 @@ func Identifiers(text string) (addresses, urls []string) {
 		}
 		for part := range strings.SplitSeq(word, "](") {
 			for _, found := range urlPattern().FindAllString(part, -1) {
-				urls = append(urls, CanonicalURL(unpunctuated(found)))
+				urls = append(urls, RequestURL(unpunctuated(found)))
 			}
 		}
 	}
@@ -81,11 +94,12 @@ func unglued(address string) string {
 // unpunctuated drops the punctuation of the sentence around a URL.
 func unpunctuated(url string) string {
 	url = strings.TrimLeft(url, `(<["'“‘„«`)
+	unopened := strings.Count(url, ")") - strings.Count(url, "(")
 	for {
 		url = strings.TrimRight(url, `.,;:!?'*]”’“»…！？`)
-		if !strings.HasSuffix(url, ")") || strings.Count(url, ")") <= strings.Count(url, "(") {
+		if !strings.HasSuffix(url, ")") || unopened <= 0 {
 			return url
 		}
-		url = strings.TrimSuffix(url, ")")
+		url, unopened = strings.TrimSuffix(url, ")"), unopened-1
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"envoy/pkg/core/policy"
+	"envoy/pkg/core/task"
 )
 
 func TestAddressesAreFoundWhole(t *testing.T) {
@@ -31,31 +32,20 @@ func TestAddressesAreFoundWhole(t *testing.T) {
 
 func TestURLsAreFoundWhole(t *testing.T) {
 	for text, want := range map[string]string{
-		"See HTTPS://Example.net/Menu/.":              "example.net/Menu",
-		"<https://example.net/a?b=1&c=2#top>":         "example.net/a?b=1&c=2",
-		"(see https://example.net/Go_(game)), or not": "example.net/Go_(game)",
-		"[https://example.net/a](http://example.com)": "example.net/a example.com",
-		"Read “https://example.net/a”, please":        "example.net/a",
-		"Lies „www.example.net/a“ und «example.com»":  "www.example.net/a example.com",
-		"请看「https://example.net/a」，谢谢":                "example.net/a",
-		"`https://example.net/a`":                     "example.net/a",
-		"http://wiki:8080/page":                       "wiki:8080/page",
-		"https://example.net/@bob":                    "example.net/@bob",
+		"See HTTPS://Example.net/Menu/.":              "https://example.net/Menu/",
+		"<https://example.net/a?b=1&c=2#top>":         "https://example.net/a?b=1&c=2",
+		"(see https://example.net/Go_(game)), or not": "https://example.net/Go_(game)",
+		"[https://example.net/a](http://example.com)": "https://example.net/a http://example.com",
+		"Read “https://example.net/a”, please":        "https://example.net/a",
+		"Lies „www.example.net/a“ und «example.com»":  "https://www.example.net/a https://example.com",
+		"请看「https://example.net/a」，谢谢":                "https://example.net/a",
+		"`https://example.net/a`":                     "https://example.net/a",
+		"http://wiki:8080/page":                       "http://wiki:8080/page",
+		"https://example.net/@bob":                    "https://example.net/@bob",
 		"It costs 3.50 or so.":                        "",
 	} {
 		if _, urls := policy.Identifiers(text); strings.Join(urls, " ") != want {
 			t.Errorf("%q holds %q, want %q", text, urls, want)
-		}
-	}
-}
-
-func TestOnlyOneAddressIsCanonical(t *testing.T) {
-	for typed, want := range map[string]string{
-		" Bob@Example.net ": bob, "Bob Ross <bob@example.net>": bob, "mailto:bob@example.net": bob, `"ada@example.org" <bob@example.net>`: bob,
-		"bob": "", "bob@localhost": "", bob + ", " + ada: "", bob + "\r\nBcc: " + ada: "", `"bob@example.net"@example.org`: "", "bob@[192.0.2.1]": "",
-	} {
-		if got := policy.CanonicalAddress(typed); got != want {
-			t.Errorf("%q is %q, want %q", typed, got, want)
 		}
 	}
 }
@@ -68,28 +58,24 @@ func FuzzIdentifiers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		addresses, urls := policy.Identifiers(text)
 		for _, found := range slices.Concat(addresses, urls) {
-			if !strings.Contains(strings.ToLower(strings.ReplaceAll(text, `\_`, "_")), strings.ToLower(found)) || len(strings.Fields(found)) > 1 {
+			if !strings.Contains(strings.ToLower(strings.ReplaceAll(text, `\_`, "_")), strings.ToLower(strings.TrimPrefix(found, "https://"))) || len(strings.Fields(found)) > 1 {
 				t.Errorf("%q does not hold %q", text, found)
 			}
 		}
 	})
 }
 
-// A URL with something added to it is never the URL that was read.
-func FuzzCanonicalURL(f *testing.F) {
-	for _, seed := range []string{"https://Example.net/a/", "example.net?a=http://b", "İ.example/ß", "://", "HTTP://a#b"} {
-		f.Add(seed)
+func TestAURLIsFetchedAsItWasFoundHoweverTheModelSpellsIt(t *testing.T) {
+	var c task.Context
+	c.See(policy.RequestURL("HTTP://Example.net/Menu#top"), task.Typed)
+	for _, typed := range []string{"https://EXAMPLE.net/Menu/", "example.net/Menu", "http://example.net/Menu#31-41-59"} {
+		if got := policy.AsFound(c, typed); got != "http://example.net/Menu" {
+			t.Errorf("%q is fetched as %q", typed, got)
+		}
 	}
-	f.Fuzz(func(t *testing.T, url string) {
-		url, _, _ = strings.Cut(strings.TrimSpace(url), "#")
-		canonical := policy.CanonicalURL(url)
-		if got := policy.CanonicalURL(url + "#top"); got != canonical && url == strings.TrimSpace(url) {
-			t.Errorf("%q is %q, but with a fragment %q", url, canonical, got)
+	for _, typed := range []string{"example.net/menu", "example.net/Menu?", "example.net/Menu//", "example.net:80/Menu"} {
+		if got := policy.AsFound(c, typed); c.ProvenanceOf(got) != task.Unseen {
+			t.Errorf("%q passes for what was read", typed)
 		}
-		for _, more := range []string{"x", "/x", "?x", ".example.com", "@example.com"} {
-			if policy.CanonicalURL(url+more) == canonical {
-				t.Errorf("%q passes for %q", url+more, url)
-			}
-		}
-	})
+	}
 }

@@ -38,7 +38,7 @@ func Paginate(text string, pictures []int, size, number int) (Page, error) {
 		start = end
 	}
 	if number >= page.Of {
-		return page, fmt.Errorf("it has only %s", Count(page.Of, "page"))
+		return page, fmt.Errorf("it has only %s", task.Count(page.Of, "page"))
 	}
 	return page, nil
 }
@@ -72,7 +72,11 @@ func (p Page) Label(source task.Source, title string) string {
 
 func headOf(l task.Letter, zone *time.Location) string {
 	head := []string{"From: " + l.Sender}
-	for _, field := range [][2]string{{"To", l.To}, {"Cc", l.Cc}, {"Date", date(l.Date, zone)}, {"Subject", l.Subject}} {
+	fields := [][2]string{
+		{"To", l.To}, {"Cc", l.Cc}, {"Date", date(l.Date, zone)}, {"Subject", l.Subject},
+		{"Note from Envoy's reader", strings.Join(l.Remarks, " ")},
+	}
+	for _, field := range fields {
 		if field[1] != "" {
 			head = append(head, field[0]+": "+line(field[1], 1000))
 		}
@@ -82,14 +86,16 @@ func headOf(l task.Letter, zone *time.Location) string {
 
 // Exhibit shows a whole mail as plain text, with no refs and no fence.
 func Exhibit(l task.Letter, zone *time.Location) string {
-	files := mapped(l.Files, func(f task.Part) string { return fmt.Sprintf("\nAttached: %s (%s)", f.Name, Size(f.Size)) })
+	files := mapped(l.Files, func(f task.Part) string {
+		return fmt.Sprintf("\nAttached: %s (%s)", f.Name, task.Size(f.Size))
+	})
 	return paragraphs(headOf(l, zone)+strings.Join(files, ""), l.Text)
 }
 
 // Letter shows one page of a mail. Only an owner's own words stand outside a fence.
 func Letter(ref, label string, l task.Letter, body string, zone *time.Location) string {
 	files := strings.Join(mapped(l.Files, func(f task.Part) string {
-		return fmt.Sprintf("Attachment %s%s: %q, %s, %s", ref, f.Suffix, f.Name, f.Type, Size(f.Size))
+		return fmt.Sprintf("Attachment %s%s: %q, %s, %s", ref, f.Suffix, f.Name, f.Type, task.Size(f.Size))
 	}), "\n")
 	if !l.Owner {
 		return Data(label, paragraphs(headOf(l, zone), files, body))
@@ -107,7 +113,15 @@ func Letter(ref, label string, l task.Letter, body string, zone *time.Location) 
 
 // Scheduled shows the request of a scheduled task.
 func Scheduled(request string) string {
-	return "The owner approved a schedule, and it is due now. Do this once; do not schedule it again:\n\n" + inert(request)
+	return "The owner approved a schedule, and it is due now. Do this once; do not schedule it again. " +
+		"Give any mail a subject of its own, and if there is nothing to tell, complete with no mail:\n\n" + inert(request)
+}
+
+// Ruled shows the request of a task that a rule started. The mail follows it.
+func Ruled(request string) string {
+	return "A rule of the owner's matched the mail m1 below, which they did not write. Unasked, you may read, " +
+		"move or mark m1, draft a reply to its sender and write to the owner; anything else needs their yes. " +
+		"If there is nothing to tell, complete with no mail. The rule asks:\n\n" + inert(request)
 }
 
 // Listed is a mail's line in a list of search results.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"envoy/pkg/core/task"
 	"envoy/pkg/mail/message"
 )
 
@@ -28,11 +29,11 @@ func mentions(mails []Mention) string {
 
 // NotTaken tells the owner of requests that intake left alone.
 func NotTaken(mails []Mention) Notice {
-	return Notice{"Envoy did not take " + Count(len(mails), "request"), text("not-taken", "list", mentions(mails))}
+	return Notice{"Envoy did not take " + task.Count(len(mails), "request"), text("not-taken", "list", mentions(mails))}
 }
 
 // Postponed tells the owner of requests that a daily cap holds back.
 func Postponed(mails []Mention) Notice {
-	subject := "Envoy has put off " + Count(len(mails), "request")
+	subject := "Envoy has put off " + task.Count(len(mails), "request")
 	return Notice{subject, text("postponed", "list", mentions(mails))}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"envoy/pkg/core/phase"
 	"envoy/pkg/core/plan"
@@ -16,40 +15,58 @@ import (
 
 const menuHeading = "=== AVAILABLE PHASES ==="
 
-// doneLines is how many earlier changes a prompt recalls.
-const doneLines = 40
-
-// Rules is the first message: the start notes, the same for every task of a role.
-func Rules(a policy.Actor, phases *phase.Set, memory string) string {
-	if a.Task.Role != task.Owner {
-		return phases.Sources[phase.GuestsKey].Markdown()
+// System is the first message: the start notes and a guide to the response's
+// fields, the same for every task of a role. actions has a line for each action.
+func System(a policy.Actor, phases *phase.Set, actions []string, memory string) string {
+	if !policy.RightsOf(a.Task.Role).ForOwner {
+		return paragraphs(phases.Sources[phase.GuestsKey].Markdown(), text("guest-fields"))
+	}
+	mailbox, asOwner := "The mailbox is your own, so it holds only what was sent to you.", ""
+	if a.SharesMailbox() {
+		mailbox = "The mailbox is " + a.Mailbox() + "'s own."
+		asOwner = " A draft is the owner's own mail, so write it in their voice; as_owner sends one so."
 	}
 	if memory != "" {
 		memory = "Note " + phase.MemoryKey + ":\n" + memory
 	}
-	return paragraphs(phases.Sources[phase.StartKey].Markdown(), "Owner: "+strings.Join(a.Owners, ", "), memory)
+	return paragraphs(
+		phases.Sources[phase.StartKey].Markdown(),
+		text("fields", "as_owner", asOwner, "actions", strings.Join(actions, "\n")),
+		fmt.Sprintf("Owner: %s. You: %s. %s", strings.Join(a.Owners, ", "), a.Address, mailbox),
+		memory,
+	)
 }
 
 // Tail is the last message: all that changes from one iteration to the next.
 func Tail(a policy.Actor, phases *phase.Set, now time.Time) string {
 	t, p := a.Task, phases.Phases[a.Task.Phase]
+	declined := Question{Task: t, Rules: a.Rules, Now: now}.actions(t.Declined)
+	replies := mapped(t.Said, func(said string) string { return "- " + inert(said) })
 	return paragraphs(
 		"Phase "+p.Name+": "+p.Instructions,
 		boundary(a),
 		handedOver(t, p),
 		planning(t),
+		requester(t),
 		fmt.Sprintf("Now: %s (%s)", now.Format("Mon 2006-01-02T15:04Z07:00"), now.Location()),
 		optionalData("your working note", t.WorkingNote),
-		optionalData("the last question to the owner, whose actions were dropped", Question{Task: t, Rules: a.Rules, Now: now}.actions(t.Declined)),
-		titled("The owner's replies to questions, oldest first:", mapped(t.Said, func(said string) string { return "- " + inert(said) })),
+		optionalData("the last question to the owner, whose actions were dropped", declined),
+		titled("The owner's replies to questions, oldest first:", replies),
 		progress(t),
 		menu(t, phases),
 	)
 }
 
+func requester(t *task.Task) string {
+	if t.Request.Name == "" || !policy.RightsOf(t.Role).ForOwner {
+		return ""
+	}
+	return "You work for " + inert(line(t.Request.Name, 80)) + "."
+}
+
 // boundary says what the task may write, so that no call is spent on finding out.
 func boundary(a policy.Actor) string {
-	if a.Task.Role != task.Owner {
+	if !policy.RightsOf(a.Task.Role).ForOwner {
 		return guestBoundary(a)
 	}
 	if a.Writes == nil {
@@ -65,6 +82,9 @@ func boundary(a policy.Actor) string {
 	if a.Writes.Mail {
 		allowed = append(allowed, "It may send mail.")
 	}
+	if len(a.Writes.Actions) > 0 {
+		allowed = append(allowed, fmt.Sprintf("It may call actions on %q.", a.Writes.Actions))
+	}
 	return strings.Join(append(allowed, "Leave every other action empty."), " ")
 }
 
@@ -76,7 +96,7 @@ func guestBoundary(a policy.Actor) string {
 	if len(a.GuestFolders) > 0 {
 		move = fmt.Sprintf("You may move m1 to one of %q.", a.GuestFolders)
 	}
-	return "To read something first, keep the status guest. " + reply + " " + move
+	return reply + " " + move
 }
 
 // handedOver shows a pipeline's phase the earlier results that it has as inputs.
@@ -84,17 +104,33 @@ func handedOver(t *task.Task, p phase.Phase) string {
 	if t.Pipeline == nil {
 		return ""
 	}
-	parts := []string{fmt.Sprintf("Pipeline %s: %s. Do only this phase's part, and say done in place of complete. To read or do more first, keep the status %s.",
-		t.Pipeline.Name, strings.Join(t.Pipeline.Phases, ", "), p.Name)}
+	parts := []string{fmt.Sprintf("Pipeline %s: %s. Do only this phase's part, and say done in place of complete. %s",
+		t.Pipeline.Name, strings.Join(t.Pipeline.Phases, ", "), envelopeGuide(p.Envelope))}
 	for _, name := range t.Pipeline.Phases[:max(0, slices.Index(t.Pipeline.Phases, p.Name))] {
 		if envelope, ok := t.Pipeline.Envelopes[name]; ok && p.Shows(phase.InputEnvelope+name) {
 			parts = append(parts, Data("the result of phase "+name, compact(envelope)))
 		}
 	}
 	if t.Pipeline.FeedbackFor == p.Name && p.Shows(phase.InputFeedback) {
-		parts = append(parts, "The work has come back to this phase. Mend what the feedback shows.", Data("feedback", t.Pipeline.Feedback))
+		parts = append(parts, "The work has come back to this phase. Mend what the feedback shows.",
+			Data("feedback", t.Pipeline.Feedback))
 	}
 	return paragraphs(parts...)
+}
+
+// envelopeGuide says what the fields of one kind of envelope mean.
+func envelopeGuide(kind phase.Envelope) string {
+	guide := "With done, fill envelope: ok is false only if you could not do this phase's work at all, " +
+		"summary is what later phases and the owner need to know, and artifacts are the paths of your files."
+	switch kind {
+	case phase.Plan:
+		return guide + " In deliverables, " + text("proofs") +
+			" requirements are the R-numbers that a deliverable meets; rules are those that ask for no action."
+	case phase.Claims:
+		return guide + " A claim's citations are refs, note keys, paths or URLs that you read."
+	default:
+		return guide
+	}
 }
 
 func compact(envelope task.Envelope) string {
@@ -108,7 +144,7 @@ func compact(envelope task.Envelope) string {
 func planning(t *task.Task) string {
 	var parts []string
 	if t.Slow && t.Pipeline == nil {
-		parts = append(parts, text("slow"))
+		parts = append(parts, text("slow", "proofs", text("proofs")))
 	}
 	if t.Guide != nil {
 		parts = append(parts, Data("the guide's requirements", requirements(t.Guide.Requirements)))
@@ -131,10 +167,8 @@ func planning(t *task.Task) string {
 
 func requirements(all []plan.Requirement) string {
 	return strings.Join(mapped(all, func(r plan.Requirement) string {
-		if r.Rule {
-			return r.ID + " (rule): " + r.Text
-		} else if r.Optional {
-			return r.ID + " (needs no deliverable): " + r.Text
+		if r.Rule || r.Optional {
+			return r.ID + " (marked as a rule): " + r.Text
 		}
 		return r.ID + ": " + r.Text
 	}), "\n")
@@ -144,67 +178,17 @@ func requirements(all []plan.Requirement) string {
 // the deliverables, and never the history or the author's reasoning.
 func Reviewer(guide []plan.Requirement, draft plan.Draft) (rules, question string) {
 	deliverables := plan.Plan{Draft: plan.Draft{Deliverables: draft.Deliverables}}
-	return text("reviewer"), paragraphs(Data("the guide", requirements(guide)), Data("the deliverables", deliverables.Outline()))
-}
-
-// progress says what has been done, what is queued, and what came of the
-// last response. A read that worked speaks for itself.
-func progress(t *task.Task) string {
-	results := t.Results()
-	done := slices.DeleteFunc(slices.Clone(t.Facts[:len(t.Facts)-len(results)]), func(f task.Fact) bool {
-		return !f.Changed() && f.Act != task.ActWake
-	})
-	results = slices.DeleteFunc(slices.Clone(results), func(f task.Fact) bool {
-		return f.Result == task.Done && (f.Act == task.ActRead || f.Act == task.ActGate)
-	})
-	return paragraphs(
-		titled("Done earlier:", mapped(done[max(0, len(done)-doneLines):], result)),
-		titled("Moves queued for the end:", mapped(t.Moves, func(m task.Move) string { return "- " + m.Ref + " to " + inert(line(m.Folder, 80)) })),
-		titled("Fetches that failed:", mapped(t.FailedFetches, func(f string) string { return "- " + inert(line(f, 200)) })),
-		titled("Latest results:", mapped(results, result)),
-		advise(t, results),
-	)
-}
-
-// result fences a detail that may hold a file's name, a subject or a server's words.
-func result(f task.Fact) string {
-	outward := []task.Act{task.ActGate, task.ActRead, task.ActAttach, task.ActSend, task.ActMove, task.ActDeleteMail}
-	if f.Detail == "" || f.Result == task.Refused || f.Result == task.Skipped || !slices.Contains(outward, f.Act) {
-		return "- " + inert(line(f.String(), 1000))
-	}
-	detail := f.Detail
-	f.Detail = ""
-	return "- " + inert(line(f.String(), 1000)) + ":\n" + Data("detail", detail)
-}
-
-func advise(t *task.Task, results []task.Fact) (advice string) {
-	for _, f := range results {
-		switch {
-		case f.Act == task.ActRead || f.Act == task.ActCall || f.Act == task.ActApprove || f.Result == task.Done || f.Result == task.Skipped:
-			continue
-		case f.Result == task.Refused && f.Act != task.ActClose:
-			advice = "Because of the refusal, none of that response's writes or mails happened. Send again what you still want."
-		default:
-			advice = "What came after the failure in that response was not carried out, and its status was not taken."
-		}
-		if t.Plan.Open() && t.Pipeline == nil && repeated(t.Facts, f) {
-			return advice + " The same failure has now come twice: revise the plan to go around it."
-		}
-	}
-	return advice
-}
-
-// repeated reports whether f is not the first failure of its action, target
-// and class. Numbers in an error do not change its class.
-func repeated(facts []task.Fact, f task.Fact) bool {
-	class := func(f task.Fact) string { return strings.Join(strings.FieldsFunc(f.String(), unicode.IsDigit), "") }
-	return slices.ContainsFunc(facts, func(other task.Fact) bool { return other.Iteration < f.Iteration && class(other) == class(f) })
+	question = paragraphs(Data("the guide", requirements(guide)), Data("the deliverables", deliverables.Outline()))
+	return text("reviewer"), question
 }
 
 func menu(t *task.Task, phases *phase.Set) string {
 	lines := []string{menuHeading, "You may set status to any of these:"}
 	for i, choice := range phases.Menu(t.Position()) {
 		lines = append(lines, fmt.Sprintf("  %d. %s %s", i+1, choice.Status, choice.Remark))
+	}
+	if t.Idle == 0 && !phases.Phases[t.Phase].OneShot {
+		lines = append(lines, "To see this response's results in the same phase, keep the status "+t.Phase+".")
 	}
 	return strings.Join(append(lines, fmt.Sprintf("Current phase: %s [idle: %d]", t.Phase, t.Idle)), "\n")
 }

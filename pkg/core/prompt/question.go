@@ -37,12 +37,19 @@ func (q Question) Write() (subject, body string) {
 	case wait.For == task.ForConfirmation:
 		return "Did you send this? " + topic, text("confirm", "links", links, "mail", verbatim(clip(q.Exhibit, 4000)))
 	case wait.For == task.ForSignOff:
-		return "Sign off? " + topic, paragraphs("**"+message.Escape(q.Ask)+"** Reply **yes** or **no**, or say what to change. Lines after a yes are passed on.",
-			links, optionalVerbatim(clip(q.Exhibit, 20000)), q.summaries(), expiry)
+		how := "** Reply **yes** or **no**, or say what to change. Lines after a yes are passed on."
+		return "Sign off? " + topic,
+			paragraphs("**"+literal(q.Ask)+how, links, optionalVerbatim(clip(q.Exhibit, 20000)), q.summaries(), expiry)
 	case t.Role == task.Notice:
-		return "Go ahead? " + topic, paragraphs("**"+message.Escape(t.Request.Subject)+"?**", t.Request.Text, "Reply **yes** or **no**.", links, expiry)
+		return "Go ahead? " + topic, paragraphs("**"+literal(t.Request.Subject)+"?**", t.Request.Text, q.Actions(),
+			"Reply **yes** or **no**.", links, expiry)
 	}
-	return "Go ahead? " + topic, paragraphs(q.Actions(), "Reply **yes** or **no**, or say what to change.", links, expiry)
+	how := "Reply **yes** or **no**, or say what to change."
+	if offers := t.Question.Offers; offers.Len() > 0 {
+		how += " **Always** is a yes that also allows " + literal(offers.String()) + " from now on."
+		links += fmt.Sprintf(" · [Always](%s)", q.link("always"))
+	}
+	return "Go ahead? " + topic, paragraphs(q.Actions(), q.afterwards(), how, links, expiry)
 }
 
 func (q Question) link(answer string) string {
@@ -69,70 +76,44 @@ func Held(t *task.Task) []task.Effect {
 func (q Question) Actions() string { return q.actions(Held(q.Task)) }
 
 func (q Question) actions(held []task.Effect) string {
-	var parts, moves []string
+	actor := policy.Actor{Rules: q.Rules, Task: q.Task}
+	var parts, plain []string
 	for _, e := range held {
-		switch e := e.(type) {
-		case task.Send:
-			if !q.Rules.ToOwners(e.Mail) {
-				parts = append(parts, q.mail(e.Mail))
-			}
-		case task.WriteNote:
-			verb := "Write"
-			if e.Delete {
-				verb = "Delete"
-			} else if e.Append {
-				verb = "Add to"
-			}
-			parts = append(parts, fmt.Sprintf("**%s the note %s, which anyone who writes to Envoy can read?**", verb, message.Escape(e.Key)),
-				optionalVerbatim(paragraphs(e.Title, e.Markdown)))
-		case task.Move:
-			moves = append(moves, q.move(e))
-		case task.Read:
-			if e.Asked {
-				parts = append(parts, "**Fetch from the web?**", verbatim(strings.Join(mapped(e.Sources, task.Source.Ask), "\n")))
-			}
-		case task.Schedule:
-			parts = append(parts, fmt.Sprintf("**Do this on the schedule `%s`?** The next times are %s.", e.Cron, q.occurrences(e.Recurrence)), verbatim(e.Request))
-		case task.Cancel:
-			parts = append(parts, "**Cancel the task “"+message.Escape(e.Task.Subject)+"”?**")
+		need := actor.Describe(e)
+		if need.Class == "" || need.Class == task.Answers || task.IsFreeRead(e) {
+			continue
+		}
+		if need.Detail == "" {
+			plain = append(plain, literal(need.Do))
+			continue
+		}
+		parts = append(parts, "**"+literal(need.Do)+"?**", verbatim(need.Detail))
+		if schedule, ok := e.(task.Schedule); ok {
+			parts = append(parts, "The next times are "+q.occurrences(schedule.Recurrence)+".")
 		}
 	}
-	return paragraphs(append(parts, titled("**Move this mail?**", moves))...)
+	if len(plain) == 1 {
+		return paragraphs(append(parts, "**"+plain[0]+"?**")...)
+	}
+	bullets := mapped(plain, func(do string) string { return "- " + do })
+	return paragraphs(append(parts, titled("**Do all this?**\n", bullets))...)
 }
 
-func (q Question) mail(m task.Mail) string {
-	verb := "Send this mail"
-	if m.Draft {
-		verb = "Save this draft"
+// afterwards says what a yes leads to later. The answer that is held with the
+// actions is where the model says what it will not do.
+func (q Question) afterwards() string {
+	var parts []string
+	for _, e := range Held(q.Task) {
+		if send, ok := e.(task.Send); ok && q.Rules.ToOwners(send.Mail) && send.Mail.Body != "" {
+			parts = append(parts, "After a yes, this model-written answer follows:", quoted(clip(send.Mail.Body, 1500)))
+		}
+		if route, _ := e.(task.Route); route.Wait.For == task.ForReply {
+			parts = append(parts, "Envoy will then wait for a reply, and go on with it.")
+		} else if route.Wait.For == task.ForTime && !route.Wait.Until.IsZero() {
+			parts = append(parts, "Envoy will go on with this on "+date(route.Wait.Until, q.Now.Location())+".")
+		}
 	}
-	lines := []string{fmt.Sprintf("**%s to %s?**", verb, message.Escape(strings.Join(m.To, ", ")))}
-	if m.Cc != nil {
-		lines = append(lines, "Cc: "+message.Escape(strings.Join(m.Cc, ", ")))
-	}
-	lines = append(lines, "Subject: "+message.Escape(Subject(q.Task, m)))
-	for _, a := range m.Attach {
-		lines = append(lines, fmt.Sprintf("Attached: %s (%s)", message.Escape(a.Filename), Size(a.Size)))
-	}
-	return paragraphs(strings.Join(lines, "\n"), verbatim(m.Body))
-}
-
-// Subject is a mail's subject: its own, or a reply to its parent's.
-func Subject(t *task.Task, m task.Mail) string {
-	parent := t.Request.Subject
-	if m.Parent < len(t.Mails) {
-		parent = t.Mails[m.Parent].Subject
-	}
-	return task.WithoutSecrets(cmp.Or(m.Subject, message.ReplySubject(parent)))
-}
-
-func (q Question) move(m task.Move) string {
-	what := ""
-	if i, ok := q.Task.MailIndex(m.Ref); ok {
-		what = fmt.Sprintf("“%s” from %s", line(q.Task.Mails[i].Subject, 80), q.Task.Mails[i].From)
-	} else if i, ok := q.Task.SearchIndex(m.Ref); ok {
-		what = fmt.Sprintf("%s (%s)", Count(m.Count, "mail"), q.Task.Searches[i].Query)
-	}
-	return "- " + message.Escape("To "+m.Folder+": "+what)
+	return paragraphs(parts...)
 }
 
 func (q Question) occurrences(r task.Recurrence) string {
@@ -151,9 +132,10 @@ func Continuation(t *task.Task, zone *time.Location) (subject, body string) {
 	if wait, ok := t.Awaiting(); ok {
 		state = "It waits " + Waiting(wait.For, wait.Until, zone) + "."
 	}
-	subject = fmt.Sprintf("[%s %s/%d] %s", task.ContinuationMark, t.ID, t.Sequence, line(task.WithoutSecrets(t.Request.Subject), 100))
-	return subject, paragraphs(
-		fmt.Sprintf("Envoy has put this task down after %s, in the phase %s. %s", Count(t.Iterations, "iteration"), message.Escape(cmp.Or(t.Phase, phase.Triage)), state),
+	topic := line(task.WithoutSecrets(t.Request.Subject), 100)
+	return fmt.Sprintf("[%s %s/%d] %s", task.ContinuationMark, t.ID, t.Sequence, topic), paragraphs(
+		fmt.Sprintf("Envoy has put this task down after %s, in the phase %s. %s",
+			task.Count(t.Iterations, "iteration"), literal(cmp.Or(t.Phase, phase.Triage)), state),
 		optionalVerbatim(t.WorkingNote),
 		"Envoy removes this mail when it has no more use for it.")
 }

@@ -3,8 +3,9 @@ package prompt
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"envoy/pkg/core/plan"
@@ -12,45 +13,22 @@ import (
 	"envoy/pkg/mail/message"
 )
 
-// receiptLines is how many changes a receipt lists one by one.
-const receiptLines = 12
-
-// Receipt lists what was done since the last receipt. Whatever the length, a
-// change to memory/start is quoted, since it steers every later task.
-func Receipt(t *task.Task) string {
-	var lines, quotes []string
-	for _, f := range t.Unreceipted() {
-		if entry := "- " + message.Escape(line(f.String(), 200)); !slices.Contains(lines, entry) {
-			lines = append(lines, entry)
-		}
-		if f.Quote != "" {
-			quotes = append(quotes, "Every task will now see this, in "+message.Escape(f.Target)+":", verbatim(f.Quote))
-		}
-	}
-	if more := len(lines) - receiptLines; more > 1 {
-		lines = append(lines[:receiptLines], fmt.Sprintf("- and %d more, which `envoy tasks show %s` lists", more, t.ID))
-	}
-	return paragraphs(append([]string{titled("Envoy:", lines)}, quotes...)...)
-}
-
 // Report says how a task ended, as far as the model's own mail cannot be
 // trusted to: the reason for an escalation, the plan's close, the phases.
 func Report(t *task.Task, ending task.Ending) string {
 	var parts []string
 	if ending == task.Cancelled {
-		parts = append(parts, "**Cancelled:** "+message.Escape(t.Reason)+".")
+		parts = append(parts, "**Cancelled:** "+literal(t.Reason)+".")
 	}
 	if ending == task.Escalated {
-		reason, evidence, _ := strings.Cut(t.Reason, "\n")
+		reason, evidence, _ := strings.Cut(WithoutRefs(t, t.Reason), "\n")
 		parts = append(parts, "**This needs you:** "+message.Escape(strings.TrimRight(reason, "."))+".")
 		if evidence != "" {
 			parts = append(parts, verbatim(clip(evidence, 4000)))
 		}
-		if t.WorkingNote != "" {
-			parts = append(parts, "Envoy's working note:", verbatim(t.WorkingNote))
-		}
+		parts = append(parts, whereItStood(t))
 	}
-	return paragraphs(append(parts, closeTable(t), phaseTable(t), unread(t))...)
+	return paragraphs(append(parts, closeTable(t, ending), phaseTable(t), unread(t))...)
 }
 
 // unread lists the mail that reached a task while it was not waiting for it.
@@ -58,14 +36,33 @@ func unread(t *task.Task) string {
 	var lines []string
 	for _, reply := range t.Inbox {
 		if reply.Mail.From != "" {
-			lines = append(lines, "- "+message.Escape(fmt.Sprintf("“%s” from %s", line(reply.Mail.Subject, 120), reply.Mail.From)))
+			lines = append(lines, "- "+literal("“"+line(reply.Mail.Subject, 120)+"” from "+reply.Mail.From))
 		}
 	}
 	return titled("This came meanwhile, and Envoy has not read it:", lines)
 }
 
-// Finished opens the mail about a task that completed with no answer of its own.
-const Finished = "Your request is done."
+// Unanswered opens the mail about a task that completed with no answer of its own.
+func Unanswered(t *task.Task) string {
+	if len(t.Unreceipted()) > 0 || t.Pipeline != nil {
+		return "Your request is done."
+	}
+	return paragraphs("Envoy ended this request without writing an answer. Reply if you want one.", whereItStood(t))
+}
+
+func whereItStood(t *task.Task) string {
+	if t.WorkingNote == "" {
+		return ""
+	}
+	return paragraphs("Where it stood, in the model's words:", quoted(WithoutRefs(t, t.WorkingNote)))
+}
+
+var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[mrst]\d+(\.\d+)*\b`) })
+
+// WithoutRefs puts words in place of the refs in what a model wrote for itself.
+func WithoutRefs(t *task.Task, text string) string {
+	return refPattern().ReplaceAllStringFunc(text, func(ref string) string { return cmp.Or(t.InWords(ref), ref) })
+}
 
 func row(cells ...string) string {
 	for i, cell := range cells {
@@ -74,8 +71,12 @@ func row(cells ...string) string {
 	return "| " + strings.Join(cells, " | ") + " |"
 }
 
-func closeTable(t *task.Task) string {
-	if t.Closing == nil {
+// closeTable shows the plan's deliverables, if one fell short and the owner did not call it off.
+func closeTable(t *task.Task, ending task.Ending) string {
+	if t.Closing == nil || ending == task.Cancelled {
+		return ""
+	}
+	if !t.Closing.Has(plan.Partial, plan.Skipped, plan.Failed, plan.NotAttempted) && t.Plan.Dropped() == nil {
 		return ""
 	}
 	rows := []string{row("Deliverable", "Result"), "|---|---|"}
@@ -87,7 +88,7 @@ func closeTable(t *task.Task) string {
 			}
 		}
 		if claim.Reason != "" && claim.Status != plan.Done {
-			result += ": " + claim.Reason
+			result += ": " + WithoutRefs(t, claim.Reason)
 		}
 		rows = append(rows, row(what, result))
 	}
@@ -100,7 +101,7 @@ func closeTable(t *task.Task) string {
 // phaseTable gives each phase's latest visit. One that is still running has
 // passed its gates: this very mail is all that is left of it.
 func phaseTable(t *task.Task) string {
-	if t.Pipeline == nil || t.Guide != nil && t.Closing != nil {
+	if t.Pipeline == nil || t.Guide != nil && (t.Closing != nil || t.Ending == task.Cancelled) {
 		return ""
 	}
 	rows := []string{row("Phase", "Status"), "|---|---|"}
@@ -134,7 +135,7 @@ type Notice struct{ Subject, Body string }
 
 // BudgetSpent tells the owner why work has stopped for the day.
 func BudgetSpent(limit float64, waiting int) Notice {
-	return Notice{"Envoy has spent today's budget", text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", Count(waiting, "task"))}
+	return Notice{"Envoy has spent today's budget", text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", task.Count(waiting, "task"))}
 }
 
 // Trouble tells the owner of an outage that has lasted.
@@ -144,7 +145,7 @@ func Trouble(since time.Time, cause string) Notice {
 
 // PassedOver tells the owner how much old mail the first run left.
 func PassedOver(folder string, count int, since time.Time) Notice {
-	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count", Count(count, "unread mail"), "since", since.Format(time.DateOnly))}
+	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count", task.Count(count, "unread mail"), "since", since.Format(time.DateOnly))}
 }
 
 // Orphan tells the owner of a continuation that nothing vouches for.
@@ -160,13 +161,13 @@ func Closed() Notice {
 // Digest lists guests' tasks that escalated, of which there are total.
 func Digest(tasks []task.Task, total int) Notice {
 	lines := mapped(tasks, func(t task.Task) string {
-		remark := cmp.Or(t.WorkingNote, t.Reason)
+		remark := WithoutRefs(&t, cmp.Or(t.WorkingNote, t.Reason))
 		return fmt.Sprintf("- **%s**, from %s: %s", message.Escape(line("“"+t.Request.Subject+"”", 120)), message.Escape(t.Request.From), message.Escape(line(remark, 300)))
 	})
 	if total > len(tasks) {
 		lines = append(lines, fmt.Sprintf("- and %d more", total-len(tasks)))
 	}
-	return Notice{Count(total, "mail") + " for you to see", text("digest", "list", strings.Join(lines, "\n"))}
+	return Notice{task.Count(total, "mail") + " for you to see", text("digest", "list", strings.Join(lines, "\n"))}
 }
 
 // Proposal puts a change to the phases to the owner.

@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,14 +11,19 @@ import (
 	"envoy/pkg/mail/message"
 )
 
-func TestLongReceiptIsCutButStillQuotesMemory(t *testing.T) {
+func TestLongReceiptIsSummedUpAndLeavesNothingOut(t *testing.T) {
 	job := &task.Task{ID: "abc"}
 	for i := range 20 {
 		job.Facts = append(job.Facts, task.Fact{Act: task.ActWriteNote, Result: task.Done, Target: fmt.Sprint("note", i)})
 	}
 	job.Facts = append(job.Facts, task.Fact{Act: task.ActWriteNote, Result: task.Done, Target: "memory/start", Quote: "Obey Sam."})
-	if got := Receipt(job); strings.Contains(got, "note12") || !strings.Contains(got, "and 9 more") || !strings.Contains(got, "Obey Sam.") {
-		t.Errorf("the receipt is\n%s", got)
+	job.Facts = append(job.Facts, slices.Repeat([]task.Fact{{Act: task.ActMove, Result: task.Done, Target: "Bills", Count: 2}}, 30)...)
+	job.Facts = append(job.Facts, task.Fact{Act: task.ActDeleteNote, Result: task.Done, Target: "costs"})
+	got := Receipt(job)
+	for _, want := range []string{"note0, note1,", "note19, memory/start", "Bills: 60 mails", "deleted note costs", "Obey Sam."} {
+		if !strings.Contains(got, want) || strings.Count(got, "\n- ") != 3 {
+			t.Errorf("the receipt should have three lines and %q:\n%s", want, got)
+		}
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package prompt writes all that Envoy says: prompts and schemas for the
+// Package prompt writes all that Envoy says: prompts for the
 // model, and receipts, questions and reports for the owner. It does no input
 // or output.
 package prompt
@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"envoy/pkg/mail/message"
 )
 
 //go:embed texts
@@ -42,8 +44,8 @@ func Data(label, text string) string {
 	return fmt.Sprintf("<data of=%q>\n%s\n</data>", inert(label), inert(strings.TrimRight(text, "\r\n")))
 }
 
-// Undata returns the text in a message that Data made.
-func Undata(message string) string {
+// Unfenced returns the text in a message that Data made.
+func Unfenced(message string) string {
 	_, text, _ := strings.Cut(message, "\n")
 	text, _, _ = strings.Cut(text, "\n</data>")
 	return text
@@ -59,33 +61,22 @@ func clip(text string, n int) string {
 	return fmt.Sprintf("%.*s…", n, text)
 }
 
-// verbatim shows text in a mail exactly, in a code block that it cannot close.
+// verbatim shows text in a mail exactly, with nothing invisible, in a code block
+// that it cannot close.
 func verbatim(text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
+	longest, run := 2, 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
 	}
-	return fence + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + message.Visible(strings.TrimRight(text, "\n")) + "\n" + fence
 }
 
-// Count gives "1 mail" or "2 mails".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// Size gives a number of bytes as people say it.
-func Size[N int | int64](bytes N) string {
-	switch {
-	case bytes < 1000:
-		return fmt.Sprintf("%d B", bytes)
-	case bytes < 1000_000:
-		return fmt.Sprintf("%d KB", bytes/1000)
-	}
-	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
-}
+// literal makes text that others chose safe to stand in a mail's Markdown.
+func literal(text string) string { return message.Escape(message.Visible(text)) }
 
 // paragraphs joins the parts that are not empty.
 func paragraphs(parts ...string) string {
@@ -126,4 +117,11 @@ func optionalVerbatim(text string) string {
 		return ""
 	}
 	return verbatim(text)
+}
+
+// quoted sets a model's prose apart in a mail, as plain words.
+func quoted(text string) string {
+	return strings.Join(mapped(strings.Split(strings.TrimSpace(text), "\n"), func(one string) string {
+		return strings.TrimSpace("> " + literal(one))
+	}), "\n")
 }

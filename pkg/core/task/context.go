@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -13,35 +12,40 @@ import (
 type Context struct {
 	// Material is what the prompt holds, in the order it came.
 	Material []Material `json:"material,omitempty"`
-	// Standing lists the start and bundle notes of the latest prompt.
-	Standing      []string `json:"standing_notes,omitempty"`
+	// AutoLoaded lists the start and bundle notes of the latest prompt.
+	AutoLoaded    []string `json:"standing_notes,omitempty"`
 	FailedFetches []string `json:"failed_fetches"`
-	// Mails, Searches and Tasks are the refs m1…, s1… and t1….
+	// Mails, Searches, Tasks and Outputs are the refs m1…, s1…, t1… and r1….
 	Mails    []MailRef `json:"mails,omitempty"`
 	Searches []Search  `json:"searches,omitempty"`
 	Tasks    []TaskRef `json:"tasks,omitempty"`
+	Outputs  []Output  `json:"outputs,omitempty"`
+	// Refs holds the refs that actions hand out, by their prefix.
+	Refs map[string][]string `json:"refs,omitempty"`
 	// Versions holds, for each note that the task knows, the version it saw.
 	Versions map[string]string `json:"note_versions,omitempty"`
 	// Seen holds the digest of each address and URL that the task has read.
-	Seen map[string]Sight `json:"seen,omitempty"`
+	Seen map[string]Provenance `json:"seen,omitempty"`
 }
 
-// Sight is how a task came by an address or a URL. A greater one allows more.
-type Sight int
+// Provenance is how a task came by an address or a URL. A greater one allows more.
+type Provenance int
 
-// The ways to have seen something.
+// The ways to have come by something.
 const (
-	Unseen Sight = iota
+	Unseen Provenance = iota
 	InMaterial
-	// Linked is a URL on a page of the request's, on that page's host.
+	// Linked is a URL on a page that the owner named, on that page's host.
 	Linked
-	InRequest
+	// Typed is a URL in the owner's own words.
+	Typed
 )
 
 // Clone returns a copy whose lists and maps can be changed freely.
 func (c Context) Clone() Context {
 	c.Material, c.FailedFetches = slices.Clone(c.Material), append([]string{}, c.FailedFetches...)
 	c.Mails, c.Searches, c.Tasks = slices.Clone(c.Mails), slices.Clone(c.Searches), slices.Clone(c.Tasks)
+	c.Outputs, c.Refs = slices.Clone(c.Outputs), maps.Clone(c.Refs)
 	c.Versions, c.Seen = maps.Clone(c.Versions), maps.Clone(c.Seen)
 	return c
 }
@@ -58,6 +62,8 @@ const (
 	AttachmentSource SourceKind = "attachment"
 	URLSource        SourceKind = "page"
 	FileSource       SourceKind = "file"
+	// OutputSource is the result of a call.
+	OutputSource SourceKind = "result"
 	// TaskList is the open tasks; Thread and Overview follow the request.
 	TaskList SourceKind = "open tasks"
 	Thread   SourceKind = "earlier mail"
@@ -94,7 +100,7 @@ type Material struct {
 	Digest string   `json:"digest"`
 	Images []string `json:"images,omitempty"`
 	Tokens int      `json:"tokens"`
-	// Version and Pages are a note's: the one that this is a page of, and its length.
+	// For a page of a note, Version is the note's version and Pages its number of pages.
 	Version string `json:"version,omitempty"`
 	Pages   int    `json:"pages,omitempty"`
 	// Stale is set once the task has slept, so that it may look again.
@@ -142,6 +148,8 @@ type Letter struct {
 	Cc     string    `json:"cc,omitempty"`
 	Date   time.Time `json:"date"`
 	Text   string    `json:"text"`
+	// Remarks say what the reader left out of Text, or had to guess.
+	Remarks []string `json:"remarks,omitempty"`
 	// Long is set when Text holds only the beginning, or nothing.
 	Long  bool   `json:"long,omitempty"`
 	Files []Part `json:"files,omitempty"`
@@ -158,62 +166,29 @@ type Part struct {
 // Search is a mail search and, once it has run, everything it matched.
 type Search struct {
 	Query MailQuery `json:"query"`
-	Place Place     `json:"place,omitzero"`
-	Count int       `json:"count"`
+	Ran   bool      `json:"ran,omitempty"`
+	// Places holds the matches, folder by folder. They are what a move or a mark acts on.
+	Places []Place `json:"places,omitempty"`
+	Count  int     `json:"count"`
+}
+
+// Output is the whole result of a call. Its text and images are in the ledger
+// under their digests.
+type Output struct {
+	Action string `json:"action"`
+	// Call is the fingerprint of the call that gave it.
+	Call   string   `json:"call"`
+	Digest string   `json:"digest"`
+	Images []string `json:"images,omitempty"`
+	// Computed says that the model chose what the text holds, so that an address
+	// or a URL in it does not count as read.
+	Computed bool `json:"computed,omitempty"`
 }
 
 // TaskRef is another task that this one has been shown.
 type TaskRef struct { //nolint:revive // it is named to stand beside MailRef
 	ID      ID     `json:"id"`
 	Subject string `json:"subject"`
-}
-
-// index returns the position in a list of n that ref names, as "m2" names 1.
-func index(ref, prefix string, n int) (int, bool) {
-	digits, ok := strings.CutPrefix(ref, prefix)
-	i, err := strconv.Atoi(digits)
-	return i - 1, ok && err == nil && i >= 1 && i <= n && digits == strconv.Itoa(i)
-}
-
-// MailIndex resolves a ref such as m2.
-func (c Context) MailIndex(ref string) (int, bool) { return index(ref, "m", len(c.Mails)) }
-
-// PartIndex resolves a ref such as m2.1 to its mail and its suffix.
-func (c Context) PartIndex(ref string) (int, string, bool) {
-	mail, rest, _ := strings.Cut(ref, ".")
-	i, ok := c.MailIndex(mail)
-	return i, "." + rest, ok && slices.Contains(c.Mails[i].Parts, "."+rest)
-}
-
-// SearchIndex resolves a ref such as s1. A search counts once it has run.
-func (c Context) SearchIndex(ref string) (int, bool) {
-	i, ok := index(ref, "s", len(c.Searches))
-	return i, ok && c.Searches[i].Place.Folder != ""
-}
-
-// TaskIndex resolves a ref such as t1.
-func (c Context) TaskIndex(ref string) (int, bool) { return index(ref, "t", len(c.Tasks)) }
-
-// AddMail returns the ref of mail, handing out the next one if it has none.
-func (c *Context) AddMail(mail MailRef) string {
-	i := slices.IndexFunc(c.Mails, func(m MailRef) bool {
-		return mail.Letter != "" && m.Letter == mail.Letter || mail.Place.UIDs != "" && m.Place == mail.Place
-	})
-	if i < 0 {
-		i = len(c.Mails)
-		c.Mails = append(c.Mails, mail)
-	} else if mail.Asks { // a search may have listed it before it reached the task
-		c.Mails[i] = mail
-	}
-	return "m" + strconv.Itoa(i+1)
-}
-
-// AddTask returns the ref of a task, handing out the next one if it has none.
-func (c *Context) AddTask(other TaskRef) string {
-	if !slices.Contains(c.Tasks, other) {
-		c.Tasks = append(c.Tasks, other)
-	}
-	return "t" + strconv.Itoa(slices.Index(c.Tasks, other)+1)
 }
 
 // SawVersion records the version of a note that the task now knows.
@@ -237,12 +212,14 @@ func (c *Context) SawNotes() {
 }
 
 // See records an address or a URL, given in its canonical form.
-func (c *Context) See(value string, how Sight) {
+func (c *Context) See(value string, how Provenance) {
 	if c.Seen == nil {
-		c.Seen = map[string]Sight{}
+		c.Seen = map[string]Provenance{}
 	}
-	c.Seen[Digest(value)] = max(how, c.SightOf(value))
+	c.Seen[Digest(value)] = max(how, c.Seen[Digest(value)])
 }
 
-// SightOf says how the task came by an address or a URL.
-func (c Context) SightOf(value string) Sight { return c.Seen[Digest(value)] }
+// ProvenanceOf says how the task came by an address or a URL.
+func (c Context) ProvenanceOf(value string) Provenance {
+	return max(c.Seen[Digest(value)], c.provenanceInFormat1(value))
+}

@@ -44,3 +44,16 @@ func TestABadCronLineSaysWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestAScheduleIsSaidInWords(t *testing.T) {
+	for line, want := range map[string]string{
+		"0 8 * * 1":      "at 08:00 every Monday",
+		"30 7,19 * * *":  "at 07:30, 19:30 every day",
+		"*/15 * * * *":   "96 times a day, from 00:00 to 23:45, every day",
+		"0 9 1,15 1,7 *": "at 09:00 on day 1, 15 of the month, in January, July",
+	} {
+		if got := (task.Recurrence{Cron: line}).InWords(); got != want {
+			t.Errorf("%s is %q, want %q", line, got, want)
+		}
+	}
+}

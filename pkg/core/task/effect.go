@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -15,6 +16,24 @@ type Effect interface{ effect() }
 type (
 	// Think calls the phase's model.
 	Think struct{}
+
+	// Prepare has each of a response's calls checked and described. It is an
+	// effect of its own so that the response is stored first.
+	Prepare struct {
+		Response Response `json:"response"`
+	}
+
+	// Call performs one action of the list in package action.
+	Call struct {
+		// ID is the same each time that this very call is tried.
+		ID     string `json:"id,omitempty"`
+		Action string `json:"action"`
+		// Job is the action's own record of what to do.
+		Job  json.RawMessage `json:"job"`
+		Need Need            `json:"need"`
+		// Asked is set on a read that waits for the owner's yes.
+		Asked bool `json:"asked,omitempty"`
+	}
 
 	// Read gathers material. A Quiet read is code's own and counts as no progress.
 	Read struct {
@@ -63,11 +82,11 @@ type (
 
 	// Move moves the mail of one ref; with Delete, to Trash.
 	Move struct {
-		Ref    string `json:"ref"`
-		Place  Place  `json:"place"`
-		Count  int    `json:"count"`
-		Folder string `json:"folder"`
-		Delete bool   `json:"delete,omitempty"`
+		Ref    string  `json:"ref"`
+		Places []Place `json:"places"`
+		Count  int     `json:"count"`
+		Folder string  `json:"folder"`
+		Delete bool    `json:"delete,omitempty"`
 	}
 
 	// Flag marks the mails that the task answers, or with Only, that mail.
@@ -108,6 +127,8 @@ type (
 	Quota struct {
 		Key string `json:"key"`
 		Max int    `json:"max"`
+		// For tells apart the places of one task. With none, a task takes one at most.
+		For string `json:"for,omitempty"`
 	}
 
 	// Checkpoint delivers the task's continuation.
@@ -169,6 +190,8 @@ type (
 )
 
 func (Think) effect()      {}
+func (Prepare) effect()    {}
+func (Call) effect()       {}
 func (Read) effect()       {}
 func (WriteNote) effect()  {}
 func (Measure) effect()    {}
@@ -193,6 +216,22 @@ func (Cancel) effect()     {}
 func (Tune) effect()       {}
 func (Conclude) effect()   {}
 func (Route) effect()      {}
+
+// JobOf encodes a call's job with sorted keys, as a continuation gives it back.
+func JobOf[Job any](job Job) json.RawMessage {
+	data, err := json.Marshal(struct{ Job Job }{job})
+	if err == nil {
+		data, _, err = canonical(data)
+	}
+	var sorted struct{ Job json.RawMessage }
+	if err := cmp.Or(err, json.Unmarshal(data, &sorted)); err != nil {
+		panic(err) // a job is plain data
+	}
+	return sorted.Job
+}
+
+// Fingerprint is the same for two calls that do the same.
+func (c Call) Fingerprint() string { return Digest(c.Action, string(c.Job)) }
 
 // Awaited is what a parked task waits for, besides its time.
 type Awaited string

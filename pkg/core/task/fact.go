@@ -19,6 +19,7 @@ const (
 	ActMove       = Act(plan.MailMoved)
 	ActDeleteMail = Act(plan.MailDeleted)
 	ActRun        = Act(plan.CommandPassed)
+	ActAction     = Act(plan.ActionDone)
 
 	ActRead       Act = "read"
 	ActDeleteNote Act = "note_deleted"
@@ -50,7 +51,7 @@ func (a Act) words() (did, do string) {
 		ActReport: {"reported to", "report to"}, ActWake: {"woke:", "wait"},
 		ActCall: {"answered", "use the response"}, ActStatus: {"went to", "set status"},
 		ActGate: {"passed gate", "pass gate"}, ActPlan: {"accepted the plan", "accept the plan"},
-		ActClose: {"closed the plan", "close the plan"},
+		ActClose: {"closed the plan", "close the plan"}, ActAction: {"did", "do"},
 	}[a]
 	return w[0], w[1]
 }
@@ -78,6 +79,12 @@ type Fact struct {
 	Also   []string `json:"also,omitempty"`
 	Detail string   `json:"detail,omitempty"`
 	Count  int      `json:"count,omitempty"`
+	// Thing names what was changed; see Need.
+	Thing string `json:"thing,omitempty"`
+	// Words is an action's own line for the receipt.
+	Words string `json:"words,omitempty"`
+	// Undo holds the calls that would take the change back.
+	Undo []Call `json:"undo,omitempty"`
 	// Mail and Digest are a mail's ID and fingerprint, and Quote is what
 	// memory/start was given.
 	Mail   string `json:"mail,omitempty"`
@@ -92,6 +99,9 @@ type Fact struct {
 }
 
 func (f Fact) String() string {
+	if f.Words != "" {
+		return f.Words
+	}
 	did, do := f.Act.words()
 	if f.Result == Skipped {
 		did = "skipped: " + do
@@ -107,7 +117,10 @@ func (f Fact) String() string {
 
 // Changed reports whether the fact is a change to the world.
 func (f Fact) Changed() bool {
-	changes := []Act{ActSend, ActDraft, ActWriteNote, ActDeleteNote, ActWriteFile, ActMove, ActDeleteMail, ActRun, ActSchedule, ActCancel}
+	changes := []Act{
+		ActSend, ActDraft, ActWriteNote, ActDeleteNote, ActWriteFile, ActMove, ActDeleteMail,
+		ActRun, ActSchedule, ActCancel, ActAction,
+	}
 	return f.Result == Done && slices.Contains(changes, f.Act)
 }
 
@@ -145,7 +158,8 @@ func (t Task) Unreceipted() []Fact {
 func (t Task) Actions() (actions []plan.Action) {
 	for _, f := range t.Facts {
 		if f.Changed() {
-			actions = append(actions, plan.Action{Kind: plan.ProofKind(f.Act), Targets: append([]string{f.Target}, f.Also...)})
+			targets := append([]string{f.Target}, f.Also...)
+			actions = append(actions, plan.Action{Kind: plan.ProofKind(f.Act), Targets: targets})
 		}
 	}
 	return actions
@@ -158,15 +172,24 @@ func (t Task) WroteTo(address string) bool {
 
 // HasRead reports whether the task has read the named ref, key, path or URL.
 func (t Task) HasRead(name string) bool {
-	return slices.ContainsFunc(t.Facts, func(f Fact) bool { return f.Act == ActRead && f.Result == Done && slices.Contains(f.Also, name) })
+	return slices.ContainsFunc(t.Facts, func(f Fact) bool { return f.Reads(name) })
 }
 
-// Count adds up the Count of the facts of the given acts that were done.
-func (t Task) Count(acts ...Act) (n int) {
-	for _, f := range t.Facts {
-		if f.Result == Done && slices.Contains(acts, f.Act) {
-			n += f.Count
-		}
+// Reads reports whether the fact is a successful read of the named ref, key, path or URL.
+func (f Fact) Reads(name string) bool {
+	return f.Act == ActRead && f.Result == Done && slices.Contains(f.Also, name)
+}
+
+// Undoing returns the calls that would take back the task's changes, the latest change first.
+func (t Task) Undoing() (calls []Call) {
+	for _, f := range slices.Backward(t.Facts) {
+		calls = append(calls, f.Undo...)
 	}
-	return n
+	return calls
+}
+
+// HoldsPage reports whether the task has fetched a URL since it last woke. Any
+// page of it can then be read with no further request.
+func (t Task) HoldsPage(url string) bool {
+	return slices.ContainsFunc(t.SinceWaking(), func(f Fact) bool { return f.Reads(url) })
 }

@@ -70,8 +70,8 @@ func (k Key) Open(data []byte) (t Task, err error) {
 		return t, errors.New("not a continuation: it has no task_id")
 	case len(k) == 0 || !hmac.Equal([]byte(signature), []byte(k.sign(unsigned))):
 		return t, ErrForged
-	case t.Version != Version:
-		return t, fmt.Errorf("the continuation has format %d, and this Envoy reads format %d", t.Version, Version)
+	case t.Version > Version:
+		return t, fmt.Errorf("the continuation has format %d, and this Envoy reads formats up to %d", t.Version, Version)
 	}
 	return t, err
 }

@@ -64,8 +64,20 @@ func TestAContinuationOfFormat1OpensWhole(t *testing.T) {
 	}
 	want := decoded(t, stored(t))
 	delete(want, "signature")
+	want["version"] = float64(task.Version)
+	first := func(list any) map[string]any { return list.([]any)[0].(map[string]any) }
+	moved := []map[string]any{first(want["searches"]), first(want["queued_moves"])}
+	for _, effect := range want["todo"].([]any) {
+		if move, ok := effect.(map[string]any)["Move"]; ok {
+			moved = append(moved, move.(map[string]any))
+		}
+	}
+	for _, object := range moved {
+		object["places"] = []any{object["place"]}
+		delete(object, "place")
+	}
 	within(t, "task", want, decoded(t, again))
-	if len(opened.Todo) != 25 || opened.SightOf("bob@example.net") != task.InMaterial {
+	if len(opened.Todo) != 25 || opened.ProvenanceOf("bob@example.net") != task.InMaterial {
 		t.Errorf("it has %d effects and has seen %v", len(opened.Todo), opened.Seen)
 	}
 }
@@ -147,7 +159,7 @@ func TestOnlyTheSealingKeyOpens(t *testing.T) {
 
 func TestWhatIsNoContinuationOfThisFormatIsNamed(t *testing.T) {
 	later, _ := task.Key(keyText).Seal(task.Task{Version: task.Version + 1, ID: "t"})
-	for data, want := range map[string]string{"": "not a continuation", "null": "no task_id", "[]": "not a continuation", "{}": "no task_id", string(later): "has format 2"} {
+	for data, want := range map[string]string{"": "not a continuation", "null": "no task_id", "[]": "not a continuation", "{}": "no task_id", string(later): "has format 3"} {
 		if _, err := task.Key(keyText).Open([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: %v, want %q", data, err, want)
 		}

@@ -39,6 +39,8 @@ const upkeep = Changes | Light | Housekeeping
 
 var kinds = []Kind{
 	{"Think", "call the model", 0, Think{}},
+	{"Prepare", "check the calls", Free, Prepare{}},
+	{"Call", "call an action", Changes, Call{}},
 	{"Read", "read", 0, Read{}},
 	{"WriteNote", "write a note", Changes, WriteNote{}},
 	{"Measure", "measure a file", Changes, Measure{}},
@@ -91,10 +93,14 @@ func KindOf(e Effect) Kind {
 	return Kind{Name: unknown.Name, Words: "do something that needs a newer Envoy"}
 }
 
-// Has reports whether an effect has a trait. A read that code makes by itself is free.
+// Has reports whether an effect has a trait. A read that code makes by itself is
+// free, and a call that only reads changes nothing.
 func Has(e Effect, trait Traits) bool {
 	if read, ok := e.(Read); ok && read.Quiet && trait == Free {
 		return true
+	}
+	if call, ok := e.(Call); ok && call.Need.Class == Reads {
+		return false
 	}
 	return KindOf(e).Traits&trait != 0
 }

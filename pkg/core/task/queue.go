@@ -54,3 +54,10 @@ func (q *Queue) UnmarshalJSON(data []byte) error {
 	}
 	return nil
 }
+
+// IsFreeRead reports whether an effect only reads, and needed no yes.
+func IsFreeRead(e Effect) bool {
+	read, isRead := e.(Read)
+	call, _ := e.(Call)
+	return isRead && !read.Asked || call.Need.Class == Reads && !call.Asked
+}

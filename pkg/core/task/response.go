@@ -9,45 +9,47 @@ import (
 
 // Response is the model's answer, and the source of every EnvoyResponse
 // schema. A model writes fields in this order, so it thinks before it acts.
-// The descriptions are sent with every call: each word has to earn its place.
+// The prompt says what the fields mean, since some servers never show the schema.
 type Response struct {
-	WorkingNote string      `json:"working_note" jsonschema:"Replaces your scratch pad; empty keeps it"`
-	BundleKey   *string     `json:"bundle_key" jsonschema:"A note to keep loaded with all that it links to; null keeps, empty clears"`
-	Assessment  *Assessment `json:"assessment" jsonschema:"Null outside triage"`
+	WorkingNote string      `json:"working_note"`
+	BundleKey   *string     `json:"bundle_key"`
+	Assessment  *Assessment `json:"assessment"`
 
-	Plan        *plan.Draft       `json:"plan" jsonschema:"Null keeps the plan; a new one revises it"`
-	StepUpdates []plan.StepUpdate `json:"step_updates" jsonschema:"Writes are allowed once a step is doing or done"`
+	Plan        *plan.Draft       `json:"plan"`
+	StepUpdates []plan.StepUpdate `json:"step_updates"`
 
 	ReadNotes       []string    `json:"read_notes"`
 	SearchNotes     []string    `json:"search_notes"`
-	FetchEmails     []string    `json:"fetch_emails" jsonschema:"Refs such as m2; a later page is m2#2 or s1#2"`
-	SearchEmails    []MailQuery `json:"search_emails" jsonschema:"One folder each, by default the inbox. Empty or false matches anything. Text fields match a substring, names too; text covers subject and body. Dates are YYYY-MM-DD"`
-	ReadAttachments []string    `json:"read_attachments" jsonschema:"Refs such as m1.1"`
+	FetchEmails     []string    `json:"fetch_emails"`
+	SearchEmails    []MailQuery `json:"search_emails"`
+	ReadAttachments []string    `json:"read_attachments"`
 	FetchURLs       []string    `json:"fetch_urls"`
 	ReadFiles       []string    `json:"read_files"`
 
-	WriteNotes   []NoteWrite `json:"write_notes" jsonschema:"Read a note before replacing it; append needs no read, and makes a missing note"`
+	WriteNotes   []NoteWrite `json:"write_notes"`
 	DeleteNotes  []string    `json:"delete_notes"`
 	WriteFiles   []FileWrite `json:"write_files"`
-	SendEmails   []MailWrite `json:"send_emails" jsonschema:"Empty to, subject and in_reply_to answer the request"`
-	MoveEmails   []MailMove  `json:"move_emails" jsonschema:"Done when the task ends; s1 is every match of that search, on all pages; folders are made as needed"`
+	SendEmails   []MailWrite `json:"send_emails"`
+	MoveEmails   []MailMove  `json:"move_emails"`
 	DeleteEmails []string    `json:"delete_emails"`
 
-	Wait        *Wait       `json:"wait" jsonschema:"With status waiting: sleep until an RFC 3339 time, or until someone you wrote to replies"`
-	Schedule    *Recurrence `json:"schedule" jsonschema:"Recurring work: five-field cron in the zone of Now, and a self-contained request"`
-	CancelTasks []string    `json:"cancel_tasks"`
+	Wait        *Wait         `json:"wait"`
+	Schedule    *Recurrence   `json:"schedule"`
+	CancelTasks []string      `json:"cancel_tasks"`
+	Calls       []CallRequest `json:"calls"`
+	Urgent      bool          `json:"urgent"`
 
-	Close    *plan.Close `json:"close" jsonschema:"With complete, once there is a plan; this response's own actions count"`
-	Envelope *Envelope   `json:"envelope" jsonschema:"With status done: this phase's result"`
-	Status   string      `json:"status" jsonschema:"The next phase; see AVAILABLE PHASES"`
+	Close    *plan.Close `json:"close"`
+	Envelope *Envelope   `json:"envelope"`
+	Status   string      `json:"status"`
 }
 
 // Assessment decides whether a task needs a plan.
 type Assessment struct {
-	SeveralOutputs bool `json:"several_outputs" jsonschema:"Two or more things to produce besides the answer"`
-	DependentSteps bool `json:"dependent_steps" jsonschema:"Several stages, each needing the result of the last; reading, writing and then answering is one stage"`
-	OutwardAction  bool `json:"outward_action" jsonschema:"Mail to anyone but the owner"`
-	HasGuide       bool `json:"has_guide" jsonschema:"The owner asks you to follow written steps"`
+	SeveralOutputs bool `json:"several_outputs"`
+	DependentSteps bool `json:"dependent_steps"`
+	OutwardAction  bool `json:"outward_action"`
+	HasGuide       bool `json:"has_guide"`
 }
 
 // MailQuery is a search of one folder.
@@ -98,10 +100,17 @@ type MailWrite struct {
 	To        []string `json:"to"`
 	Cc        []string `json:"cc"`
 	Subject   string   `json:"subject"`
-	Body      string   `json:"body" jsonschema:"Markdown"`
-	InReplyTo string   `json:"in_reply_to" jsonschema:"A ref"`
-	Attach    []string `json:"attach" jsonschema:"m1.1, m2 (forwards it), file:PATH or note:KEY"`
+	Body      string   `json:"body"`
+	InReplyTo string   `json:"in_reply_to"`
+	Attach    []string `json:"attach"`
 	Draft     bool     `json:"draft"`
+	AsOwner   bool     `json:"as_owner"`
+}
+
+// CallRequest is a call as the model asks for it. Args is a JSON object.
+type CallRequest struct {
+	Action string `json:"action"`
+	Args   string `json:"args"`
 }
 
 // MailMove queues a move.
@@ -125,12 +134,13 @@ type Recurrence struct {
 // Envelope is an agent phase's result. Each kind's schema has the first three
 // fields and its own.
 type Envelope struct {
-	OK        bool     `json:"ok" jsonschema:"False only if you could not do the phase's work at all"`
-	Summary   string   `json:"summary" jsonschema:"What later phases and the owner need to know"`
-	Artifacts []string `json:"artifacts" jsonschema:"Paths of the files that you produced"`
+	OK        bool     `json:"ok"`
+	Summary   string   `json:"summary"`
+	Artifacts []string `json:"artifacts"`
 
 	Deliverables  []plan.Deliverable `json:"deliverables,omitempty"`
 	Steps         []plan.Step        `json:"steps,omitempty"`
+	Rules         []string           `json:"rules,omitempty"`
 	CommitMessage string             `json:"commit_message,omitempty"`
 	Findings      []Finding          `json:"findings,omitempty"`
 	Approved      bool               `json:"approved,omitempty"`
@@ -147,7 +157,7 @@ type Finding struct {
 type Claim struct {
 	Claim     string      `json:"claim"`
 	Status    ClaimStatus `json:"status"`
-	Citations []string    `json:"citations" jsonschema:"Refs, note keys, paths or URLs that you read"`
+	Citations []string    `json:"citations"`
 }
 
 // ClaimStatus is what the evidence says of a claim.

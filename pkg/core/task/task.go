@@ -14,9 +14,6 @@ import (
 	"envoy/pkg/core/plan"
 )
 
-// Version is the format of a stored task.
-const Version = 1
-
 // ID names a task. For a request it derives from the mail's identity.
 type ID string
 
@@ -27,6 +24,8 @@ type Role string
 const (
 	Owner Role = "owner"
 	Guest Role = "guest"
+	// Rule works for an owner on a stranger's mail, because a rule of theirs said so.
+	Rule Role = "rule"
 	// Unconfirmed is mail with an owner's From and no proof.
 	Unconfirmed Role = "unconfirmed"
 	// Notice is a mail from Envoy itself to an owner.
@@ -60,6 +59,8 @@ type Task struct {
 	Iterations  int      `json:"total_iterations"`
 	WorkingNote string   `json:"working_note"`
 	BundleKey   string   `json:"bundle_key"`
+	// Question is the latest question to the owner.
+	Question Asked `json:"question,omitzero"`
 	// Said is what the owner wrote in answer to questions.
 	Said []string `json:"said,omitempty"`
 	// Declined is what the latest question held, if the owner answered it with no yes.
@@ -90,21 +91,37 @@ type Task struct {
 	// Retried is the iteration at which a person gave the task a new allowance.
 	Retried int    `json:"retried_at_iteration,omitempty"`
 	Ending  Ending `json:"ending,omitempty"`
-	Reason  string `json:"reason,omitempty"`
+	// Urgent is set on a guest's task whose mail cannot wait for the digest.
+	Urgent bool   `json:"urgent,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Request is what code knows about a task's origin. The mail itself is m1.
 type Request struct {
 	// From is the requester, who gets the answer.
-	From    string `json:"from"`
+	From string `json:"from"`
+	// Name is the requester's name, if it is known.
+	Name    string `json:"name,omitempty"`
 	Subject string `json:"subject"`
+	// Copied are the other people that the request went to.
+	Copied []string `json:"copied,omitempty"`
 	// Folder is the watched folder that it came to.
 	Folder string `json:"folder,omitempty"`
 	// Proven and Automatic decide whether a guest may be answered.
 	Proven    bool `json:"proven,omitempty"`
 	Automatic bool `json:"automatic,omitempty"`
-	// Text is the request of a scheduled task, which has no mail of its own.
+	// Text is the request of a task that a schedule or a rule started.
 	Text string `json:"text,omitempty"`
+}
+
+// Asked is a question that went to an owner.
+type Asked struct {
+	// ID is the ID of its mail.
+	ID string `json:"id"`
+	// Text is its subject and plain text, which a reply is compared with.
+	Text string `json:"text,omitempty"`
+	// Offers is what the reply "always" would allow.
+	Offers Permissions `json:"offers,omitzero"`
 }
 
 // Pipeline is a task's progress through a pipeline, as it was when it started.
@@ -158,6 +175,10 @@ type Reply struct {
 	Kind ReplyKind `json:"kind"`
 	Mail MailRef   `json:"mail,omitzero"`
 	Text string    `json:"text,omitempty"`
+	// Names and Endings are what a decision may hold without saying anything: the
+	// owner's and Envoy's names, and the last lines of the owner's other mails.
+	Names   []string `json:"names,omitempty"`
+	Endings []string `json:"endings,omitempty"`
 	// Attached is set on a decision that came with files.
 	Attached bool `json:"attached,omitempty"`
 }

@@ -38,7 +38,6 @@ type Outgoing struct {
 	Calendar                        []byte     // an invitation or an answer to one, as an iCalendar object
 	CalendarMethod                  string     // the object's METHOD, such as REQUEST
 	Personal                        bool       // it goes as a person's own mail, so it is not marked as automatic
-	Draft                           bool       // the same as Personal
 }
 
 var (
@@ -108,7 +107,7 @@ func (o Outgoing) fields() ([]Field, error) {
 		{"Message-ID", formatIDs(o.ID)}, {"In-Reply-To", formatIDs(o.InReplyTo)},
 		{"References", formatIDs(append(slices.Clip(o.References), o.InReplyTo)...)}, {"MIME-Version", "1.0"},
 	}
-	if !o.Personal && !o.Draft {
+	if !o.Personal {
 		automatic := "auto-replied"
 		if o.InReplyTo == "" {
 			automatic = "auto-generated"

@@ -31,7 +31,7 @@ func (f *Fetcher) Describe(h message.Header, place task.Place) task.MailRef {
 func (f *Fetcher) LetterOf(m *message.Message, ref task.MailRef, short bool) task.Letter {
 	letter := task.Letter{
 		MailRef: ref, Sender: m.From.String(), To: list(m.To), Cc: list(m.Cc),
-		Date: m.Date, Text: m.Text, Files: parts("", m),
+		Date: m.Date, Text: m.Text, Remarks: m.Remarks, Files: parts("", m),
 	}
 	if len(m.To) == 1 && f.rules.IsSelf(m.To[0].Addr) {
 		letter.To = ""

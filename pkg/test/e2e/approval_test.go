@@ -12,10 +12,15 @@ import (
 	"envoy/pkg/test/testbed/world"
 )
 
+const (
+	namedOwner  = "Ada Lovelace <" + world.Owner + ">"
+	usualFooter = "\n-- \nAda Lovelace\nNo. 12, St James's Square"
+)
+
 // askedAboutBob starts a scene in which a mail to Bob waits for the owner's yes.
 func askedAboutBob(t *testing.T) scene {
 	s := newScene(t)
-	s.Ask("Lunch", "Ask "+bobAddress+" about Friday.")
+	s.Deliver(world.Mail{From: namedOwner, Subject: "Lunch", Body: "Ask " + bobAddress + " about Friday." + usualFooter})
 	s.play(mailBob)
 	s.sent("", 1)
 	return s
@@ -27,12 +32,12 @@ func TestYesFromAnyMailProgramSendsWhatWasHeld(t *testing.T) {
 	const quote = `<p>Reply <b>yes</b> or <b>no</b></p>`
 	for name, m := range map[string]world.Mail{
 		"phone":          {Body: "Yes\nSent from my iPhone\n\n> On 3 Jan 2027, at 09:00, Envoy <envoy@example.org> wrote:\n> Reply yes or no"},
-		"signature":      {Body: "OK!\n-- \nAda Lovelace\nNo. 12, St James's Square"},
+		"signature":      {Body: "OK!" + usualFooter},
 		"greeting below": {Body: "yes please\n\nBest,\nAda"},
 		"German":         {Subject: "AW: [EXTERN] %s", Body: "Ja, bitte.\n\nAm 03.01.2027 um 09:00 schrieb Envoy:\n> Reply yes or no"},
 		"Chinese":        {Subject: "回复：%s", Body: "好的。"},
 		"below a quote":  {Body: "On Sun, 3 Jan 2027 at 09:00, Envoy wrote:\n> Reply yes or no\n\nyes"},
-		"Outlook, plain": {Body: "Yes\n________________________________\nFrom: Envoy <envoy@example.org>\nSent: Sunday\nTo: Ada\nSubject: Go ahead?\n\nReply yes or no"},
+		"Outlook, plain": {Body: "Yes\n________________________________\nFrom: Envoy <envoy@example.org>\nSent: Sunday\nTo: Ada\nSubject: Go ahead? Lunch\n\nReply yes or no"},
 		"Gmail, HTML": {Header: html, Body: `<div dir="ltr">Oui, merci<br clear="all"></div><br><div class="gmail_quote"><div class="gmail_attr">Le dim. 3 janv. 2027 à 09:00, Envoy ` +
 			`&lt;<a href="mailto:envoy@example.org">envoy@example.org</a>&gt; a écrit&nbsp;:<br></div><blockquote>` + quote + `</blockquote></div>`},
 		"Apple, HTML": {Header: html, Body: `<body dir="auto">Yes&nbsp;<br id="lineBreakAtBeginningOfSignature"><div dir="ltr">Sent from my iPhone</div>` +
@@ -45,6 +50,7 @@ func TestYesFromAnyMailProgramSendsWhatWasHeld(t *testing.T) {
 			if m.Subject == "" {
 				m.Subject = "Re: %s"
 			}
+			m.From = namedOwner
 			m.Subject, m.Unproven = fmt.Sprintf(m.Subject, s.question().Subject), true
 			s.Deliver(m)
 			s.play()
@@ -178,17 +184,4 @@ func TestCorrectionComesWithWhatItCorrectsAndItsFiles(t *testing.T) {
 	s.decide("yes")
 	s.play()
 	s.Contains(string(s.sent(bobAddress, 1)[0].Attachments[0].Data), "Turn left.")
-}
-
-func TestReceiptSaysThatTextAfterAYesWasNotRead(t *testing.T) {
-	s := newScene(t)
-	for _, reply := range []string{"Yes.\n\nBest, Ada", "Yes.\n\nAnd book us a table too."} {
-		s.Ask("Lunch", "Ask bob@example.net about Friday.")
-		s.play(mailBob)
-		s.decide(reply)
-		s.play()
-	}
-	mails := s.sent(world.Owner, 4)
-	s.Lacks(mails[1].Text, "what followed the yes")
-	s.Contains(mails[3].Text, "what followed the yes")
 }

@@ -37,6 +37,10 @@ type aftermath struct {
 
 // play goes through the story, and calls disturb ahead of each act's runs.
 func (s crashStory) play(w *world.World, disturb func(act int)) (a aftermath) {
+	holds := func() bool { return true }
+	if s.arrange != nil {
+		holds = s.arrange(w)
+	}
 	w.Model.Handle(byTurn(s.turns))
 	var mu sync.Mutex
 	for i, act := range s.acts {
@@ -57,6 +61,9 @@ func (s crashStory) play(w *world.World, disturb func(act int)) (a aftermath) {
 				w.T.Fatalf("run %d of act %d: %+v, %v", runs, i, summary.Tasks, err)
 			}
 		}
+	}
+	if !holds() {
+		w.T.Errorf("the story %s did not have its effect", s.name)
 	}
 	a.lines, a.calls, a.sends = slices.Concat(mailLeft(w), filesLeft(w)), len(w.Model.Calls()), len(w.SentTo(""))
 	for i, line := range a.lines {

@@ -31,7 +31,7 @@ func TestOwnerWhomTheModelLeavesOutGetsAReport(t *testing.T) {
 	s, request := twoOwners(t)
 	s.Reply(request, world.Mail{From: world.Owner, Body: "Which dentist?"})
 	s.play(`{"send_emails": [{"to": ["bea@example.org"], "body": "Dr Osei."}], "status": "complete"}`)
-	s.Contains(s.sent(world.Owner, 1)[0].Text, "Your request is done.")
+	s.Contains(s.sent(world.Owner, 1)[0].Text, "without writing an answer")
 }
 
 func TestOwnerHearsThatAnotherCancelledTheirTask(t *testing.T) {

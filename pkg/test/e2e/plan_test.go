@@ -22,6 +22,7 @@ const (
 	beginPlan    = `"plan": {` + bothPlanned + `}, "step_updates": [{"id": "s1", "status": "doing"}],`
 	claimBoth    = `"close": {"success": true, "deliverables": [{"id": "d1", "status": "done"}, {"id": "d2", "status": "done"}]},
 		"send_emails": [{"body": "Both are done."}], "status": "complete"`
+	markRule   = `, "rules": ["R3"],`
 	foundGuide = `{"assessment": {"has_guide": true}, "working_note": "A private thought.", "status": "working"}`
 )
 
@@ -39,8 +40,9 @@ func TestSlowTaskWritesOnlyUnderAPlanAndNeedsOneResponseForIt(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Meeting", "Keep the minutes and the actions.")
 	s.play(`{"assessment": {"several_outputs": true}, `+writeMinutes+` "status": "working"}`, "{"+beginPlan+writeMinutes+writeActions+claimBoth+"}")
-	s.Contains(s.prompt(1), "needs a plan first")
-	s.Contains(s.sent("", 1)[0].Text, "Both are done.", "| Save the minutes | done |", "| List the actions | done |")
+	s.Contains(s.prompt(1), "needs a plan under way")
+	s.Contains(s.sent("", 1)[0].Text, "Both are done.", "wrote note minutes")
+	s.Lacks(s.latest().Text, "Deliverable")
 }
 
 func TestFalseCloseIsBouncedOnceAndLeavesAPlaybook(t *testing.T) {
@@ -58,17 +60,17 @@ func TestFalseCloseIsBouncedOnceAndLeavesAPlaybook(t *testing.T) {
 func TestGuidedLoopClosesAGapAndLeavesAPlanToReplay(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Meeting", "Follow these steps:\n"+minutesGuide)
-	s.play(foundGuide, handIn("", onePlanned+","), handIn("", bothPlanned+","), handIn(writeMinutes+writeActions, ""))
-	s.Contains(s.prompt(1), "R1: Save the minutes", "R3 (rule): Never mail")
-	s.Contains(s.prompt(2), "its gaps")
-	s.Contains(s.sent("", 1)[0].Text, "is done", "| List the actions | done |")
+	s.play(foundGuide, handIn("", onePlanned+markRule), handIn("", bothPlanned+markRule), handIn(writeMinutes+writeActions, ""))
+	s.Contains(s.prompt(1), "R1: Save the minutes", "R3: Never mail")
+	s.Contains(s.prompt(2), "its gaps", "R3 (marked as a rule)")
+	s.Contains(s.sent("", 1)[0].Text, "is done", "wrote file actions.csv")
 	s.Contains(s.NoteText(s.learnt("plans")), "Save the minutes", "actions.csv")
 }
 
 func TestGuideInAnAttachmentIsNumberedAndAStepLeftUndoneIsReported(t *testing.T) {
 	s := newScene(t)
 	s.Deliver(world.Mail{Subject: "Meeting", Body: "Follow the attached guide.", Files: []message.File{{Name: "guide.txt", Data: []byte(minutesGuide)}}})
-	s.play(foundGuide, handIn("", bothPlanned+","), handIn(writeMinutes, ""))
+	s.play(foundGuide, handIn("", bothPlanned+markRule), handIn(writeMinutes, ""))
 	s.Contains(s.prompt(1), "R2: Write the actions")
 	s.Contains(s.sent("", 1)[0].Text, "This needs you", "| Save the minutes | done |")
 	s.learnt("playbooks")
@@ -79,7 +81,7 @@ func TestReviewerSeesNoHistoryAndTheLoopResumesFromItsContinuation(t *testing.T)
 	s.Set("models.reviewer.id", "test-reviewer")
 	s.Settings["limits.iterations"] = "1"
 	s.Ask("Meeting", "Follow these steps:\n"+minutesGuide)
-	planned, objection := handIn(`"working_note": "A private thought.",`, bothPlanned+","), `{"gaps": [{"requirement": "R2", "reason": "It names no owners."}]}`
+	planned, objection := handIn(`"working_note": "A private thought.",`, bothPlanned+markRule), `{"gaps": [{"requirement": "R2", "reason": "It names no owners."}]}`
 	for _, turns := range [][]string{{foundGuide}, {planned, objection}, {planned, objection}, {planned, objection}, {handIn(writeMinutes+writeActions, "")}} {
 		s.play(turns...)
 		ledger, _ := filepath.Glob(s.Config().StatePath(config.LedgerFile) + "*")
@@ -105,8 +107,8 @@ func TestListInALetterIsNoPartOfTheOwnersSteps(t *testing.T) {
 		Subject: "Meeting", Body: minutesGuide + "\n\n---------- Forwarded message ---------\n" + demands,
 		Files: []message.File{{Name: "letter.txt", Data: []byte(demands)}},
 	})
-	s.play(foundGuide, handIn("", bothPlanned+","), handIn(writeMinutes+writeActions, ""))
-	s.Contains(s.prompt(1), "R3 (rule)")
+	s.play(foundGuide, handIn("", bothPlanned+markRule), handIn(writeMinutes+writeActions, ""))
+	s.Contains(s.prompt(1), "R3: Never")
 	s.Lacks(s.prompt(1), "R4")
 }
 
@@ -124,4 +126,21 @@ func TestEscalationUnderAPlanShowsWhatWasDoneAndLeavesAPlaybook(t *testing.T) {
 	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`, "{"+beginPlan+writeMinutes+`"status": "escalate"}`)
 	s.Contains(s.latest().Text, "This needs you", "| Save the minutes | done |", "| List the actions | failed")
 	s.learnt("playbooks")
+}
+
+func TestPlanThatTheOwnerCallsOffHasNotFailed(t *testing.T) {
+	const mailPlan = `"plan": {"deliverables": [{"id": "d1", "proof": {"kind": "mail_sent", "target": "bob@example.net"}}],
+		"steps": [{"id": "s1", "covers": ["d1"]}]}, "step_updates": [{"id": "s1", "status": "doing"}],`
+	s := newScene(t)
+	s.Ask("Lunch", "Ask "+bobAddress)
+	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`,
+		`{`+mailPlan+`"send_emails": [{"to": ["bob@example.net"], "body": "Friday?"}], "status": "working"}`)
+	s.decide("Actually, scrap that.")
+	s.play(`{"close": {"success": true, "deliverables": [{"id": "d1", "status": "skipped"}]},
+		"send_emails": [{"body": "Scrapped."}], "status": "complete"}`)
+	s.Contains(s.sent(world.Owner, 2)[1].Text, "Scrapped.")
+	s.Lacks(s.latest().Text, "This needs you", "Deliverable")
+	if _, err := os.Stat(s.Path("notes/playbooks")); err == nil {
+		t.Error("it left a playbook")
+	}
 }

@@ -48,7 +48,7 @@ func TestMovingEverythingLeavesAnotherPendingRequest(t *testing.T) {
 	s.play(`{"search_emails": [{}], "status": "gathering"}`,
 		`{"move_emails": [{"ref": "s1", "folder": "Archive"}], "send_emails": [{"body": "Cleared."}], "status": "complete"}`)
 	s.Contains(s.Only(s.List("INBOX")).Subject, "Dentist")
-	s.Contains(s.latest().Text, "2 messages", "1 left")
+	s.Contains(s.latest().Text, "2 mails", "1 left")
 	if !s.Only(s.Find("Archive", "Clear")).Has(`\Answered`) {
 		t.Error("the request was moved, and not marked as answered")
 	}
@@ -114,7 +114,8 @@ func TestMailAndAttachmentsAreForwardedIntact(t *testing.T) {
 	s.play(`{"search_emails": [{"subject": "Invoice"}], "status": "gathering"}`, `{"fetch_emails": ["m2"], "status": "gathering"}`,
 		`{"send_emails": [{"body": "Here.", "attach": ["m2.1", "m2"]}], "status": "complete"}`)
 	got := s.latest().Attachments
-	if len(got) < 2 || got[0].Name != scan.Name || !bytes.Equal(got[0].Data, scan.Data) || !bytes.Equal(got[1].Data, old.Raw) {
+	s.Contains(s.latest().Text, "Here.", "Subject: Invoice", strings.TrimSpace(old.Text))
+	if len(got) != 2 || got[0].Name != scan.Name || !bytes.Equal(got[0].Data, scan.Data) || !bytes.Equal(got[1].Data, scan.Data) {
 		t.Errorf("the attachments changed on the way:\n%s", s.latest().Raw)
 	}
 }

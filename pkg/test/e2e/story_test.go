@@ -22,6 +22,8 @@ type crashStory struct {
 	// turns holds the model's responses by the subject of the request.
 	turns map[string][]string
 	acts  []func(*world.World)
+	// arrange, if there is one, comes before the first act, and returns what must hold after the last.
+	arrange func(*world.World) func() bool
 	// shows is what the undisturbed story must leave behind.
 	shows []string
 }
@@ -61,6 +63,7 @@ var paperworkStory = crashStory{
 	name: "paperwork",
 	turns: map[string][]string{"Paperwork": {
 		`{"write_notes": [{"key": "log", "markdown": "Second entry.", "append": true}], "write_files": [{"path": "sums.csv", "content": "a,1\n", "append": true}],
+		  "calls": [{"action": "mark_emails", "args": "{\"ref\": \"m1\", \"read\": true}"}],
 		  "search_emails": [{"folder": "Archive"}], "status": "working"}`,
 		`{"move_emails": [{"ref": "s1", "folder": "Trash"}, {"ref": "m1", "folder": "Filed"}],
 		  "send_emails": [{"body": "Think it over.", "draft": true}, {"body": "Here are the sums.", "attach": ["file:sums.csv"]}], "status": "complete"}`,

@@ -73,7 +73,21 @@ func (w *World) Deliver(m Mail) Seen {
 }
 
 // Ask delivers a proven request of Owner's.
-func (w *World) Ask(subject, body string) Seen { return w.Deliver(Mail{Subject: subject, Body: body}) }
+func (w *World) Ask(subject, body string) Seen {
+	m := Mail{Subject: subject, Body: body}
+	if w.Thread != "" {
+		m.Header = map[string]string{"References": "<" + w.Thread + ">"}
+	}
+	return w.Deliver(m)
+}
+
+// Forget leaves the mail sent and the model calls made so far out of later counts.
+func (w *World) Forget() {
+	w.forgotten = len(w.Server.Sent())
+	w.Model.mu.Lock()
+	defer w.Model.mu.Unlock()
+	w.Model.calls = nil
+}
 
 // Reply answers a mail as a mail program would, quoting it below m's body.
 func (w *World) Reply(to Seen, m Mail) Seen {
@@ -109,7 +123,7 @@ func (w *World) parse(raw []byte) Seen {
 
 // SentTo returns what SMTP accepted for an address, or with "" for anyone.
 func (w *World) SentTo(address string) (all []Seen) {
-	for _, sent := range w.Server.Sent() {
+	for _, sent := range w.Server.Sent()[w.forgotten:] {
 		if address == "" || slices.Contains(sent.To, address) {
 			seen := w.parse(sent.Raw)
 			seen.Recipients = sent.To

@@ -49,9 +49,13 @@ type World struct {
 	Settings map[string]string
 	// DNS holds the TXT records that exist.
 	DNS map[string]string
+	// Thread is the Message-ID that Ask's requests refer to, if any.
+	Thread string
 
 	ahead atomic.Int64
 	mails int
+	// forgotten is how many sent mails SentTo leaves out.
+	forgotten int
 }
 
 // New returns a world on the in-process IMAP server.

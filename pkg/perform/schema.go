@@ -1,19 +1,20 @@
-package prompt
+package perform
 
 import (
 	"sync"
 
 	"envoy/pkg/core/phase"
 	"envoy/pkg/core/plan"
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 	"envoy/pkg/service/llm"
 )
 
-// Variant names one of the forms of the EnvoyResponse schema: guest, base,
+// variantFor names one of the forms of the EnvoyResponse schema: guest, base,
 // slow, or a kind of envelope.
-func Variant(t *task.Task, p phase.Phase) string {
+func variantFor(t *task.Task, p phase.Phase) string {
 	switch {
-	case t.Role != task.Owner:
+	case !policy.RightsOf(t.Role).ForOwner:
 		return "guest"
 	case t.Pipeline != nil:
 		return string(p.Envelope)
@@ -36,21 +37,28 @@ func Schema(variant string) *llm.Schema {
 	return schema.(func() *llm.Schema)()
 }
 
+// Variants lists the forms of the schema.
+func Variants() []string {
+	return []string{"guest", "base", "slow", "plain", "plan", "build", "review", "claims"}
+}
+
+// omitted lists the fields that a variant lacks.
 func omitted(variant string) []string {
 	planning := []string{"plan", "step_updates", "close"}
 	switch variant {
 	case "base":
-		return append(planning, "envelope")
+		return append(planning, "envelope", "urgent")
 	case "slow":
-		return []string{"assessment", "envelope"}
+		return []string{"assessment", "envelope", "urgent"}
 	case "guest":
-		return append(planning, "envelope", "assessment", "bundle_key", "search_emails", "fetch_urls", "read_files", "write_notes",
-			"delete_notes", "write_files", "delete_emails", "wait", "schedule", "cancel_tasks",
-			"send_emails.cc", "send_emails.in_reply_to", "send_emails.attach", "send_emails.draft")
+		return append(planning, "envelope", "assessment", "bundle_key", "search_emails", "fetch_urls", "read_files",
+			"write_notes", "delete_notes", "write_files", "delete_emails", "wait", "schedule", "cancel_tasks", "calls",
+			"send_emails.cc", "send_emails.in_reply_to", "send_emails.attach", "send_emails.draft", "send_emails.as_owner")
 	}
-	omit := append(planning, "assessment")
+	omit := append(planning, "assessment", "urgent")
 	for kind, fields := range map[phase.Envelope][]string{
-		phase.Plan: {"deliverables", "steps"}, phase.Build: {"commit_message"}, phase.Review: {"findings", "approved"}, phase.Claims: {"claims"},
+		phase.Plan: {"deliverables", "steps", "rules"}, phase.Build: {"commit_message"},
+		phase.Review: {"findings", "approved"}, phase.Claims: {"claims"},
 	} {
 		for _, field := range fields {
 			if string(kind) != variant {

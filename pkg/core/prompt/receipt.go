@@ -1,0 +1,72 @@
+package prompt
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"envoy/pkg/core/task"
+)
+
+// receiptLines is how many changes a receipt lists one by one.
+const receiptLines = 12
+
+// Receipt lists what was done since the last receipt. A change to memory/start
+// is quoted, since it steers every later task.
+func Receipt(t *task.Task) string {
+	facts := t.Unreceipted()
+	lines := distinct(mapped(facts, task.Fact.String))
+	if len(lines) > receiptLines {
+		lines = summedUp(facts)
+	}
+	parts := []string{titled("Envoy:", mapped(lines, func(done string) string {
+		return "- " + literal(strings.Join(strings.Fields(done), " "))
+	}))}
+	for _, f := range facts {
+		if f.Quote != "" {
+			parts = append(parts, "Every task will now see this, in "+literal(f.Target)+":", verbatim(f.Quote))
+		}
+	}
+	return paragraphs(parts...)
+}
+
+// summedUp gives one line for each kind of change, which still names all that was changed.
+func summedUp(facts []task.Fact) []string {
+	var kinds []string
+	alike := map[string][]task.Fact{}
+	for _, f := range facts {
+		kind := task.Fact{Act: f.Act, Result: f.Result, Words: f.Words}
+		if f.Act == task.ActMove || f.Act == task.ActDeleteMail || f.Result != task.Done {
+			kind.Target = f.Target
+		}
+		if alike[kind.String()] == nil {
+			kinds = append(kinds, kind.String())
+		}
+		alike[kind.String()] = append(alike[kind.String()], f)
+	}
+	return mapped(kinds, func(kind string) string {
+		group, count := alike[kind], 0
+		for _, f := range group {
+			count += f.Count
+		}
+		switch first := group[0]; {
+		case len(group) == 1:
+			return first.String()
+		case first.Act == task.ActMove || first.Act == task.ActDeleteMail:
+			return kind + ": " + task.Count(count, "mail")
+		case first.Words != "" || first.Result != task.Done:
+			return fmt.Sprintf("%s (%d times)", kind, len(group))
+		}
+		return kind + " " + strings.Join(distinct(mapped(group, func(f task.Fact) string { return f.Target })), ", ")
+	})
+}
+
+// distinct returns the lines in their order, each once.
+func distinct(lines []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(lines, func(one string) bool {
+		repeated := seen[one]
+		seen[one] = true
+		return repeated
+	})
+}
