@@ -35,6 +35,11 @@ func (w *World) Compose(m Mail) []byte {
 		"From": m.From, "To": Envoy, "Subject": mime.QEncoding.Encode("utf-8", m.Subject), "Date": w.Now().Add(-m.Age).Format(time.RFC1123Z),
 		"Message-ID": fmt.Sprintf("<mail-%d@example.org>", w.mails), "Content-Type": "text/plain; charset=utf-8", "MIME-Version": "1.0",
 	}
+	if w.ownMailbox && message.CanonicalAddress(m.From) == Owner {
+		header["To"] = PlusForm
+	} else if w.ownMailbox {
+		header["To"] = Owner
+	}
 	if !m.Unproven {
 		header["Authentication-Results"] = Receiver + "; dmarc=pass header.from=" + strings.TrimSuffix(m.From[strings.LastIndexByte(m.From, '@')+1:], ">")
 	}

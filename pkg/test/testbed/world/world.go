@@ -29,6 +29,7 @@ import (
 const (
 	Envoy    = "envoy@example.org"
 	Owner    = "ada@example.org"
+	PlusForm = "ada+envoy@example.org" // Envoy's address in the owner's own mailbox
 	Stranger = "sam@example.net"
 	Receiver = "mx.example.org"
 	APIKey   = "sk-world-secret-key"
@@ -52,8 +53,9 @@ type World struct {
 	// Thread is the Message-ID that Ask's requests refer to, if any.
 	Thread string
 
-	ahead atomic.Int64
-	mails int
+	ahead      atomic.Int64
+	mails      int
+	ownMailbox bool
 	// forgotten is how many sent mails SentTo leaves out.
 	forgotten int
 }
@@ -100,6 +102,19 @@ func At(t testing.TB, imapAddr string) *World {
 
 // Set gives a config key a string.
 func (w *World) Set(key, value string) { w.Settings[key] = fmt.Sprintf("%q", value) }
+
+// OwnMailbox makes the mailbox the owner's, as `envoy init --own-mailbox` does. From then on
+// the owner's mail goes to PlusForm by default, and anyone else's to Owner.
+func (w *World) OwnMailbox() {
+	w.ownMailbox = true
+	w.Set("address", PlusForm)
+	w.Set("trust.guests", "ignore")
+}
+
+// Rule writes a rule's note from two JSON objects, as a person would by hand.
+func (w *World) Rule(name, when, then string) {
+	w.WriteFile("notes/envoy/rules/"+name+".json", `{"when": `+when+`, "then": `+then+`}`)
+}
 
 // Path returns the path of a file in the world's folder.
 func (w *World) Path(name string) string { return filepath.Join(w.Dir, name) }
