@@ -22,6 +22,24 @@ linters:
           deny:
             - { pkg: envoy/cmd, desc: only main imports cmd }
             - { pkg: github.com/spf13/cobra, desc: only cmd parses flags }
+        core:
+          files: ["**/pkg/core/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - envoy/pkg/core
+            - envoy/pkg/mail/message
+            - envoy/pkg/store/jsonhtl
+            - envoy/pkg/store/names
+            - envoy/pkg/typo
+            - envoy/pkg/words
+            - github.com/bmatcuk/doublestar
+            - github.com/robfig/cron
+            - golang.org/x/text
+          deny:
+            - { pkg: os/exec, desc: the core is pure }
+            - { pkg: database/sql, desc: the core is pure }
+            - { pkg: net/http, desc: the core is pure }
         perform:
           files: ["**/pkg/perform/**", "**/pkg/action/**", "!$test"]
           deny:
