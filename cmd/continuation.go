@@ -32,7 +32,7 @@ func (a *App) resumeCommand() *cobra.Command {
 		Example: `  envoy resume
   envoy resume 3fa2c1d0           # wake a parked task now
   envoy resume continuation.eml   # take a task up from a file`,
-		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks(anyTask),
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
 			return a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
 				if len(args) == 0 {
@@ -108,7 +108,7 @@ func (a *App) inspectCommand() *cobra.Command {
 		Short:   "Show a continuation, and whether its signature holds",
 		Long:    "Show a continuation (.eml or .json), and whether its signature holds; exit 1 if not.\nA file needs no server. With no argument, list the tasks that have one.",
 		Example: "  envoy inspect-continuation saved.eml\n  envoy inspect-continuation 3fa2c1d0 --json",
-		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks(anyTask),
 		RunE: func(c *cobra.Command, args []string) error {
 			cfg, err := a.config()
 			var sealed []byte
@@ -172,10 +172,10 @@ func (a *App) inspect(cfg *config.Config, sealed []byte) error {
 func (a *App) printState(t task.Task, zone *time.Location) {
 	var material, next []string
 	for _, m := range t.Material {
-		material = append(material, m.String())
+		material = append(material, prompt.WithoutRefs(&t, m.String()))
 	}
 	for _, e := range t.Todo {
-		next = append(next, task.KindOf(e).Name)
+		next = append(next, task.KindOf(e).Words)
 	}
 	wait, waiting := t.Awaiting()
 	for _, f := range [][2]string{
@@ -189,7 +189,7 @@ func (a *App) printState(t task.Task, zone *time.Location) {
 		{"Material", brief(strings.Join(material, ", "), 400)},
 		{"Failed fetches", brief(strings.Join(t.FailedFetches, ", "), 400)},
 		{"Plan", strings.TrimSpace(t.Plan.Outline())},
-		{"Next", strings.Join(next, ", ")},
+		{"Next", strings.Join(slices.Compact(next), ", ")},
 	} {
 		a.field(f[0], f[1], plain)
 	}

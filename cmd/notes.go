@@ -50,7 +50,11 @@ func (a *App) notesCommand() *cobra.Command {
 			}),
 		a.noteCommand("restore KEY [REVISION]", "Bring back the last, or the named, earlier version", "envoy notes restore people/bo", cobra.RangeArgs(1, 2),
 			func(_ context.Context, store *notes.Store, args []string) error {
-				return store.Restore(args[0], strings.Join(args[1:], ""))
+				if err := store.Restore(args[0], strings.Join(args[1:], "")); err != nil {
+					return err
+				}
+				a.printf("Restored %s. The version that it replaced is in `envoy notes history`.\n", brief(args[0], 200))
+				return nil
 			}),
 		write, imports)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/app/config"
+	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/run"
@@ -165,8 +166,8 @@ func (a *App) describe(cfg *config.Config, step run.Step, withMail bool) (lines 
 	}
 	switch e := t.Todo[0].(type) {
 	case task.Send:
-		if text := either(e.Mail.Form == task.Question, a.held(cfg, t), e.Mail.Body); withMail && text != "" {
-			lines = append(lines, strings.Split(indent(text, "| "), "\n")...)
+		if withMail {
+			lines = append(lines, strings.Split(indent(a.mailText(cfg, t, e.Mail), "| "), "\n")...)
 		}
 	case task.Checkpoint:
 		lines = append(lines, a.paint(yellow, either(e.Parked, "parked, and waiting", "mailed itself a continuation")))
@@ -176,6 +177,20 @@ func (a *App) describe(cfg *config.Config, step run.Step, withMail bool) (lines 
 		lines = append(lines, a.paint(colour, brief(ending(step.Next), 200)))
 	}
 	return lines
+}
+
+// mailText is what a mail would say, code's own words included.
+func (a *App) mailText(cfg *config.Config, t *task.Task, m task.Mail) string {
+	switch {
+	case m.Form == task.Question:
+		question := prompt.Question{Task: t, Rules: cfg.Rules(), Now: a.Now().In(cfg.Zone), Exhibit: t.Request.Subject}
+		_, body := question.Write()
+		return body
+	case cfg.Rules().ToOwners(m):
+		body, footer := prompt.ToOwner(t, m)
+		return body + "\n\n" + footer
+	}
+	return m.Body
 }
 
 func (a *App) fact(f task.Fact) string {

@@ -22,14 +22,19 @@ import (
 )
 
 func (a *App) tasksCommand() *cobra.Command {
+	asks := func(row ledger.Row) bool { return row.Open && row.Question != "" }
+	isOpen := func(row ledger.Row) bool { return row.Open }
+	fellShort := func(row ledger.Row) bool { return !row.Open && row.Ending != task.Completed }
 	return group("tasks", "See and steer tasks", a.tasksListCommand(), a.tasksShowCommand(),
-		a.steerCommand("approve", "Say yes to a task's question", (*run.Runner).Approve),
-		a.steerCommand("reject", "Say no to a task's question", (*run.Runner).Reject),
-		a.steerCommand("cancel", "End an open task or a schedule", (*run.Runner).Abort),
-		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*run.Runner).Retry),
-		a.steerCommand("undo", "Take back a task's moves, marks, note changes and events", (*run.Runner).Undo),
+		a.steerCommand("approve", "Say yes to a task's question", (*run.Runner).Approve, asks),
+		a.steerCommand("reject", "Say no to a task's question", (*run.Runner).Reject, asks),
+		a.steerCommand("cancel", "End an open task or a schedule", (*run.Runner).Abort, isOpen),
+		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*run.Runner).Retry, fellShort),
+		a.steerCommand("undo", "Take back a task's moves, marks, note changes and events", (*run.Runner).Undo, anyTask),
 	)
 }
+
+func anyTask(ledger.Row) bool { return true }
 
 // reading lends out the ledger without the run lock. Before the first run it
 // is an empty one, so that looking creates nothing.
@@ -64,17 +69,24 @@ func findTask(l *ledger.Ledger, prefix string) (task.ID, error) {
 	return rows[0].ID, nil
 }
 
-func (a *App) completeTasks(_ *cobra.Command, args []string, prefix string) (ids []string, _ cobra.ShellCompDirective) {
-	if cfg, err := a.config(); err == nil && len(args) == 0 {
+// completeTasks offers the tasks that a command can be used on.
+func (a *App) completeTasks(fits func(ledger.Row) bool) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, prefix string) (ids []string, _ cobra.ShellCompDirective) {
+		cfg, err := a.config()
+		if err != nil || len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
 		_ = reading(cfg, func(l *ledger.Ledger) error {
 			rows, err := l.Matching(prefix)
 			for _, row := range rows {
-				ids = append(ids, string(row.ID)+"\t"+brief(row.Subject, 60))
+				if fits(row) {
+					ids = append(ids, string(row.ID)+"\t"+brief(row.Subject, 60))
+				}
 			}
 			return err
 		})
+		return ids, cobra.ShellCompDirectiveDefault
 	}
-	return ids, cobra.ShellCompDirectiveDefault
 }
 
 func (a *App) tasksListCommand() *cobra.Command {
@@ -121,10 +133,14 @@ func state(row ledger.Row, zone *time.Location) string {
 	return "in " + row.Phase
 }
 
-func (a *App) steerCommand(verb, short string, steer func(*run.Runner, context.Context, task.ID, string) (run.Summary, error)) *cobra.Command {
+// steerFunc does something to a task, with the owner's remark.
+type steerFunc func(*run.Runner, context.Context, task.ID, string) (run.Summary, error)
+
+func (a *App) steerCommand(verb, short string, steer steerFunc, fits func(ledger.Row) bool) *cobra.Command {
 	return a.listing(&cobra.Command{
 		Use: verb + " TASK [REMARK]", Short: short, Long: short + ", and carry on with it now.",
-		Example: "  envoy tasks " + verb + " 3fa2c1d0", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: a.completeTasks,
+		Example: "  envoy tasks " + verb + " 3fa2c1d0", Args: cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeTasks(fits),
 		RunE: a.configured(func(ctx context.Context, cfg *config.Config, args []string) error {
 			return a.withRunner(ctx, cfg, run.Options{}, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
 				id, err := findTask(r.Ledger, args[0])

@@ -28,7 +28,8 @@ func TestApproveSendsWhatShowDisplayedWithNoFurtherCall(t *testing.T) {
 	c.Contains(c.ok("tasks", "list", "--open"), id, "waits for approval")
 	shown := c.ok("tasks", "show", id)
 	c.Contains(shown, "to bo@example.net", "Can you come?")
-	c.Lacks(shown, "mailto:")
+	c.Lacks(shown, "mailto:", "running", "Await")
+	c.Contains(c.completions("tasks", "approve"), id)
 	_, errs := c.exits(1, "resume", id)
 	c.Contains(errs, "envoy tasks approve")
 	if len(c.SentTo("bo@example.net")) != 0 {
@@ -39,6 +40,28 @@ func TestApproveSendsWhatShowDisplayedWithNoFurtherCall(t *testing.T) {
 	c.Contains(c.Only(c.SentTo("bo@example.net")).Text, "Can you come?")
 	c.endedAs(task.Completed)
 	c.Contains(c.ok("tasks", "list", "--open"), "No tasks.")
+	c.Lacks(c.completions("tasks", "approve"), id)
+}
+
+func (c *cli) completions(args ...string) string {
+	out, _ := c.exits(0, append(append([]string{"__complete"}, args...), "")...)
+	return out
+}
+
+func TestShowGivesASearchWithItsWordsAndCount(t *testing.T) {
+	c := newCLI(t)
+	c.Deliver(world.Mail{From: world.Stranger, Subject: "Boiler service", Flags: []string{`\Seen`}})
+	id := c.begin("Find it", `{"search_emails": [{"subject": "boiler"}], "status": "gathering"}`, world.Say("Found."))
+	c.Contains(c.ok("tasks", "show", id), "1 mail (", "boiler")
+}
+
+func TestDryRunPrintsQuestionsAndEscalations(t *testing.T) {
+	c := newCLI(t)
+	c.Ask("Friday", "Ask bo@example.net.")
+	c.Model.Script(writeToBo)
+	c.Contains(c.ok("run", "--dry-run"), "Can you come?", "Reply **yes** or **no**")
+	c.Model.Script(`{"working_note": "No phone here.", "status": "escalate"}`)
+	c.Contains(c.ok("run", "--dry-run"), "This needs you", "No phone here.")
 }
 
 func TestRejectDropsTheMailAndPassesTheRemarkOn(t *testing.T) {

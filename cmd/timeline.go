@@ -20,7 +20,7 @@ func (a *App) tasksShowCommand() *cobra.Command {
 	c := a.listing(&cobra.Command{
 		Use: "show TASK", Short: "Show a task's timeline, or one iteration's exact prompt and response",
 		Example: "  envoy tasks show 3fa2c1d0\n  envoy tasks show 3fa2c1d0 --iteration 2",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeTasks,
+		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeTasks(anyTask),
 		RunE: a.configured(func(_ context.Context, cfg *config.Config, args []string) error {
 			return reading(cfg, func(l *ledger.Ledger) error {
 				id, err := findTask(l, args[0])
@@ -79,6 +79,9 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 	rows := make([]row, len(t.Visits))
 	for i, v := range t.Visits {
 		rows[i].Visit = v
+		if _, waiting := t.Awaiting(); waiting && v.Status == task.Running {
+			rows[i].Status = "waiting"
+		}
 	}
 	for _, c := range calls {
 		if !c.DryRun && c.Visit >= 0 && c.Visit < len(rows) {

@@ -30,18 +30,14 @@ func (s *sender) compose(ctx context.Context, step Step, m task.Mail) (out messa
 	}
 	if s.rules.ToOwners(m) && t.Role != task.Guest {
 		// Some providers replace a plus form in From, and the reply must still reach Envoy.
-		out.ReplyTo, out.Footer = cmp.Or(s.rules.SecretAddress(), s.rules.Address), footer(t, m)
+		out.ReplyTo = cmp.Or(s.rules.SecretAddress(), s.rules.Address)
+		out.Markdown, out.Footer = prompt.ToOwner(t, m)
 	} else if !m.Draft {
 		// A reply then names this mail even if a provider rewrites its Message-ID.
 		out.References = append(out.References, MessageID(s.config, m.ID))
 	}
-	switch {
-	case m.Form == task.Question:
+	if m.Form == task.Question {
 		return s.question(ctx, step, m, out), nil
-	case m.Form == task.Report && m.Closes == task.Completed:
-		out.Markdown, out.Footer = prompt.Unanswered(t)+"\n\n"+out.Footer, ""
-	case m.Form == task.Report && m.Body == "":
-		out.Markdown, out.Footer = out.Footer, ""
 	}
 	for _, attachment := range m.Attach {
 		if err := s.attach(ctx, t, attachment, &out); err != nil {
@@ -49,13 +45,6 @@ func (s *sender) compose(ctx context.Context, step Step, m task.Mail) (out messa
 		}
 	}
 	return out, nil
-}
-
-func footer(t *task.Task, m task.Mail) string {
-	if m.Closes == "" {
-		return prompt.Receipt(t)
-	}
-	return strings.TrimSpace(prompt.Report(t, m.Closes) + "\n\n" + prompt.Receipt(t))
 }
 
 // attach adds a frozen file to a mail. A whole mail is forwarded inline.

@@ -167,7 +167,8 @@ func (s *sender) sentLetter(t *task.Task, m task.Mail) task.Letter {
 		Sender: envoyAsSender, To: strings.Join(m.To, ", "), Cc: strings.Join(m.Cc, ", "),
 	}
 	if s.rules.ToOwners(m) {
-		letter.Text = strings.TrimSpace(m.Body + "\n\n" + footer(t, m))
+		body, footer := prompt.ToOwner(t, m)
+		letter.Text = strings.TrimSpace(body + "\n\n" + footer)
 	}
 	for i, a := range m.Attach {
 		if a.Source.Kind == task.MailSource {

@@ -77,7 +77,7 @@ func TestProposalsFollowTheEvidenceLintCleanAndCanBeUndone(t *testing.T) {
 		"another order": {trace(20, "triage composing"),
 			[]string{"Recommend composing first after the phase triage"}},
 		"two in a row": {trace(20, "triage gathering composing"),
-			[]string{"Add the phase gathering-and-composing"}},
+			[]string{"Recommend composing first after the phase gathering", "Add the phase gathering-and-composing"}},
 		"a pipeline's own": {trace(20, "triage explore-claims explore-answer"), nil},
 		"a removed phase":  {trace(20, "triage gone"), nil},
 	} {

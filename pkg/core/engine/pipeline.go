@@ -215,7 +215,7 @@ func (s *step) rejected(why, evidence string) {
 }
 
 // advance closes the running phase and begins the next, or ends the pipeline.
-func (s *step) advance(as task.Standing, detail string) {
+func (s *step) advance(as task.VisitStatus, detail string) {
 	s.closeVisit(as, detail)
 	if s.t.Pipeline.FeedbackFor == s.t.Phase {
 		s.t.Pipeline.FeedbackFor, s.t.Pipeline.Feedback = "", ""

@@ -93,7 +93,7 @@ func (s *step) enter(name string) {
 	}
 }
 
-func (s *step) closeVisit(as task.Standing, detail string) {
+func (s *step) closeVisit(as task.VisitStatus, detail string) {
 	if i := s.t.Visit(); i >= 0 {
 		s.t.Visits[i].Status, s.t.Visits[i].Detail = as, detail
 	}

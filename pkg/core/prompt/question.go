@@ -31,7 +31,7 @@ func (q Question) Write() (subject, body string) {
 	t := q.Task
 	wait, _ := task.First[task.Await](t.Todo)
 	topic := fmt.Sprintf("%s [%s]", line(task.WithoutSecrets(t.Request.Subject), 60), q.Secret)
-	links := fmt.Sprintf("[Yes](%s) · [No](%s)", q.link("yes"), q.link("no"))
+	links := q.links()
 	expiry := "No reply by " + date(wait.Until, q.Now.Location()) + " counts as a no."
 	switch {
 	case wait.For == task.ForConfirmation:
@@ -47,14 +47,23 @@ func (q Question) Write() (subject, body string) {
 	how := "Reply **yes** or **no**, or say what to change."
 	if offers := t.Question.Offers; offers.Len() > 0 {
 		how += " **Always** is a yes that also allows " + literal(offers.String()) + " from now on."
-		links += fmt.Sprintf(" · [Always](%s)", q.link("always"))
 	}
 	return "Go ahead? " + topic, paragraphs(q.Actions(), q.afterwards(), how, links, expiry)
 }
 
-func (q Question) link(answer string) string {
+// links lets the owner answer with a tap. A question that is not mailed has none.
+func (q Question) links() string {
+	if q.ReplyTo == "" {
+		return ""
+	}
+	answers := []string{"Yes", "No"}
+	if q.Task.Question.Offers.Len() > 0 {
+		answers = append(answers, "Always")
+	}
 	to := strings.ReplaceAll(url.QueryEscape(q.ReplyTo), "%40", "@") // web mail reads a bare plus as a space
-	return fmt.Sprintf("mailto:%s?subject=%s&body=%s", to, q.Secret, answer)
+	return strings.Join(mapped(answers, func(answer string) string {
+		return fmt.Sprintf("[%s](mailto:%s?subject=%s&body=%s)", answer, to, q.Secret, strings.ToLower(answer))
+	}), " · ")
 }
 
 func (q Question) summaries() string {

@@ -13,6 +13,21 @@ import (
 	"envoy/pkg/mail/message"
 )
 
+// ToOwner returns the text of a mail to an owner, and the footer that code puts under it.
+func ToOwner(t *task.Task, m task.Mail) (body, footer string) {
+	footer = Receipt(t)
+	if m.Closes != "" {
+		footer = paragraphs(Report(t, m.Closes), footer)
+	}
+	switch {
+	case m.Form != task.Report || m.Body != "":
+		return m.Body, footer
+	case m.Closes == task.Completed:
+		return paragraphs(unanswered(t), footer), ""
+	}
+	return footer, ""
+}
+
 // Report says how a task ended, as far as the model's own mail cannot be
 // trusted to: the reason for an escalation, the plan's close, the phases.
 func Report(t *task.Task, ending task.Ending) string {
@@ -42,10 +57,10 @@ func unread(t *task.Task) string {
 	return titled("This came meanwhile, and Envoy has not read it:", lines)
 }
 
-// Unanswered opens the mail about a task that completed with no answer of its own.
-func Unanswered(t *task.Task) string {
+// unanswered opens the mail about a task that completed with no answer of its own.
+func unanswered(t *task.Task) string {
 	if len(t.Unreceipted()) > 0 || t.Pipeline != nil {
-		return "Your request is done."
+		return "Envoy wrote no answer of its own. This is what it did."
 	}
 	return paragraphs("Envoy ended this request without writing an answer. Reply if you want one.", whereItStood(t))
 }

@@ -133,23 +133,23 @@ type Pipeline struct {
 	FeedbackFor string `json:"feedback_for,omitempty"`
 }
 
-// Standing is the state of a visit to a phase.
-type Standing string
+// VisitStatus is the state of a visit to a phase.
+type VisitStatus string
 
-// The standings of a visit.
+// The states of a visit.
 const (
-	Queued  Standing = "queued"
-	Running Standing = "running"
-	Success Standing = "success"
-	Fail    Standing = "fail"
-	Skip    Standing = "skipped"
+	Queued  VisitStatus = "queued"
+	Running VisitStatus = "running"
+	Success VisitStatus = "success"
+	Fail    VisitStatus = "fail"
+	Skip    VisitStatus = "skipped"
 )
 
 // Visit is one stay in a phase.
 type Visit struct {
-	Phase  string   `json:"phase"`
-	Status Standing `json:"status"`
-	Detail string   `json:"detail,omitempty"`
+	Phase  string      `json:"phase"`
+	Status VisitStatus `json:"status"`
+	Detail string      `json:"detail,omitempty"`
 	// Worked is the time spent on its effects, without the time between runs.
 	Worked time.Duration `json:"worked,omitempty"`
 }

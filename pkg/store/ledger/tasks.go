@@ -168,7 +168,7 @@ type Visit struct {
 	Task   task.ID
 	Ending task.Ending
 	Phase  string
-	Status task.Standing
+	Status task.VisitStatus
 }
 
 // Trace lists the visits of the owners' tasks that finished after a time,

@@ -37,13 +37,13 @@ func TestYesFromAnyMailProgramSendsWhatWasHeld(t *testing.T) {
 		"German":         {Subject: "AW: [EXTERN] %s", Body: "Ja, bitte.\n\nAm 03.01.2027 um 09:00 schrieb Envoy:\n> Reply yes or no"},
 		"Chinese":        {Subject: "回复：%s", Body: "好的。"},
 		"below a quote":  {Body: "On Sun, 3 Jan 2027 at 09:00, Envoy wrote:\n> Reply yes or no\n\nyes"},
-		"Outlook, plain": {Body: "Yes\n________________________________\nFrom: Envoy <envoy@example.org>\nSent: Sunday\nTo: Ada\nSubject: Go ahead? Lunch\n\nReply yes or no"},
+		"Outlook, plain": {Body: "Yes\n________________________________\nFrom: Envoy <envoy@example.org>\nSent: Sunday, January 3, 2027 9:00 AM\nTo: Ada\nSubject: Go ahead? Lunch\n\nReply yes or no"},
 		"Gmail, HTML": {Header: html, Body: `<div dir="ltr">Oui, merci<br clear="all"></div><br><div class="gmail_quote"><div class="gmail_attr">Le dim. 3 janv. 2027 à 09:00, Envoy ` +
 			`&lt;<a href="mailto:envoy@example.org">envoy@example.org</a>&gt; a écrit&nbsp;:<br></div><blockquote>` + quote + `</blockquote></div>`},
 		"Apple, HTML": {Header: html, Body: `<body dir="auto">Yes&nbsp;<br id="lineBreakAtBeginningOfSignature"><div dir="ltr">Sent from my iPhone</div>` +
 			`<div dir="ltr"><br><blockquote type="cite">On 3 Jan 2027, at 09:00, Envoy wrote:<br></blockquote></div><blockquote type="cite">` + quote + `</blockquote></body>`},
 		"Outlook, HTML": {Header: html, Body: `<style>p{margin:0}</style><div><b>YES</b></div><div><br></div><div id="Signature">Ada Lovelace</div><hr><div id="divRplyFwdMsg">` +
-			`<b>From:</b> Envoy &lt;envoy@example.org&gt;<br><b>Sent:</b> Sunday<br><b>Subject:</b> Go ahead?</div>` + quote},
+			`<b>From:</b> Envoy &lt;envoy@example.org&gt;<br><b>Sent:</b> Sunday, January 3, 2027 9:00 AM<br><b>Subject:</b> Go ahead?</div>` + quote},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := askedAboutBob(t)

@@ -104,7 +104,7 @@ func TestOptionalPhaseMayFailAndAnotherMayNot(t *testing.T) {
 	s.Pipeline("strict", "build", "rest")
 	s.Ask("[lenient] Go", "")
 	s.play()
-	s.Contains(s.latest().Text, "is done", "| style | fail", "| rest | success |")
+	s.Contains(s.latest().Text, "what it did", "| style | fail", "| rest | success |")
 	s.Ask("[strict] Go", "")
 	s.play()
 	s.Contains(s.latest().Text, "This needs you", "no compiler", "| build | fail", "| rest | skipped |")

@@ -63,7 +63,7 @@ func TestGuidedLoopClosesAGapAndLeavesAPlanToReplay(t *testing.T) {
 	s.play(foundGuide, handIn("", onePlanned+markRule), handIn("", bothPlanned+markRule), handIn(writeMinutes+writeActions, ""))
 	s.Contains(s.prompt(1), "R1: Save the minutes", "R3: Never mail")
 	s.Contains(s.prompt(2), "its gaps", "R3 (marked as a rule)")
-	s.Contains(s.sent("", 1)[0].Text, "is done", "wrote file actions.csv")
+	s.Contains(s.sent("", 1)[0].Text, "what it did", "wrote file actions.csv")
 	s.Contains(s.NoteText(s.learnt("plans")), "Save the minutes", "actions.csv")
 }
 
@@ -96,7 +96,7 @@ func TestReviewerSeesNoHistoryAndTheLoopResumesFromItsContinuation(t *testing.T)
 	}
 	s.Contains(s.prompt(3), "It names no owners.")
 	s.Contains(s.prompt(5), "RAISED AGAIN")
-	s.Contains(s.sent("", 1)[0].Text, "is done")
+	s.Contains(s.sent("", 1)[0].Text, "what it did")
 	s.Lacks(s.latest().Text, "It names no owners.", "CONTESTED")
 }
 

@@ -12,8 +12,8 @@ import (
 func TestChangeToThePhasesIsMailedWeeklyAtMostAndWaitsForAYes(t *testing.T) {
 	s := newScene(t)
 	s.Model.Handle(func(c world.Call) world.Answer {
-		if c.Phase == "triage" {
-			return world.Answer{Content: `{"status": "working"}`}
+		if next := map[string]string{"triage": "working", "working": "composing"}[c.Phase]; next != "" {
+			return world.Answer{Content: `{"status": "` + next + `"}`}
 		}
 		return world.Answer{Content: world.Say("Done.")}
 	})
@@ -42,10 +42,11 @@ func TestChangeToThePhasesIsMailedWeeklyAtMostAndWaitsForAYes(t *testing.T) {
 
 	s.Advance(6 * oneDay)
 	s.play()
-	s.Contains(s.question().Subject, "Recommend complete first")
+	s.Contains(s.question().Subject, "Recommend composing first")
 	s.decide("no")
 	s.play()
 	s.Advance(8 * oneDay)
 	s.play()
-	s.sent("", tune.Enough+2)
+	s.Lacks(s.question().Subject, "Recommend composing first")
+	s.sent("", tune.Enough+3)
 }

@@ -107,7 +107,7 @@ func TestOwnersReplyWakesTheTaskWithWhatItAnswers(t *testing.T) {
 func TestScheduleRunsOnceForMissedTimesUntilItIsCancelled(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Digest", "Every morning, tell me the news.")
-	s.play(`{"schedule": {"cron": "at 08:00 every day", "request": "Sum up the news."}, "send_emails": [{"body": "Set up."}], "status": "complete"}`)
+	s.play(`{"schedule": {"cron": "0 8 * * *", "request": "Sum up the news."}, "send_emails": [{"body": "Set up."}], "status": "complete"}`)
 	s.Contains(s.question().Text, "at 08:00 every day", "Sum up the news.", "08:00")
 	s.decide("yes")
 	s.play()
@@ -180,7 +180,7 @@ func TestDefaultWaitRunsFromTheYes(t *testing.T) {
 func TestScheduleCanBeCancelledInTheRunInWhichItIsDue(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Digest", "Every morning, tell me the news.")
-	s.play(`{"schedule": {"cron": "at 08:00 every day", "request": "Sum up the news."}, "status": "complete"}`)
+	s.play(`{"schedule": {"cron": "0 8 * * *", "request": "Sum up the news."}, "status": "complete"}`)
 	s.decide("yes")
 	s.play()
 	s.Advance(oneDay)
