@@ -7,26 +7,56 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"envoy/pkg/app/doctor"
 	"envoy/pkg/app/loopback"
 	"envoy/pkg/test/testbed"
 	"envoy/pkg/test/testbed/world"
 )
 
-func TestDoctorChangesNothingAndCallsNoModel(t *testing.T) {
+// newPatient returns an installation whose models give doctor's test call its right answer.
+func newPatient(t *testing.T) *cli {
 	c := newCLI(t)
+	answerWith(c, world.Answer{Content: world.Say("Marigold and lighthouse.")})
+	return c
+}
+
+func answerWith(c *cli, answer world.Answer) {
+	c.Model.Handle(func(world.Call) world.Answer { return answer })
+}
+
+func TestDoctorChangesNothing(t *testing.T) {
+	c := newPatient(t)
 	examine := func() {
 		c.Ask("Peru", "What is its capital?")
 		c.Config()
 		before := c.snapshot(".")
 		out := c.ok("doctor")
-		c.Contains(out, "ok   imap", "ok   smtp", "ok   phases", "full is test-full", "from "+world.Owner+" is proven")
+		c.Contains(out, "ok   imap", "ok   smtp", "ok   phases", "from "+world.Owner+" is proven")
 		c.unchanged(".", before)
 	}
 	examine()
-	c.Model.Script(world.Say("Lima."))
 	c.ok("run")
 	examine()
+}
+
+func TestDoctorCallsEachModelOnceAsATaskDoesAndSaysTheCost(t *testing.T) {
+	c := newPatient(t)
+	c.Set("models.nano.id", "test-mini")
+	c.Settings["models.full.prices"] = "{ input = 0, output = 100 }"
+	answerWith(c, world.Answer{Content: world.Say("marigold, lighthouse"), Tokens: 10_000})
+	c.Ask("Peru", "What is its capital?")
+	c.Contains(c.ok("doctor"), "ok   model     full is test-full", "cost $1.00")
+	c.ok("run")
+	calls := c.Model.Calls()
+	if len(calls) != 3 {
+		t.Fatalf("there were %d calls, want one for each of two models and one for the task", len(calls))
+	}
+	test, task := calls[1], calls[2]
+	c.Contains(test.Messages[0], task.Messages[0])
+	c.Contains(string(test.Body), gjson.GetBytes(task.Body, "response_format").Raw, "Current phase: triage")
+	c.Lacks(test.Prompt, "Peru")
 }
 
 func TestDoctorGivesEachFindingItsFix(t *testing.T) {
@@ -38,9 +68,16 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		fix    string
 	}{
 		"wrong password": {func(c *cli) { c.WriteFile("password", "wrong") }, "imap", doctor.Fail, "/password"},
-		"unknown model":  {func(c *cli) { c.Set("models.full.id", "gone") }, "model", doctor.Fail, "model"},
-		"missing key":    {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
-		"bad phase":      {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
+		"unknown model": {func(c *cli) { answerWith(c, world.Answer{Status: 404, Content: "model_not_found"}) },
+			"model", doctor.Fail, "model's id"},
+		"schema ignored": {func(c *cli) { answerWith(c, world.Answer{Content: "Marigold and lighthouse."}) },
+			"model", doctor.Fail, "structured outputs"},
+		"prompt cut": {func(c *cli) { answerWith(c, world.Answer{Status: 400, Content: "exceeds the context size"}) },
+			"model", doctor.Fail, "a context of"},
+		"message dropped": {func(c *cli) { answerWith(c, world.Answer{Content: world.Say("Lighthouse.")}) },
+			"model", doctor.Warn, "the whole prompt"},
+		"missing key": {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
+		"bad phase":   {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
 		"damaged ledger": {func(c *cli) { c.WriteFile("state/ledger.db", strings.Repeat("junk", 500)) }, "state",
 			doctor.Fail, "backup"},
 		"damaged key":   {func(c *cli) { c.WriteFile("state/signing.key", "junk") }, "state", doctor.Fail, "backup"},
@@ -92,7 +129,7 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newCLI(t)
+			c := newPatient(t)
 			want.spoil(c)
 			out, _ := c.exits(either(want.status == doctor.Fail, 1, 0), "doctor", "--json")
 			c.Lacks(out, tag)
@@ -106,7 +143,7 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 }
 
 func TestDoctorNamesAMissingConfigOrFolder(t *testing.T) {
-	c := newCLI(t)
+	c := newPatient(t)
 	out, _ := c.exits(1, "doctor", "--config", c.Path("none.toml"))
 	c.Contains(out, "fail config", "envoy init")
 	out, _ = c.exits(1, "doctor", "--folder", "Requests")
@@ -114,7 +151,7 @@ func TestDoctorNamesAMissingConfigOrFolder(t *testing.T) {
 }
 
 func TestDoctorAcceptsASecretHandedOverThroughItsGroup(t *testing.T) {
-	c := newCLI(t)
+	c := newPatient(t)
 	c.Must(os.Chmod(c.Path("key"), 0o440))
 	c.Contains(c.ok("doctor"), "other users can read")
 	if err := os.Chown(c.Path("key"), os.Getuid()+1, -1); err != nil {
@@ -124,14 +161,14 @@ func TestDoctorAcceptsASecretHandedOverThroughItsGroup(t *testing.T) {
 }
 
 func TestDoctorSaysWhereEventsAreSaved(t *testing.T) {
-	c := newCLI(t)
+	c := newPatient(t)
 	c.Set("calendar.url", testbed.StartRadicale(t).URL)
 	c.Set("calendar.username", "envoy")
 	c.Contains(c.ok("doctor"), "ok   calendar", "saved in envoy/work")
 }
 
 func TestDoctorSendsAMailRoundAndLeavesNone(t *testing.T) {
-	c := newCLI(t)
+	c := newPatient(t)
 	c.Contains(c.ok("doctor", "--send"), "ok   store", "ok   send", "came back")
 	c.Only(c.SentTo(world.Envoy))
 	for _, folder := range []string{"INBOX", "Trash", "Envoy/Waiting"} {
@@ -151,7 +188,7 @@ func TestDoctorSaysWhatWentWrongWithItsTestMail(t *testing.T) {
 		`but in the folder "INBOX"`: func(*cli) {},
 	} {
 		t.Run(want, func(t *testing.T) {
-			c := newCLI(t)
+			c := newPatient(t)
 			spoil(c)
 			folder := either(strings.Contains(want, "INBOX"), "Drafts", "INBOX")
 			out, _ := c.exits(1, "doctor", "--send", "--wait", "30ms", "--folder", folder)
@@ -162,7 +199,7 @@ func TestDoctorSaysWhatWentWrongWithItsTestMail(t *testing.T) {
 }
 
 func TestDoctorSaysWhatTheProviderChanges(t *testing.T) {
-	c := newCLI(t)
+	c := newPatient(t)
 	c.Settings["smtp.saves_sent"] = "true"
 	c.SMTP.Always("Reply-To:", testbed.Action{Swallow: true})
 	c.SMTP.Always("Message-ID:", testbed.Action{Replace: "Message-ID: <other@example.org>"})
@@ -171,7 +208,7 @@ func TestDoctorSaysWhatTheProviderChanges(t *testing.T) {
 
 func TestDoctorsReportHasTheFailureAndNothingPrivate(t *testing.T) {
 	const tag = "k3vq9x2m7hd4"
-	c := newCLI(t)
+	c := newPatient(t)
 	c.Set("trust.tag", tag)
 	c.Deliver(world.Mail{Subject: "Divorce", Unproven: true})
 	c.SMTP.Always("RCPT", testbed.Action{Reply: "550 5.1.1 <envoy+" + tag + "@example.org>: no such user"})

@@ -348,26 +348,19 @@ func TestLongRetryAfterEndsEveryCallAtOnce(t *testing.T) {
 	}
 }
 
-func TestInspectFindsTheModel(t *testing.T) {
-	for _, c := range []struct{ base, path, body, kind, shutdown string }{
-		{"https://api.openai.com/v1", "/v1/models/gpt-6-luna", `{"shutdown_date":"2028-03-01"}`, "", "2028-03-01"},
-		{"https://api.openai.com/v1", "/v1/models/gpt-6-luna", `{"shutdown_date":null}`, "", "0001-01-01"},
-		{"https://api.openai.com/v1", "/v1/models/other", ``, "setup", "0001-01-01"},
-		{"http://example.org/v1", "/v1/models", `{"data":[{"id":"gpt-6-luna:latest"}]}`, "", "0001-01-01"},
-		{"http://example.org/v1", "/v1/models", `{"data":[{"id":"x.gguf","owned_by":"llamacpp"}]}`, "", "0001-01-01"},
-		{"http://example.org/v1", "/v1/models", `{"data":[{"id":"other"}]}`, "setup", "0001-01-01"},
-		{"http://example.org/openai/deployments/d?api-version=1", "/openai/models?api-version=1", `{"data":[]}`, "",
-			"0001-01-01"},
+func TestOnlyOpenAIIsAskedForAShutdownDate(t *testing.T) {
+	for _, c := range []struct{ base, body, want string }{
+		{"https://api.openai.com/v1", `{"shutdown_date":"2028-03-01"}`, "2028-03-01"},
+		{"https://api.openai.com/v1", `{"shutdown_date":null}`, "0001-01-01"},
+		{"http://example.org/v1", `{"shutdown_date":"2028-03-01"}`, "0001-01-01"},
 	} {
-		shutdown, err := offline(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method != http.MethodGet || r.URL.RequestURI() != c.path ||
-				!strings.Contains(fmt.Sprint(r.Header), secret) {
-				w.WriteHeader(http.StatusNotFound)
+		day := offline(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet && r.URL.Path == "/v1/models/gpt-6-luna" {
+				fmt.Fprint(w, c.body)
 			}
-			fmt.Fprint(w, c.body)
-		}).Inspect(t.Context(), ask(c.base).Model)
-		if kind(err) != c.kind || shutdown.Format(time.DateOnly) != c.shutdown {
-			t.Errorf("%+v: got %v, %v", c, shutdown, err)
+		}).Shutdown(t.Context(), ask(c.base).Model)
+		if day.Format(time.DateOnly) != c.want {
+			t.Errorf("%+v: got %v", c, day)
 		}
 	}
 }

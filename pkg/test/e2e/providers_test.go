@@ -1,9 +1,14 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
+	"envoy/pkg/app/config"
+	"envoy/pkg/app/doctor"
+	"envoy/pkg/perform"
+	"envoy/pkg/service/llm"
 	"envoy/pkg/test/testbed"
 	"envoy/pkg/test/testbed/world"
 )
@@ -66,4 +71,38 @@ func TestOwnMailboxAtMicrosoftSendsFromThePlainAddress(t *testing.T) {
 		w.Must(w.Server.Deliver("INBOX", sent.Raw, w.Now()))
 	}
 	w.Run() // Envoy's own mail has the owner's From there, and the script has no turn for it
+}
+
+func TestLlamaServerTakesTheRealPromptWithEverySchema(t *testing.T) {
+	s := newScene(t)
+	model := llm.Model{ID: "any", BaseURL: testbed.StartLlama(t, 32_768)}
+	s.Ask("Peru", "What is its capital?")
+	s.play(world.Say("Lima."))
+	sent := s.Model.Calls()[0].Messages
+	request := llm.Request{
+		Model: model, MaxOutput: 2000, Messages: []llm.Message{{System: true, Text: sent[0]}, {Text: sent[1]}},
+	}
+	schemas := map[string]*llm.Schema{"reviewer": perform.ReviewSchema()}
+	for _, variant := range perform.Variants() {
+		schemas[variant] = perform.Schema(variant)
+	}
+	for name, schema := range schemas {
+		request.Schema = schema
+		reply, err := llm.New().Complete(t.Context(), request)
+		if err == nil {
+			_, err = llm.Decode[json.RawMessage](schema, reply.Content)
+		}
+		if err != nil || reply.Usage.Input < len(sent[0])+len(sent[1]) { // a byte is a token
+			t.Errorf("%s: got %+v, %v", name, reply, err)
+		}
+	}
+
+	s.Set("models.base_url", model.BaseURL)
+	s.Settings["limits.output_tokens"] = "2000"
+	for check := range doctor.Examine(t.Context(), func() (*config.Config, error) { return s.Config(), nil },
+		doctor.Options{Folder: "INBOX", Now: s.Now()}) {
+		if check.Name == "model" && check.Status == doctor.Fail {
+			t.Errorf("doctor says %+v", check)
+		}
+	}
 }

@@ -137,10 +137,6 @@ func (m *Model) answer(call Call) Answer {
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	if r.Method == http.MethodGet {
-		fmt.Fprint(w, `{"data": [{"id": "test-nano"}, {"id": "test-mini"}, {"id": "test-full"}]}`)
-		return
-	}
 	body, _ := io.ReadAll(r.Body)
 	call, err := readCall(body)
 	if err != nil {
