@@ -37,11 +37,11 @@ type Kit struct {
 func NewKit(
 	cfg *config.Config, now func() time.Time, l *ledger.Ledger, budget *ledger.Budget, box *mailbox.Mailbox,
 ) *Kit {
-	store := cfg.Notes()
+	store, extractor := cfg.Notes(), extract.New(cfg.StatePath("cache"))
 	return &Kit{
 		Config: cfg, Now: now, Ledger: l, Budget: budget, Mailbox: box, Notes: store,
-		Fetcher:   fetch.New(cfg, box, l, store),
-		Extractor: extract.New(cfg.StatePath("cache")),
+		Fetcher:   fetch.New(cfg, box, l, store, extractor),
+		Extractor: extractor,
 		Web:       &web.Client{AllowPrivate: cfg.Web.AllowPrivate},
 		Model:     llm.New(),
 	}

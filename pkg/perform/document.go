@@ -88,6 +88,9 @@ func (r *reading) loadPages(ctx context.Context) (pages, error) {
 		if err == nil {
 			doc, err = r.extract(ctx, file)
 		}
+		if doc.IsZip && source.Kind == task.AttachmentSource {
+			doc.Text = fmt.Sprintf("[read each file by its number, the first as %s.1]\n%s", source.Name, doc.Text)
+		}
 		cut(source.Name, file.Name, doc, err)
 		return nil
 	})

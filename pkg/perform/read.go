@@ -3,6 +3,7 @@ package perform
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -178,7 +179,7 @@ func (r *reading) show(ctx context.Context) (_ shown, err error) {
 // pageSize is the bytes of one page: a twelfth of the prompt or so, within reason.
 func (r *reader) pageSize() int { return min(24_000, max(2_000, r.config.Limits.PromptTokens/2)) }
 
-// page shows one page of a document, with that page's pictures.
+// page shows one page of a document, with that page's pictures. One that cannot be loaded becomes a line of text.
 func (r *reader) page(ctx context.Context, source task.Source, title string, doc extract.Document) (shown, error) {
 	var s shown
 	var offsets []int
@@ -189,16 +190,23 @@ func (r *reader) page(ctx context.Context, source task.Source, title string, doc
 	if err != nil {
 		return s, err
 	}
+	text, failed := doc.Text[page.Start:page.End], 0
 	for _, picture := range doc.Images {
-		if picture.Offset >= page.Start && (picture.Offset < page.End || page.End == len(doc.Text)) {
-			image, err := picture.Load(ctx)
-			if err != nil {
-				return s, err
-			}
+		if picture.Offset < page.Start || picture.Offset >= page.End && page.End < len(doc.Text) {
+			continue
+		}
+		switch image, err := picture.Load(ctx); {
+		case err == nil:
 			s.images = append(s.images, llm.Image(image))
+		case stops(ctx, err):
+			return s, err
+		default:
+			number := 1 + len(s.images) + failed
+			text += fmt.Sprintf("\n[picture %d of those above is not shown: %s]", number, reason(err))
+			failed++
 		}
 	}
-	s.text, s.pages = prompt.Data(page.Label(source, title), doc.Text[page.Start:page.End]), page.Of
+	s.text, s.pages = prompt.Data(page.Label(source, title), text), page.Of
 	return s, nil
 }
 

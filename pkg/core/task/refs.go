@@ -3,6 +3,7 @@ package task
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,11 +25,23 @@ func Fold(typed string) string { return strings.ToLower(strings.TrimSpace(typed)
 // MailIndex resolves a ref such as m2.
 func (c Context) MailIndex(ref string) (int, bool) { return index(ref, "m", len(c.Mails)) }
 
-// PartIndex resolves a ref such as m2.1 to its mail and its suffix.
+// maxZipDepth is how many zips, one inside the other, a ref may reach into.
+const maxZipDepth = 3
+
+// PartIndex resolves a ref such as m2.1 to its mail and its suffix. Further numbers,
+// as in m2.1.3, name a file in a zip; only reading it shows whether there is one.
 func (c Context) PartIndex(ref string) (int, string, bool) {
 	mail, rest, _ := strings.Cut(ref, ".")
 	i, ok := c.MailIndex(mail)
-	return i, "." + rest, ok && slices.Contains(c.Mails[i].Parts, "."+rest)
+	for part, depth := "."+rest, 0; ok && depth <= maxZipDepth; depth++ {
+		if slices.Contains(c.Mails[i].Parts, part) {
+			return i, "." + rest, true
+		}
+		last := strings.LastIndex(part, ".")
+		_, ok = index(part[last:], ".", math.MaxUint16)
+		part, ok = part[:last], ok && last > 0
+	}
+	return i, "." + rest, false
 }
 
 // SearchIndex resolves a ref such as s1. A search counts once it has run.

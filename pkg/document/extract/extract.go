@@ -40,6 +40,7 @@ type Picture struct {
 type Document struct {
 	Text   string
 	Images []Picture
+	IsZip  bool // Text is a numbered list of files, which Member gives
 }
 
 // Extractor is safe for many goroutines. It parses two files at a time.
@@ -67,7 +68,7 @@ func (e *Extractor) Close() error {
 // Read judges a file by its content, then by its name and content type. Of a zip it gives a numbered list.
 func (e *Extractor) Read(ctx context.Context, name, contentType string, data []byte) (Document, error) {
 	parsed, err := e.parseOnce(ctx, request{Want: wantDocument, Name: name, Type: contentType, Data: data})
-	document := Document{Text: parsed.Text}
+	document := Document{Text: parsed.Text, IsZip: parsed.Members > 0}
 	for _, place := range parsed.Pictures {
 		load := func(ctx context.Context) (Image, error) {
 			picture := request{Want: wantPicture, Name: name, Type: contentType, Data: data, Picture: place}

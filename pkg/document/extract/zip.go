@@ -91,7 +91,7 @@ func memberName(file *zip.File) string {
 
 func (a *archive) list() string {
 	var list strings.Builder
-	list.WriteString("[a zip archive; to read one of its files, add a dot and the file's number to this ref]\n")
+	list.WriteString("[a zip archive of these files]\n")
 	for i, file := range a.members {
 		fmt.Fprintf(&list, "%d. %s (%d bytes)\n", i+1, memberName(file), file.UncompressedSize64)
 	}

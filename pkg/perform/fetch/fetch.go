@@ -14,6 +14,7 @@ import (
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
+	"envoy/pkg/document/extract"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
@@ -27,22 +28,25 @@ const parseTries = 3
 
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
-	config  *config.Config
-	rules   policy.Rules
-	redact  func(string) string
-	mailbox *mailbox.Mailbox
-	ledger  *ledger.Ledger
-	notes   *notes.Store
-	memory  MemoryLimit
-	parsing sync.Mutex
+	config    *config.Config
+	rules     policy.Rules
+	redact    func(string) string
+	mailbox   *mailbox.Mailbox
+	ledger    *ledger.Ledger
+	notes     *notes.Store
+	extractor *extract.Extractor
+	memory    MemoryLimit
+	parsing   sync.Mutex
 }
 
 // New returns a Fetcher.
-func New(cfg *config.Config, box *mailbox.Mailbox, l *ledger.Ledger, store *notes.Store) *Fetcher {
+func New(
+	cfg *config.Config, box *mailbox.Mailbox, l *ledger.Ledger, store *notes.Store, extractor *extract.Extractor,
+) *Fetcher {
 	rules := cfg.Rules()
 	return &Fetcher{
 		config: cfg, rules: rules, redact: rules.Redactor(),
-		mailbox: box, ledger: l, notes: store, memory: NewMemoryLimit(),
+		mailbox: box, ledger: l, notes: store, extractor: extractor, memory: NewMemoryLimit(),
 	}
 }
 

@@ -95,22 +95,29 @@ func (f *Fetcher) openContainer(
 	default:
 		i, _ := t.MailIndex(container.Name) // the engine has checked the ref
 		return f.Open(ctx, t.Mails[i], func(raw []byte, m *message.Message) error {
-			each(func(source task.Source) (message.File, error) { return part(raw, m, source.Name) })
+			each(func(source task.Source) (message.File, error) { return f.part(ctx, raw, m, source.Name) })
 			return nil
 		})
 	}
 }
 
-// part returns a mail such as m2 whole, or an attachment such as m2.1.3.
-func part(raw []byte, m *message.Message, ref string) (message.File, error) {
+// part returns a mail such as m2 whole, or an attachment such as m2.1.3, which lies in an attached mail or a zip.
+func (f *Fetcher) part(ctx context.Context, raw []byte, m *message.Message, ref string) (message.File, error) {
 	file := message.File{Name: "forwarded.eml", Type: "message/rfc822", Data: raw}
 	for _, number := range strings.Split(ref, ".")[1:] {
-		n, _ := strconv.Atoi(number)
-		if m == nil || n < 1 || n > len(m.Attachments) {
+		switch n, _ := strconv.Atoi(number); {
+		case m == nil:
+			name, data, err := f.extractor.Member(ctx, file.Name, file.Data, n)
+			if err != nil {
+				return file, err
+			}
+			file = message.File{Name: name, Data: data}
+		case n < 1 || n > len(m.Attachments):
 			return file, errors.New("the mail has no such attachment")
+		default:
+			a := m.Attachments[n-1]
+			file, m = message.File{Name: a.Name, Type: a.Type, Data: a.Data}, a.Mail
 		}
-		a := m.Attachments[n-1]
-		file, m = message.File{Name: a.Name, Type: a.Type, Data: a.Data}, a.Mail
 	}
 	return file, nil
 }
