@@ -35,6 +35,10 @@ func (b box) level(other box) bool {
 	return min(b.top, other.top)-max(b.bottom, other.bottom) >= min(b.height(), other.height())/2
 }
 
+func (b box) overlaps(p piece) bool {
+	return p.left < b.right && b.left < p.right && p.bottom < b.top && b.bottom < p.top
+}
+
 // piece is text with no wide gap in it: a line of prose, or a cell.
 type piece struct {
 	box

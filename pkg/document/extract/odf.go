@@ -181,7 +181,7 @@ func (o *odf) drawing(n *node, l look) {
 			o.write(o.picture(partName(n.attr("href")))) // any other is a preview of its sibling
 		}
 	case "object", "object-ole":
-		o.write("[a chart, formula or other embedded object, not shown]")
+		o.write("[a chart, formula or other embedded object, not shown]\n")
 	case "control":
 		control := o.byID[n.attr("control")]
 		if control != nil && (control.name == "checkbox" || control.name == "radio") {

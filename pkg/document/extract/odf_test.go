@@ -64,3 +64,13 @@ func TestOdsGivesValuesAndSkipsItsFilling(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestOdsKeepsAFiguresUnitAndItsRed(t *testing.T) {
+	data := odfOf(`<style name="R"><text-properties color="#ff0000"/></style>`, `<spreadsheet><table name="S">
+		<table-row><table-cell value-type="float" value="24.6"><p>25 kg</p></table-cell>
+		<table-cell style-name="R" value-type="float" value="80"><p>80</p></table-cell>
+		</table-row></table></spreadsheet>`)
+	if got := read(t, newExtractor(t), data).Text; got != "[sheet S]\n24.6 [shown as: 25 kg],80 [in red]\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // takeFromSheet reads a row, a column's definition or the drawings of a table, if that is a sheet.
@@ -67,15 +68,19 @@ func (o *odf) sheetCell(s *sheet, n *node) (value Cell, shown string) {
 			others.children = append(others.children, child)
 		}
 	}
-	cellLook := look{struck: o.lookOf(n, look{}).struck}
-	text := o.textOf(&paragraphs, cellLook)
+	styled := o.lookOf(n, look{})
+	cellLook := look{struck: styled.struck, red: styled.red}
+	text, plain := o.textOf(&paragraphs, look{struck: styled.struck}), paragraphs.text()
 	switch kind := n.attr("value-type"); kind {
 	case "float", "percentage", "currency":
 		format := numberFormat{percent: kind == "percentage", unit: n.attr("currency")}
-		if isDigits(text) {
-			format.digits = len(text)
+		if isDigits(plain) {
+			format.digits = len(plain)
 		}
 		value, shown = format.apply(n.attr("value"), time.Time{})
+		if kind == "float" && strings.ContainsFunc(plain, unicode.IsLetter) { // it has a unit
+			shown += " " + remark("shown as", "", plain)
+		}
 	case "date":
 		value.Text = dateText(n.attr("date-value"))
 	case "time":

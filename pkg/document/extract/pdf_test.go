@@ -57,6 +57,8 @@ func TestPDFReadsAsItLooks(t *testing.T) {
 		{"a page on its other side", "/Rotate 270", "0 -1 1 0 0 100 cm " + byColumn, table},
 		{"columns of prose", "", prose(5, 40, "a") + prose(5, 30, "b") + prose(105, 40, "c") + prose(105, 30, "d"),
 			strings.Repeat("b", 35) + "\n" + strings.Repeat("c", 35)},
+		{"a bar chart", "", line("Sales") + "60 20 20 40 re f 90 20 20 70 re f", "also shown as a picture"},
+		{"a frame", "", line("Sales") + "0 0 150 90 re S", "[page 1]\nSales"},
 		{"struck", "", line("4035") + "5 7.5 m 17 7.5 l S", "~~40~~35"},
 		{"underlined", "", line("4035") + "5 4 m 17 4 l S", "4035"},
 		{"red", "", "1 0 0 rg " + line("300"), "300 [in red]"},

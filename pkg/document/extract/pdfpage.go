@@ -18,6 +18,8 @@ const (
 	captionBytes  = 80  // a scanner's stamp or a page number is shorter
 	pictureShare  = 0.1 // of a page; a logo takes less
 	shapeSegments = 20  // a rule or a box has fewer
+	cellHeight    = 36  // points; an empty cell of a table is seldom as tall
+	maxTallShapes = 100
 )
 
 // pdfPage gathers what one page shows.
@@ -29,6 +31,7 @@ type pdfPage struct {
 	remarks  []string // links, comments and fields
 	drawings int      // pictures, and shapes that are more than a box
 	drawn    float64  // the area that they cover
+	tall     []box    // plain shapes, which are a chart's bars or lines unless they frame text
 	unclear  bool     // the page has marks or characters that only a picture can show
 }
 
@@ -59,6 +62,11 @@ func (p pdf) readPage(index int) (text string, pictured bool) {
 	}
 	g.readCharacters()
 	text = g.text()
+	for _, shape := range g.tall {
+		if !slices.ContainsFunc(g.pieces, g.upright(shape).overlaps) {
+			g.addDrawing(shape)
+		}
+	}
 	for _, field := range fields {
 		if field.Value != nil && field.IsChecked == nil && !strings.Contains(text, *field.Value) {
 			g.remarks = append(g.remarks, remark("field "+oneLine(field.Name), "", *field.Value)+"\n")
@@ -166,13 +174,20 @@ func (g *pdfPage) readObject(object references.FPDF_PAGEOBJECT, matrices []struc
 	for _, m := range matrices {
 		area = area.transformed(float64(m.A), float64(m.B), float64(m.C), float64(m.D), float64(m.E), float64(m.F))
 	}
-	if area.height() < 3 && area.width() > area.height() {
+	switch {
+	case area.height() < 3 && area.width() > area.height():
 		g.rules[int(area.middle())] = append(g.rules[int(area.middle())], area)
-	} else if kind == enums.FPDF_PAGEOBJ_IMAGE ||
-		must(g.FPDFPath_CountSegments(&requests.FPDFPath_CountSegments{PageObject: object})).Count > shapeSegments {
-		g.drawings++
-		g.drawn += area.width() * area.height()
+	case kind == enums.FPDF_PAGEOBJ_IMAGE,
+		must(g.FPDFPath_CountSegments(&requests.FPDFPath_CountSegments{PageObject: object})).Count > shapeSegments:
+		g.addDrawing(area)
+	case area.height() > cellHeight && area.width() > 4 && len(g.tall) < maxTallShapes:
+		g.tall = append(g.tall, area)
 	}
+}
+
+func (g *pdfPage) addDrawing(area box) {
+	g.drawings++
+	g.drawn += area.width() * area.height()
 }
 
 func (g *pdfPage) readCharacters() {

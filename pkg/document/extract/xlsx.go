@@ -22,7 +22,7 @@ type richText struct{ start, rest string }
 
 type cellStyle struct {
 	numberFormat
-	struck bool
+	look
 }
 
 func readXlsx(a *archive) workbook {
@@ -59,7 +59,11 @@ func (x *xlsx) readStyles(styles *node) {
 		if !defined {
 			format = builtInFormat(style.number("numFmtId"))
 		}
-		x.cellStyles = append(x.cellStyles, cellStyle{format, at(fonts, style.number("fontId")).child("strike").on()})
+		font := at(fonts, style.number("fontId"))
+		colour := font.child("color").attr("rgb")
+		colour = colour[max(len(colour)-6, 0):] // without its opacity
+		marks := look{struck: font.child("strike").on(), red: isRed(colour)}
+		x.cellStyles = append(x.cellStyles, cellStyle{format, marks})
 	}
 }
 
@@ -151,14 +155,12 @@ func (x *xlsx) cell(s *sheet, n *node) (value Cell, shown string) {
 	default:
 		value, shown = style.apply(strings.TrimSpace(stored), x.epoch)
 	}
-	cellLook := look{struck: style.struck}
 	if target, found := strings.CutPrefix(formula.text(), `HYPERLINK("`); found {
-		cellLook.link, _, _ = strings.Cut(target, `"`)
+		style.link, _, _ = strings.Cut(target, `"`)
 	}
-	shown = cellLook.mark(cmp.Or(shown, value.Text, text.start)) + text.rest
-	if value.Text == "" {
-		value.Text = shown
-	}
+	shown = style.mark(cmp.Or(shown, value.Text, text.start)) + text.rest
+	style.red = false // a colour is no part of a value
+	value.Text = cmp.Or(value.Text, style.mark(text.start)+text.rest)
 	return value, shown
 }
 

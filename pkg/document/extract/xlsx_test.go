@@ -11,14 +11,14 @@ import (
 
 func saved(book *excelize.File) []byte { return must(book.WriteToBuffer()).Bytes() }
 
-// xlsxParts makes a workbook with one sheet, in which style 1 is struck out.
+// xlsxParts makes a workbook with one sheet, in which style 1 is struck out and style 2 is red.
 func xlsxParts(rows, after string) map[string]string {
 	return map[string]string{
 		"xl/workbook.xml":            `<workbook><sheets><sheet name="S" r:id="a"/></sheets></workbook>`,
 		"xl/_rels/workbook.xml.rels": relationships(map[string]string{"a": "sheet.xml"}),
 		"xl/sheet.xml":               "<worksheet><sheetData>" + rows + "</sheetData>" + after + "</worksheet>",
-		"xl/styles.xml": `<styleSheet><fonts><font/><font><strike/></font></fonts>
-			<cellXfs><xf/><xf fontId="1"/></cellXfs></styleSheet>`,
+		"xl/styles.xml": `<styleSheet><fonts><font/><font><strike/></font><font><color rgb="FFFF0000"/></font></fonts>
+			<cellXfs><xf/><xf fontId="1"/><xf fontId="2"/></cellXfs></styleSheet>`,
 	}
 }
 
@@ -28,6 +28,7 @@ var xlsxCases = []struct{ name, cells, want string }{
 	{"formula with no value", `<c><f>SUM(B1:B2)</f><v/></c>`, "=SUM(B1:B2)"},
 	{"formula that gives no text", `<c t="str"><f>""</f><v/></c><c><v>2</v></c>`, ",2"},
 	{"struck cell", `<c s="1"><v>40</v></c>`, "~~40~~"},
+	{"red figure", `<c s="2"><v>80</v></c>`, "80 [in red]"},
 	{"struck start", `<c s="1" t="inlineStr"><is><r><t>40</t></r><r><rPr/><t> 35</t></r></is></c>`, "~~40~~ 35"},
 	{"escape and reading aid", `<c t="inlineStr"><is><t>a_x000D_b</t><rPh><t>c</t></rPh></is></c>`, "ab"},
 }
