@@ -57,7 +57,7 @@ func (s *Server) Refresh(ctx context.Context) ([]Tool, error) {
 }
 
 func (s *Server) visible() []Tool {
-	return slices.DeleteFunc(slices.Clone(s.list.Tools), func(tool Tool) bool { return matches(s.Hide, tool.Name) })
+	return slices.DeleteFunc(slices.Clone(s.list.Tools), func(tool Tool) bool { return Matches(s.Hide, tool.Name) })
 }
 
 func (s *Server) listPath() string { return filepath.Join(s.Dir, "tools.json") }

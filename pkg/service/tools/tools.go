@@ -39,9 +39,10 @@ type Settings struct {
 }
 
 // Allows reports whether a tool may be called without asking.
-func (s Settings) Allows(tool string) bool { return matches(s.Allow, tool) }
+func (s Settings) Allows(tool string) bool { return Matches(s.Allow, tool) }
 
-func matches(patterns []string, name string) bool {
+// Matches reports whether a name fits one of the patterns, in which * stands for any text.
+func Matches(patterns []string, name string) bool {
 	name = strings.ReplaceAll(name, "/", "\x00") // so that * matches a slash too
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), name) // the config checks the patterns

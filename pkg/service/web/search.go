@@ -14,7 +14,7 @@ import (
 const maxResults = 8
 
 // Search asks the SearXNG server at base, and returns the best results as text.
-// The operator chose the server, so it may be private and its URL may hold a login.
+// The operator chose the server, so it may be private.
 func Search(ctx context.Context, base, query string) (string, error) {
 	text, err := search(ctx, base, query)
 	if errors.Is(err, statusError(http.StatusForbidden)) {
