@@ -1,0 +1,57 @@
+// Package render makes Word files, PDFs and workbooks from Markdown. What a
+// format cannot show is never left out: the error names it and says what to do.
+package render
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// maxSource is the size in bytes of the longest text that a file is made from.
+const maxSource = 4 << 20
+
+func maker(name string) func(source string) ([]byte, error) {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".docx":
+		return makeDocx
+	case ".pdf":
+		return makePDF
+	case ".xlsx":
+		return makeXlsx
+	}
+	return nil
+}
+
+// Makes reports whether File makes a file of this name, rather than keeping its text.
+func Makes(name string) bool { return maker(name) != nil }
+
+// File returns the content of a file called name that says what source does. A .docx or a .pdf is
+// made from Markdown, and an .xlsx from Markdown tables or CSV. Any other file is source itself.
+func File(name, source string) ([]byte, error) {
+	if !Makes(name) {
+		return []byte(source), nil
+	}
+	if len(source) > maxSource {
+		return nil, fmt.Errorf("%s cannot be made from more than 4 MB of text; split it, or use a .csv or .md", name)
+	}
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(strings.ToValidUTF8(source, "\ufffd"))
+	for _, r := range source {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || r == 0xfffe || r == 0xffff {
+			return nil, fmt.Errorf("%s cannot hold the control character %U; leave it out", name, r)
+		}
+	}
+	data, err := maker(name)(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be made: %w", name, err)
+	}
+	return data, nil
+}
+
+// pattern compiles expr on first use, which keeps the program's start quick.
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
