@@ -21,6 +21,7 @@ var (
 	clock   = pattern(`\d[:.h]\d\d([^\d./]|$)`)
 	// The groups are the text before the first digit and after the last.
 	aroundDigits = pattern(`^(\D*)\d(?:.*\d)?(\D*)$`)
+	timeEnd      = pattern(`(?i)\d\W*([ap]\W*m|uhr|[a-z]{1,3}t|utc)?\W*$`)
 	introEnd     = pattern(`([:：]|--)$`)
 	field        = pattern(`^\**(\pL[\pL\pM-]*(?: \pL+)?)\**[ \x{a0}]?[:：](.*)`)
 	subjectTags  = pattern(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[ext\pL*\]\s*)*`)
@@ -38,7 +39,7 @@ func (c *comparison) introduction(lines []line) int {
 		return 1
 	case c.inHeader || c.opensHeader(lines):
 		c.inHeader = field().MatchString(first) || strings.HasSuffix(c.subject, lines[0].key)
-		if c.inHeader && c.isExpectedField(first) {
+		if c.inHeader && c.isExpectedField(first, len(lines) == 1 || lines[1].afterBlank) {
 			return 1
 		}
 	}
@@ -68,7 +69,7 @@ func isDatedAttribution(text string, known names) bool {
 // isAttribution knows "On Monday, Envoy wrote:" by its shape, so in any language.
 func isAttribution(text string, known names) bool {
 	rest, hasName, hasAddress := known.remove(text)
-	if !introEnd().MatchString(text) || saysNo(rest) || glued().MatchString(rest) {
+	if !introEnd().MatchString(text) || objects(rest) || glued().MatchString(rest) {
 		return false
 	}
 	if !date().MatchString(rest) && !clock().MatchString(rest) {
@@ -101,7 +102,7 @@ func (c *comparison) opensHeader(lines []line) bool {
 
 // isExpectedField reports whether a line of a header block holds only names, a time or the subject.
 // A line that is no field is the end of a wrapped subject.
-func (c *comparison) isExpectedField(text string) bool {
+func (c *comparison) isExpectedField(text string, isLast bool) bool {
 	value := text
 	if found := field().FindStringSubmatch(text); found != nil {
 		if value = found[2]; objects(found[1]) {
@@ -111,10 +112,12 @@ func (c *comparison) isExpectedField(text string) bool {
 	if rest, _, _ := c.known.remove(value); rest == "" {
 		return true
 	}
-	if date().MatchString(value) && clock().MatchString(value) && isTime(value, 2) && !objects(value) {
-		return true
+	if date().MatchString(value) && clock().MatchString(value) && isTime(value, 2) {
+		return !objects(value) && timeEnd().MatchString(value)
 	}
 	value = subjectTags().ReplaceAllString(value, "")
 	answer, _ := answerOf(value, c.known)
-	return answer == Correction && (strings.Contains(c.subject, key(value)) || c.search(key(value)) >= 0)
+	// The subject comes last, and may be one that the question names.
+	isNamed := isLast && !strings.Contains(value, "@") && c.search(key(value)) >= 0
+	return answer == Correction && (strings.Contains(c.subject, key(value)) || isNamed)
 }

@@ -31,7 +31,7 @@ const (
 		"atenciosamente,groeten,groet,met vriendelijke groet,mvh,pozdrawiam,с уважением"
 	// These begin a reservation, which no signature does.
 	reservations = "but,not,don,dont,never,except,only,unless,without,instead,wait,hold,aber,nicht,nur,außer," +
-		"ohne,mais,pas,sauf,sans,pero,excepto,solo,ma,tranne,mas,maar,niet,men,inte,ikke,но,не,кроме,但,别"
+		"ohne,mais,pas,sauf,sans,pero,excepto,solo,tranne,mas,maar,niet,men,inte,ikke,но,не,кроме,但,别"
 
 	longestPhrase = 12 // in words
 )
