@@ -128,11 +128,11 @@ func newNames(list []string) names {
 		for _, found := range address().FindAllStringSubmatch(name, -1) {
 			known.signatures[key(found[1]+found[2])] = true
 		}
-		initials := ""
+		var initials []rune
 		for part := range strings.FieldsSeq(address().ReplaceAllString(name, "")) {
 			if letters := []rune(key(part)); len(letters) > 0 {
-				initials += string(letters[0])
-				known.parts[strings.Join(words(part), " ")], known.signatures[initials] = true, true
+				initials = append(initials, letters[0])
+				known.parts[strings.Join(words(part), " ")], known.signatures[string(initials)] = true, true
 			}
 		}
 	}

@@ -163,13 +163,3 @@ func appendSpans(list spans, parent ast.Node, source []byte, outer style) spans 
 	}
 	return list
 }
-
-// title returns the first heading, or "".
-func title(blocks []block) string {
-	for _, b := range blocks {
-		if b.level > 0 {
-			return b.text.String()
-		}
-	}
-	return ""
-}

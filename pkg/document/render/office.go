@@ -45,17 +45,18 @@ func (r relations) xml() string {
 func pack(parts ...part) ([]byte, error) {
 	var root relations
 	root.add("officeDocument", parts[0].name)
-	types := `<Types xmlns="` + schemas + `package/2006/content-types">` +
-		`<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>`
+	types := []string{`<Types xmlns="` + schemas + `package/2006/content-types">` +
+		`<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>`}
 	files := []part{{name: "[Content_Types].xml"}, {name: "_rels/.rels", xml: root.xml()}}
 	for _, p := range parts {
-		types += fmt.Sprintf(`<Override PartName="/%s" ContentType="%s%s+xml"/>`, p.name, officeTypes, p.contentType)
+		types = append(types,
+			fmt.Sprintf(`<Override PartName="/%s" ContentType="%s%s+xml"/>`, p.name, officeTypes, p.contentType))
 		files = append(files, p)
 		if folder, name := path.Split(p.name); p.relations != nil {
 			files = append(files, part{name: folder + "_rels/" + name + ".rels", xml: p.relations.xml()})
 		}
 	}
-	files[0].xml = types + "</Types>"
+	files[0].xml = strings.Join(types, "") + "</Types>"
 	var out bytes.Buffer
 	archive, earliest := zip.NewWriter(&out), time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, f := range files {

@@ -42,7 +42,6 @@ func makePDF(markdown string) ([]byte, error) {
 	if p.paper, err = choosePaper(blocks, p.measure(tableSize)); err != nil {
 		return nil, err
 	}
-	p.file.SetTitle(title(blocks), true)
 	p.file.SetDrawColor(153, 153, 153)
 	p.file.SetFillColor(240, 240, 240)
 	p.newPage()

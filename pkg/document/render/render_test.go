@@ -41,11 +41,12 @@ func report(t testing.TB) string {
 func TestEachFormatReadsBack(t *testing.T) {
 	reader := extract.New(t.TempDir())
 	defer reader.Close()
-	long := "\n\n| Row | Said |\n|---|---|\n"
+	var long strings.Builder
+	long.WriteString("\n\n| Row | Said |\n|---|---|\n")
 	for n := range 120 {
-		long += fmt.Sprintf("| row%dx | y |\n", n)
+		fmt.Fprintf(&long, "| row%dx | y |\n", n)
 	}
-	long += "| tall | " + strings.Repeat("word ", 2000) + "lastword |\n"
+	long.WriteString("| tall | " + strings.Repeat("word ", 2000) + "lastword |\n")
 	everywhere := []string{
 		"Müller & Søn", "Nguyễn", "Ελληνικά", "Русский", "LN-2027/04", "2026-03-04", "00123", "€1,245.50", "12.5%",
 		"=1+1", "two sets", "in blue ink", "<b>as typed</b>", "BYLADEM1001", "row0x", "row119x", "lastword",
@@ -53,9 +54,9 @@ func TestEachFormatReadsBack(t *testing.T) {
 	for name, wanted := range map[string][]string{
 		"a.docx": {"3. Sign the form", "4. Send it back", "https://example.org/a?x=1&y=2"},
 		"a.PDF":  {"3. Sign the form", "4. Send it back"},
-		"a.xlsx": {"Costs", "Notes", "-€20.00"},
+		"a.xlsx": {"Costs", "Notes", "-€20.00", "https://example.org/keys"},
 	} {
-		document, err := reader.Read(t.Context(), name, "", made(t, name, report(t)+long))
+		document, err := reader.Read(t.Context(), name, "", made(t, name, report(t)+long.String()))
 		if err != nil {
 			t.Fatal(err)
 		}

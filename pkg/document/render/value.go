@@ -42,8 +42,9 @@ func typeColumn(rows [][]spans, c int) []value {
 			hasPoints, hasCommas = hasPoints || point && !comma, hasCommas || comma && !point
 		}
 	}
+	isUnclear := hasCodes || hasPoints && hasCommas
 	for r, text := range texts {
-		if values[r] = dateOf(text); values[r] == (value{}) && !hasCodes && !(hasPoints && hasCommas) {
+		if values[r] = dateOf(text); values[r] == (value{}) && !isUnclear {
 			values[r] = numberOf(text, hasCommas)
 		}
 	}

@@ -25,9 +25,8 @@ type sheet struct {
 
 // cellStyle is how a cell looks.
 type cellStyle struct {
-	format               string // "" for text
-	bold, header, isLink bool
-	toRight              bool
+	format                string // "" for text
+	bold, header, toRight bool
 }
 
 type workbook struct {
@@ -46,54 +45,50 @@ func makeXlsx(source string) ([]byte, error) {
 	book := workbook{ids: map[cellStyle]int{}}
 	book.styleID(cellStyle{format: "General"}) // The first style is that of an empty cell.
 	parts := []part{{name: "xl/workbook.xml", contentType: "spreadsheetml.sheet.main"}}
-	list, taken := "", map[string]bool{}
+	var list strings.Builder
 	for i, s := range sheets {
-		name := s.name
-		for n := i + 1; name == "" || taken[strings.ToLower(name)]; n++ {
-			name = fmt.Sprint("Sheet", n)
-		}
-		taken[strings.ToLower(name)] = true
 		p, err := book.sheet(s)
 		if err != nil {
 			return nil, err
 		}
 		file := fmt.Sprintf("worksheets/sheet%d.xml", i+1)
 		p.name = "xl/" + file
-		list += fmt.Sprintf(`<sheet name="%s" sheetId="%d" r:id="%s"/>`, escape(name), i+1,
+		fmt.Fprintf(&list, `<sheet name="%s" sheetId="%d" r:id="%s"/>`, escape(s.name), i+1,
 			parts[0].relations.add("worksheet", file))
 		parts = append(parts, p)
 	}
 	parts[0].relations.add("styles", "styles.xml")
-	parts[0].xml = "<workbook " + sheetNamespaces + "><sheets>" + list + "</sheets></workbook>"
+	parts[0].xml = "<workbook " + sheetNamespaces + "><sheets>" + list.String() + "</sheets></workbook>"
 	return pack(append(parts, part{"xl/styles.xml", "spreadsheetml.styles", book.styleSheet(), nil})...)
 }
 
-var sheetName = pattern(`^[^':\\/?*\[\]\n]([^:\\/?*\[\]\n]*[^':\\/?*\[\]\n])?$`)
+var badSheetName = pattern(`(?i)^$|^'|'$|[:\\/?*\[\]\n]|^sheet\d+$`)
+
+func isSheetName(text string) bool {
+	return !badSheetName().MatchString(text) && len(utf16.Encode([]rune(text))) <= maxSheetName
+}
 
 // sheetsOf gives each table a sheet, named by the heading above it. All other text goes to a last sheet.
 func sheetsOf(source string) (sheets []sheet, err error) {
 	if !delimiterRow().MatchString(source) {
 		rows, err := readCSV(source)
-		return []sheet{{rows: rows}}, err
+		return []sheet{{name: "Sheet1", rows: rows}}, err
 	}
 	blocks, err := parse(source)
 	if err != nil {
 		return nil, err
 	}
-	notes, name, named := sheet{name: "Notes", isNotes: true}, "", map[string]bool{"notes": true, "history": true}
+	notes, name, taken := sheet{name: "Notes", isNotes: true}, "", map[string]bool{"notes": true, "history": true}
 	for i, b := range blocks {
 		text := b.text.String()
-		canName := b.level > 0 && sheetName().MatchString(text) && len(utf16.Encode([]rune(text))) <= maxSheetName &&
-			!named[strings.ToLower(text)]
-		if canName {
-			name = text
-		} else if b.level > 0 {
+		isTitle := b.level > 0 && i+1 < len(blocks) && blocks[i+1].rows != nil
+		switch {
+		case b.rows != nil:
+			sheets = append(sheets, sheet{name: cmp.Or(name, fmt.Sprint("Sheet", len(sheets)+1)), rows: b.rows})
 			name = ""
-		}
-		if b.rows != nil {
-			sheets = append(sheets, sheet{name: name, rows: b.rows})
-			named[strings.ToLower(name)], name = true, ""
-		} else if text != "" && !(canName && i+1 < len(blocks) && blocks[i+1].rows != nil) {
+		case isTitle && isSheetName(text) && !taken[strings.ToLower(text)]:
+			name, taken[strings.ToLower(text)] = text, true
+		case text != "":
 			marker := span{text: when(b.list != nil, b.marker()+" ")}
 			notes.rows = append(notes.rows, []spans{append(spans{marker}, b.text...)})
 		}
@@ -115,14 +110,14 @@ func (w *workbook) sheet(s sheet) (part, error) {
 	if len(s.rows) > maxRows || len(s.rows[0]) > maxColumns {
 		return p, errors.New("a sheet holds 1,048,576 rows of 16,384 cells at most; split the table")
 	}
-	var columns, cells, links strings.Builder
+	var columns, cells strings.Builder
 	values, numeric := make([][]value, len(s.rows[0])), make([]bool, len(s.rows[0]))
 	widths := make([]int, len(values))
 	for c := range values {
 		values[c], numeric[c] = append([]value{{}}, typeColumn(s.rows[1:], c)...), holdsNumbers(s.rows[1:], c)
 		width := 6
 		for _, row := range s.rows {
-			width = max(width, min(columnsOf(row[c].String()), widestColumn))
+			width = max(width, min(columnsOf(cellText(row[c])), widestColumn))
 		}
 		if s.isNotes {
 			width = notesColumn
@@ -134,16 +129,13 @@ func (w *workbook) sheet(s sheet) (part, error) {
 		fmt.Fprintf(&cells, `<row r="%d" ht="%d" customHeight="1">`, r+1, rowHeight(row, widths))
 		for c, cell := range row {
 			place, v, header := fmt.Sprint(columnName(c), r+1), values[c][r], r == 0 && !s.isNotes
-			text, link := cellText(cell)
+			text := cellText(cell)
 			if len(utf16.Encode([]rune(text))) > maxCell {
 				return p, fmt.Errorf("cell %s has more than 32,767 characters; shorten it", place)
 			}
-			if link != "" {
-				fmt.Fprintf(&links, `<hyperlink ref="%s" r:id="%s"/>`, place, p.relations.add("hyperlink", link))
-			}
 			bold := header || text != "" &&
 				!slices.ContainsFunc(cell, func(s span) bool { return !s.bold && s.text != "" })
-			id := w.styleID(cellStyle{v.format, bold, header, link != "", numeric[c]})
+			id := w.styleID(cellStyle{v.format, bold, header, numeric[c]})
 			if v.number != "" {
 				fmt.Fprintf(&cells, `<c r="%s" s="%d"><v>%s</v></c>`, place, id, v.number)
 			} else if text != "" {
@@ -157,24 +149,19 @@ func (w *workbook) sheet(s sheet) (part, error) {
 		when(!s.isNotes, `<sheetViews><sheetView workbookViewId="0">`+
 			`<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>`) +
 		"<cols>" + columns.String() + "</cols><sheetData>" + cells.String() + "</sheetData>" +
-		when(links.Len() > 0, "<hyperlinks>"+links.String()+"</hyperlinks>") +
 		`<pageSetup paperSize="9" fitToHeight="0"/></worksheet>`
 	return p, nil
 }
 
-// cellText returns a cell's text, and its link if it holds nothing else. A link covers a whole
-// cell, so any other has its target written out in place of the host that follows it.
-func cellText(cell spans) (text, link string) {
-	if len(cell) > 0 && len(cell) <= 2 && cell[0].link != "" {
-		return cell.String(), cell[0].link
-	}
+// cellText returns a cell's text, with each link's whole target in place of the host that follows it.
+func cellText(cell spans) string {
 	cell = slices.Clone(cell)
 	for i := 1; i < len(cell); i++ {
 		if target := cell[i-1].link; target != "" && shownHost().MatchString(cell[i].text) {
 			cell[i].text = " (" + target + ")"
 		}
 	}
-	return cell.String(), ""
+	return cell.String()
 }
 
 var shownHost = pattern(`^ \(\S+\)$`)
@@ -184,9 +171,8 @@ func rowHeight(row []spans, widths []int) int {
 	const lineHeight, tallest = 13, 409
 	most := 1
 	for c, cell := range row {
-		text, _ := cellText(cell)
 		lines := 0
-		for line := range strings.SplitSeq(text, "\n") {
+		for line := range strings.SplitSeq(cellText(cell), "\n") {
 			lines += 1 + max(columnsOf(line)-1, 0)/widths[c]
 		}
 		most = max(most, lines)
@@ -217,8 +203,7 @@ func (w *workbook) styleSheet() string {
 	for i, s := range w.styles {
 		fmt.Fprintf(&formats, `<numFmt numFmtId="%d" formatCode="%s"/>`, firstOwnFormat+i,
 			escape(cmp.Or(s.format, "General")))
-		fmt.Fprintf(&fonts, `<font>%s%s<sz val="10"/>%s<name val="Arial"/></font>`, when(s.bold, "<b/>"),
-			when(s.isLink, "<u/>"), when(s.isLink, `<color rgb="FF0B57D0"/>`))
+		fonts.WriteString("<font>" + when(s.bold, "<b/>") + `<sz val="10"/><name val="Arial"/></font>`)
 		fmt.Fprintf(&styles, `<xf numFmtId="%d" fontId="%d" fillId="%s" borderId="0" xfId="0" quotePrefix="%t" `+
 			`applyNumberFormat="1" applyFont="1" applyFill="1" applyAlignment="1">`+
 			`<alignment horizontal="%s" vertical="top" wrapText="%[4]t"/></xf>`, firstOwnFormat+i, i,
