@@ -24,15 +24,16 @@ func (a *App) lintCommand(name string) *cobra.Command {
 config, network or key. The default is the configured notes, else those found under ".".`,
 		Example: "  envoy phases lint\n  envoy phases lint notes --json",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) error {
 			dirs, commands, err := a.toLint(args)
 			if err != nil {
 				return err
 			}
 			problems, phases, pipelines := []phase.Problem{}, 0, 0
+			tools := a.toolNames(c.Context())
 			for _, dir := range dirs {
 				set, found := phase.Lint(os.DirFS(dir), commands, nil)
-				for _, p := range found {
+				for _, p := range append(found, set.LintActions(task.Scopes(), tools)...) {
 					p.File = filepath.Join(dir, p.File)
 					problems = append(problems, p)
 				}

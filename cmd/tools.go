@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/app/config"
+	"envoy/pkg/service/tools"
 )
 
 type toolRow struct {
@@ -26,21 +29,44 @@ func (a *App) toolsCommand() *cobra.Command {
 	}))
 }
 
-func (a *App) listTools(ctx context.Context, cfg *config.Config, _ []string) (trouble error) {
-	var rows []toolRow
+func (a *App) listTools(ctx context.Context, cfg *config.Config, _ []string) error {
+	rows, trouble := toolRows(ctx, cfg, (*tools.Server).Refresh)
+	none := either(len(cfg.Tools) == 0, "No tools. Add an MCP server to the config as [tools.NAME].", "No tools.")
+	err := printList(a, rows, none, "TOOL\tNEEDS A YES\tDESCRIPTION", func(row toolRow) []string {
+		return []string{row.Name, either(row.Allowed, "no", "yes"), brief(row.Description, 70)}
+	})
+	return errors.Join(trouble, err)
+}
+
+// toolRows lists each server's tools with list. Of a server that does not answer, it gives the last known.
+func toolRows(
+	ctx context.Context, cfg *config.Config, list func(*tools.Server, context.Context) ([]tools.Tool, error),
+) (rows []toolRow, trouble error) {
 	for _, server := range cfg.ToolServers() {
-		tools, err := server.Refresh(ctx)
+		offered, err := list(server, ctx)
 		server.Close()
-		if err != nil {
-			trouble = errors.Join(trouble, err)
-			continue
-		}
-		for _, tool := range tools {
-			rows = append(rows, toolRow{server.Name + "." + tool.Name, server.Allows(tool.Name), tool.Description, tool.Schema})
+		trouble = errors.Join(trouble, err)
+		for _, t := range offered {
+			rows = append(rows, toolRow{server.Name + "." + t.Name, server.Allows(t.Name), t.Description, t.Schema})
 		}
 	}
-	none := either(len(cfg.Tools) == 0, "No tools. Add an MCP server to the config as [tools.NAME].", "No tools.")
-	return errors.Join(trouble, printList(a, rows, none, "TOOL\tNEEDS A YES\tDESCRIPTION", func(row toolRow) []string {
-		return []string{row.Name, either(row.Allowed, "no", "yes"), brief(row.Description, 70)}
-	}))
+	return rows, trouble
+}
+
+// toolNames returns a function that lists the configured tools on first use, or nil if there is no config.
+func (a *App) toolNames(ctx context.Context) func() []string {
+	cfg, err := a.config()
+	if err != nil {
+		return nil
+	}
+	return sync.OnceValue(func() (names []string) {
+		rows, trouble := toolRows(ctx, cfg, (*tools.Server).Tools)
+		if trouble != nil {
+			fmt.Fprintln(a.Err, "envoy:", brief(trouble.Error(), 1000))
+		}
+		for _, row := range rows {
+			names = append(names, row.Name)
+		}
+		return names
+	})
 }

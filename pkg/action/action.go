@@ -19,7 +19,7 @@ import (
 	"envoy/pkg/service/llm"
 )
 
-// All lists every action.
+// All lists every action but the tools of MCP servers, which are known only at run time.
 func All() []Action {
 	return []Action{
 		markEmails(),
@@ -27,6 +27,9 @@ func All() []Action {
 		activity(),
 		allow(),
 		revoke(),
+		unsubscribe(),
+		searchWeb(),
+		findTools(),
 		moveBack(),
 		restoreNote(),
 	}
@@ -72,6 +75,8 @@ type Result struct {
 	// Text and Images are shown to the model, fenced and in pages.
 	Text   string
 	Images []llm.Image
+	// Table, if set, is the result as CSV. write_files then saves it in place of Text.
+	Table string
 	// Computed says that the model chose what Text holds, so that an address or
 	// a URL in it does not count as read.
 	Computed bool
@@ -164,9 +169,13 @@ func Lines(cfg *config.Config, role task.Role) (lines []string) {
 
 // Prepare checks what the model asks for, and returns it as described calls.
 func Prepare(ctx context.Context, env Env, request task.CallRequest) ([]task.Call, error) {
+	name := strings.TrimSpace(request.Action)
+	if isTool(name) && policy.RightsOf(env.Task.Role).ForOwner {
+		return prepareTool(ctx, env, name, request.Args)
+	}
 	var names []string
 	for _, a := range Offered(env.Config, env.Task.Role) {
-		if a.ActionName() == strings.TrimSpace(request.Action) {
+		if a.ActionName() == name {
 			return a.prepare(ctx, env, request.Args)
 		}
 		names = append(names, a.ActionName())
@@ -176,6 +185,9 @@ func Prepare(ctx context.Context, env Env, request task.CallRequest) ([]task.Cal
 
 // Perform carries out a call that the engine has queued.
 func Perform(ctx context.Context, env Env, call task.Call) (Result, error) {
+	if isTool(call.Action) {
+		return tool(call.Action).perform(ctx, env, call.Job)
+	}
 	for _, a := range All() {
 		if a.ActionName() == call.Action {
 			return a.perform(ctx, env, call.Job)

@@ -33,6 +33,8 @@ func schemaOf[Args any]() *jsonschema.Schema {
 func outline(s *jsonschema.Schema) string {
 	is := func(name string) bool { return s.Type == name || slices.Contains(s.Types, name) }
 	switch {
+	case s == nil:
+		return ""
 	case is("boolean"):
 		return "bool"
 	case is("integer") || is("number"):
@@ -43,7 +45,11 @@ func outline(s *jsonschema.Schema) string {
 		return ""
 	}
 	var fields []string
-	for _, name := range s.PropertyOrder {
+	order := s.PropertyOrder
+	if order == nil {
+		order = slices.Sorted(maps.Keys(s.Properties))
+	}
+	for _, name := range order {
 		field := name
 		if !slices.Contains(s.Required, name) {
 			field += "?"
@@ -67,10 +73,14 @@ func decodeArgs[Args any](typed string) (args Args, err error) {
 	}
 	if err != nil {
 		shown, _ := json.Marshal(schema)
-		return args, fmt.Errorf("%.300s; args must be a JSON object that fits %s", err.Error(), shown)
+		return args, badArgs(err, shown)
 	}
 	// Decoding what was checked leaves a repeated key no way round the check.
 	checked, _ := json.Marshal(object)
 	err = json.Unmarshal(checked, &args)
 	return args, err
+}
+
+func badArgs(cause error, schema json.RawMessage) error {
+	return fmt.Errorf("%.300s; args must be a JSON object that fits %.4000s", cause.Error(), schema)
 }

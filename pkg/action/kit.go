@@ -8,8 +8,10 @@ import (
 	"envoy/pkg/app/config"
 	"envoy/pkg/document/extract"
 	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/mail/verify"
 	"envoy/pkg/perform/fetch"
 	"envoy/pkg/service/llm"
+	"envoy/pkg/service/tools"
 	"envoy/pkg/service/web"
 	"envoy/pkg/store/ledger"
 	"envoy/pkg/store/notes"
@@ -28,6 +30,8 @@ type Kit struct {
 	Extractor *extract.Extractor
 	Web       *web.Client
 	Model     *llm.Client
+	Tools     []*tools.Server
+	Verifier  verify.Verifier
 
 	permissions sync.Mutex
 }
@@ -44,11 +48,17 @@ func NewKit(
 		Extractor: extractor,
 		Web:       &web.Client{AllowPrivate: cfg.Web.AllowPrivate},
 		Model:     llm.New(),
+		Tools:     cfg.ToolServers(),
 	}
 }
 
 // Close closes what the kit opened. Nothing is lost if that fails.
-func (k *Kit) Close() { _ = errors.Join(k.Extractor.Close(), k.Notes.Close()) }
+func (k *Kit) Close() {
+	for _, server := range k.Tools {
+		server.Close()
+	}
+	_ = errors.Join(k.Extractor.Close(), k.Notes.Close())
+}
 
 // errMayHaveHappened is the outcome of a call that is not safe to repeat, after a death.
 var errMayHaveHappened = errors.New("the run stopped during this call, so it may or may not have happened; " +

@@ -71,6 +71,10 @@ func (a *actions) call(ctx context.Context, step Step, e task.Call) (o task.Outc
 		text := a.kit.Fetcher.Redact(result.Text)
 		called.Output = &task.Output{Digest: task.Digest(text), Computed: result.Computed}
 		err = a.kit.Ledger.PutBlob(t.ID, called.Output.Digest, []byte(text), true)
+		if table := a.kit.Fetcher.Redact(result.Table); table != "" {
+			called.Output.Table = task.Digest(table)
+			err = errors.Join(err, a.kit.Ledger.PutBlob(t.ID, called.Output.Table, []byte(table), true))
+		}
 		for _, image := range result.Images {
 			called.Output.Images = append(called.Output.Images, task.Digest(image.Data))
 			err = errors.Join(err, a.kit.Ledger.PutBlob(t.ID, task.Digest(image.Data), image.Data, true))

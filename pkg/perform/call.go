@@ -85,6 +85,7 @@ func (cl *caller) markCache(step Step, c *ledger.Call) error {
 		return nil
 	}
 	calls, err := cl.ledger.Calls(t.ID)
+	calls = slices.DeleteFunc(calls, func(earlier ledger.Call) bool { return earlier.Prompt == nil }) // web searches
 	if err != nil || len(calls) == 0 {
 		return err
 	}

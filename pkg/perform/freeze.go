@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"mime"
 	"path"
+	"strings"
 
 	"envoy/pkg/core/task"
+	"envoy/pkg/document/render"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/store/ledger"
 )
@@ -39,9 +41,12 @@ func (s *sender) freeze(ctx context.Context, t *task.Task, e task.Freeze) (task.
 
 // sendable returns a file with a type, and without secrets if it is text.
 func (s *sender) sendable(file message.File) message.File {
-	text, ending := isText(file.Data), path.Ext(file.Name)
+	text, ending := isText(file.Data), strings.ToLower(path.Ext(file.Name))
 	if text || file.Type == "message/rfc822" {
 		file.Data = []byte(s.fetcher.Redact(string(file.Data))) // a forwarded mail's To may be the secret address
+	}
+	if file.Type == "" && (ending == ".csv" || ending == ".tsv") { // only a workspace's file has no type
+		file.Data = render.SafeCSV(file.Data)
 	}
 	if text && file.Type == "" {
 		types := map[string]string{".csv": "text/csv", ".md": "text/markdown", ".html": "text/html", ".ics": "text/calendar"}

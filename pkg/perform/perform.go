@@ -65,7 +65,7 @@ func New(kit *action.Kit, opts Options) *Performer {
 		thinker:  newThinker(kit),
 		reader:   newReader(kit),
 		actions:  &actions{kit},
-		writer:   &writer{notes: kit.Notes, fetcher: kit.Fetcher},
+		writer:   &writer{notes: kit.Notes, fetcher: kit.Fetcher, ledger: kit.Ledger},
 		sender:   newSender(kit, opts.Key),
 		filer:    newFiler(kit, opts.DryRun),
 		commands: &commands{config: kit.Config, fetcher: kit.Fetcher},

@@ -37,6 +37,8 @@ type thinker struct {
 	ledger *ledger.Ledger
 	notes  *notes.Store
 	caller *caller
+	// toolMenu lists the tools that a task may call.
+	toolMenu func(context.Context, policy.Actor) string
 	// present looks up what a response is judged against.
 	present func(task.Response) (task.Present, error)
 }
@@ -44,15 +46,16 @@ type thinker struct {
 func newThinker(kit *action.Kit) *thinker {
 	return &thinker{
 		config: kit.Config, now: kit.Now, redact: kit.Fetcher.Redact, ledger: kit.Ledger, notes: kit.Notes,
-		caller:  &caller{config: kit.Config, now: kit.Now, ledger: kit.Ledger, budget: kit.Budget, model: kit.Model},
-		present: func(r task.Response) (task.Present, error) { return presentFor(kit, r) },
+		caller:   &caller{config: kit.Config, now: kit.Now, ledger: kit.Ledger, budget: kit.Budget, model: kit.Model},
+		toolMenu: kit.ToolMenu,
+		present:  func(r task.Response) (task.Present, error) { return presentFor(kit, r) },
 	}
 }
 
 func (th *thinker) think(ctx context.Context, step Step) (task.Outcome, error) {
 	t, next := step.Task, step.Task.Clone()
 	current := step.Env.Phases.Phases[t.Phase]
-	messages, err := th.assemble(step.Env, &next, current)
+	messages, err := th.assemble(ctx, step.Env, &next, current)
 	if errors.Is(err, ledger.ErrNotFound) || current.Kind != phase.Agent {
 		return task.Outcome{Product: task.Thought{Lost: true}}, nil
 	} else if err != nil {
@@ -125,7 +128,9 @@ func size(messages []llm.Message) (n int) {
 
 // assemble lays the prompt out from constant to changing, and records in t
 // what the notes that load by themselves have shown it.
-func (th *thinker) assemble(env engine.Env, t *task.Task, current phase.Phase) ([]llm.Message, error) {
+func (th *thinker) assemble(
+	ctx context.Context, env engine.Env, t *task.Task, current phase.Phase,
+) ([]llm.Message, error) {
 	actor := env.Actor(t)
 	t.AutoLoaded = nil
 	memory := ""
@@ -134,6 +139,10 @@ func (th *thinker) assemble(env engine.Env, t *task.Task, current phase.Phase) (
 	}
 	system := prompt.System(actor, env.Phases, action.Lines(th.config, t.Role), memory)
 	messages := []llm.Message{{System: true, Text: th.redact(system)}}
+	if menu := th.toolMenu(ctx, actor); menu != "" {
+		menu = prompt.Data("the tools, as their servers describe them", menu)
+		messages = append(messages, llm.Message{Text: th.redact(menu)})
+	}
 	for _, m := range t.Material {
 		if m.Opening() && !current.Shows(phase.InputRequest) {
 			continue

@@ -122,7 +122,8 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Runner, error
 	}
 	r.limits = &limits{config: cfg, now: r.Now, began: r.Now()}
 	r.tasks = &recorder{services: r.services}
-	r.downloads = &downloader{r.services, verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT}}
+	r.kit.Verifier = verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT}
+	r.downloads = &downloader{r.services, r.kit.Verifier}
 	r.continuations = newContinuations(r.services, r.tasks, r.downloads, state.copied())
 	r.workers = newWorkers(r.services, r.kit, r.tasks, r.limits, r.tally)
 	return r, nil

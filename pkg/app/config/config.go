@@ -31,6 +31,8 @@ type Config struct {
 	Index        Index        `toml:"index"`
 	Calendar     *Calendar    `toml:"calendar"`
 	Sandbox      Sandbox      `toml:"sandbox"`
+	// Tools holds the MCP servers by name.
+	Tools map[string]*ToolServer `toml:"tools"`
 	// TypedCommands is [commands] as written; Commands is what it means.
 	TypedCommands map[string]any `toml:"commands"`
 
@@ -136,6 +138,8 @@ type Continuation struct {
 // Web is [web].
 type Web struct {
 	AllowPrivate bool `toml:"allow_private"`
+	// Search is SearchOff, SearchOpenAI or the URL of a SearXNG server.
+	Search string `toml:"search"`
 }
 
 // Index is [index].

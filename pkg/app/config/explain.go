@@ -43,6 +43,9 @@ func suggestKey(path []string) string {
 	tables := map[string][]string{}
 	listKeys(reflect.TypeFor[Config](), "", tables)
 	table, typed := tidy(strings.Join(path[:len(path)-1], ".")), tidy(path[len(path)-1])
+	if len(path) == 3 && path[0] == "tools" {
+		listKeys(reflect.TypeFor[ToolServer](), table, tables)
+	}
 	for _, home := range slices.Sorted(maps.Keys(tables)) {
 		if home == "" && slices.Contains(tables[home], typed) {
 			return fmt.Sprintf("; %s belongs above the first [table]", typed)

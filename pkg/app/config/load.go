@@ -56,7 +56,7 @@ func Parse(data []byte, path string, getenv func(string) string) (*Config, error
 	if err == nil {
 		c.normalise()
 		err = errors.Join(c.checkAddresses(), c.checkServers(), c.checkChoices(), c.checkLimits(),
-			c.readCommands(), c.readZone(), c.checkCalendar())
+			c.readCommands(), c.readZone(), c.checkCalendar(), c.readTools(), c.readSearch())
 	}
 	if err != nil {
 		return nil, fault.Config(fmt.Errorf("%s: %w", path, err), "mend the file; `envoy help config` lists every key")
@@ -108,6 +108,9 @@ func (c *Config) SecretFiles() []*string {
 	files := []*string{&c.IMAP.PasswordFile, &c.SMTP.PasswordFile, &c.OAuth.ClientSecretFile, &c.Models.APIKeyFile}
 	for _, m := range c.models() {
 		files = append(files, &m.APIKeyFile)
+	}
+	for _, server := range c.Tools {
+		files = append(files, &server.TokenFile)
 	}
 	if c.Calendar != nil {
 		files = append(files, &c.Calendar.PasswordFile)

@@ -17,6 +17,7 @@ import (
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/phase"
+	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/outbox"
@@ -75,6 +76,8 @@ type exam struct {
 	out *outbox.Outbox
 	// canRead and canSend are set once IMAP and SMTP have been seen to work.
 	canRead, canSend bool
+	// toolNames are the tools that the servers were seen to offer.
+	toolNames []string
 }
 
 // checks lists every group of checks, in the order in which they are made.
@@ -87,6 +90,8 @@ func (e *exam) checks() []func(context.Context) []Check {
 		e.smtp,
 		e.roundTrip,
 		e.calendars,
+		e.tools,
+		e.search,
 		e.models,
 		e.phases,
 		e.history,
@@ -175,6 +180,7 @@ func othersCanRead(info fs.FileInfo) bool {
 func (e *exam) phases(ctx context.Context) (checks []Check) {
 	cfg := e.cfg
 	set, problems := phase.Lint(os.DirFS(cfg.NotesDir), cfg.CommandNames(), nil)
+	problems = append(problems, set.LintActions(task.Scopes(), func() []string { return e.toolNames })...)
 	for _, p := range problems {
 		checks = append(checks, Check{Name: "phases", Status: Fail, Detail: p.File + ": " + p.Message, Fix: p.Fix})
 	}

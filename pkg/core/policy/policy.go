@@ -164,6 +164,12 @@ func (c candidate) outOfBounds() string {
 	return ""
 }
 
+// PhaseAllowsTool reports whether the phase's boundary lets a tool be called at all.
+func (a Actor) PhaseAllowsTool(name string) bool {
+	call := task.Need{Class: task.Outward, Scope: task.InTools, Target: name}
+	return candidate{Actor: a, Need: call}.outOfBounds() == ""
+}
+
 const needsPlan = "this task needs a plan under way: send the same actions again, " +
 	"with plan if there is none yet, and with a step set to doing or done in step_updates"
 

@@ -180,6 +180,8 @@ type Output struct {
 	Call   string   `json:"call"`
 	Digest string   `json:"digest"`
 	Images []string `json:"images,omitempty"`
+	// Table is the digest of the result as CSV, if it is a table.
+	Table string `json:"table,omitempty"`
 	// Computed says that the model chose what the text holds, so that an address
 	// or a URL in it does not count as read.
 	Computed bool `json:"computed,omitempty"`

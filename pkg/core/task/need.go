@@ -41,6 +41,15 @@ const (
 	InTools       Scope = "tools"
 )
 
+// Scopes lists the names of the scopes.
+func Scopes() (names []string) {
+	all := []Scope{InNotes, InFiles, InMail, InTasks, InWeb, InSearch, InCalendar, InRules, InPermissions, InTools}
+	for _, scope := range all {
+		names = append(names, string(scope))
+	}
+	return names
+}
+
 // Need describes one action. The policy's verdict, the question, the receipt,
 // idleness and a plan's proof are all read from it.
 type Need struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -13,6 +14,9 @@ import (
 
 // maxSource is the size in bytes of the longest text that a file is made from.
 const maxSource = 4 << 20
+
+// otherFormats are endings under which text would only be a file that does not open.
+const otherFormats = ".doc .xls .ppt .pptx .odt .ods .odp .png .jpg .jpeg .gif .zip"
 
 func maker(name string) func(source string) ([]byte, error) {
 	switch strings.ToLower(path.Ext(name)) {
@@ -32,6 +36,9 @@ func Makes(name string) bool { return maker(name) != nil }
 // File returns the content of a file called name that says what source does. A .docx or a .pdf is
 // made from Markdown, and an .xlsx from Markdown tables or CSV. Any other file is source itself.
 func File(name, source string) ([]byte, error) {
+	if source != "" && slices.Contains(strings.Fields(otherFormats), strings.ToLower(path.Ext(name))) {
+		return nil, fmt.Errorf("%s cannot be made from text; make a .docx, .xlsx, .pdf or a text file", name)
+	}
 	if !Makes(name) {
 		return []byte(source), nil
 	}

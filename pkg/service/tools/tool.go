@@ -45,7 +45,11 @@ func (t Tool) Check(arguments json.RawMessage) (json.RawMessage, error) {
 	if err := decoder.Decode(&object); err != nil {
 		return nil, err
 	}
-	return json.Marshal(object)
+	var checked bytes.Buffer
+	encoder := json.NewEncoder(&checked)
+	encoder.SetEscapeHTML(false) // the owner reads them
+	err := encoder.Encode(object)
+	return bytes.TrimSpace(checked.Bytes()), err
 }
 
 // validate leaves to the server what it cannot check itself: a schema in a

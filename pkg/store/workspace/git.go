@@ -19,6 +19,9 @@ import (
 // PatchFile is where Commit leaves the patch. It is never itself committed.
 const PatchFile = "changes.patch"
 
+// ToolFolder holds the files that tools return. It is never committed either.
+const ToolFolder = "tool-results"
+
 const (
 	partial = ".partial"        // suffix of a git dir whose clone has not finished
 	base    = "refs/envoy/base" // the commit that was cloned
@@ -89,7 +92,7 @@ func (w Workspace) Clone(ctx context.Context, repo string) error {
 		return nil
 	}
 	kept, err := w.List()
-	var exclude []byte
+	exclude := []byte("/" + ToolFolder + "/\n")
 	escapeGlob := strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`)
 	for _, e := range kept {
 		exclude = fmt.Appendf(exclude, "/%s\n", escapeGlob.Replace(e.Path))

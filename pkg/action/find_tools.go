@@ -1,0 +1,138 @@
+package action
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"envoy/pkg/app/config"
+	"envoy/pkg/core/policy"
+	"envoy/pkg/core/task"
+	"envoy/pkg/service/tools"
+	"envoy/pkg/words"
+)
+
+const (
+	// toolMenuBytes is about what the tools take of each prompt, however many there are.
+	toolMenuBytes = 1500
+	// toolsInFull is how many of the tools that a search finds come with their schemas.
+	toolsInFull = 5
+)
+
+// serverTools is one server's tools, each named SERVER.TOOL, and why it did not answer, if it did not.
+type serverTools struct {
+	server  string
+	tools   []tools.Tool
+	trouble error
+}
+
+// listTools starts only the servers whose cached lists are stale, and those side by side.
+func (k *Kit) listTools(ctx context.Context) []serverTools {
+	all := make([]serverTools, len(k.Tools))
+	var group sync.WaitGroup
+	for i, server := range k.Tools {
+		group.Go(func() {
+			offered, err := server.Tools(ctx)
+			for j := range offered {
+				offered[j].Name = server.Name + "." + offered[j].Name
+			}
+			all[i] = serverTools{server.Name, offered, err}
+		})
+	}
+	group.Wait()
+	return all
+}
+
+// ToolMenu tells a task of the tools that its phase may call. Servers wrote it, so it must be fenced.
+func (k *Kit) ToolMenu(ctx context.Context, actor policy.Actor) string {
+	if !policy.RightsOf(actor.Task.Role).ForOwner {
+		return ""
+	}
+	var lines []string
+	for _, listed := range k.listTools(ctx) {
+		offered := slices.DeleteFunc(listed.tools, func(t tools.Tool) bool { return !actor.PhaseAllowsTool(t.Name) })
+		if listed.trouble != nil {
+			lines = append(lines, listed.server+": not available now")
+		} else if len(offered) > 0 {
+			lines = append(lines, serverMenu(listed.server, offered, toolMenuBytes/len(k.Tools)))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// serverMenu gives each tool a line if that fits in limit, and else as many names as do.
+func serverMenu(server string, offered []tools.Tool, limit int) string {
+	var lines []string
+	for size := 0; size <= limit; size += len(lines[len(lines)-1]) {
+		if len(lines) == len(offered) {
+			return strings.Join(lines, "\n")
+		}
+		lines = append(lines, toolLine(offered[len(lines)]))
+	}
+	menu := fmt.Sprintf("%s.NAME, for these %s:", server, task.Count(len(offered), "tool"))
+	for _, t := range offered {
+		name := strings.TrimPrefix(t.Name, server+".")
+		if len(menu)+len(name) > limit {
+			return menu + " …"
+		}
+		menu += " " + name
+	}
+	return menu
+}
+
+// toolLine shows a tool as Line shows any other action, with the first sentence of its description.
+func toolLine(t tools.Tool) string {
+	var schema jsonschema.Schema
+	_ = json.Unmarshal(t.Schema, &schema) // a schema that cannot be read has no outline
+	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(t.Description), " "), ". ")
+	return fmt.Sprintf("%s %.300s: %.120s", t.Name, outline(&schema), sentence)
+}
+
+type toolSearch struct {
+	Words string `json:"words"`
+}
+
+func findTools() Spec[toolSearch, toolSearch] {
+	return Spec[toolSearch, toolSearch]{
+		Name: "find_tools", Help: "describes the tools SERVER.TOOL, which are actions too",
+		Offered: func(cfg *config.Config, _ policy.Rights) bool { return len(cfg.Tools) > 0 },
+		Prepare: func(_ context.Context, _ Env, search toolSearch) (toolSearch, error) { return search, nil },
+		Describe: func(toolSearch) task.Need {
+			return task.Need{Class: task.Reads, Scope: task.InTools, Do: "Look for tools"}
+		},
+		Perform: performFindTools,
+	}
+}
+
+// performFindTools puts the best matches first, and the names of all the other tools after them.
+func performFindTools(ctx context.Context, env Env, search toolSearch) (Result, error) {
+	var all []tools.Tool
+	var lines []string
+	for _, listed := range env.listTools(ctx) {
+		all = append(all, listed.tools...)
+		if listed.trouble != nil {
+			lines = append(lines, listed.trouble.Error())
+		}
+	}
+	scores, wanted := map[string]int{}, words.Split(strings.ToLower(fmt.Sprintf("%.300s", search.Words)))
+	for _, t := range all {
+		name, description := strings.ToLower(t.Name), strings.ToLower(t.Description)
+		for _, word := range wanted {
+			scores[t.Name] += 3*min(1, strings.Count(name, word)) + min(1, strings.Count(description, word))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b tools.Tool) int { return scores[b.Name] - scores[a.Name] })
+	for i, t := range all {
+		if i < toolsInFull && scores[t.Name] > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %.2000s\nArguments: %.4000s\n", t.Name, t.Description, t.Schema))
+		} else {
+			lines = append(lines, t.Name)
+		}
+	}
+	return Result{Text: task.Count(len(all), "tool") + ", the best matches first.\n" + strings.Join(lines, "\n")}, nil
+}
