@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"envoy/pkg/action"
@@ -51,39 +52,38 @@ func (w *writer) writeFile(step Step, e task.WriteFile) (o task.Outcome, err err
 	if e.Append && render.Makes(e.Path) {
 		return o, fmt.Errorf("%s is made whole; append to a .md file, and then give file:NAME.md as its content", e.Path)
 	}
-	text, err := w.textOf(step.Task, e.Content)
-	if err != nil {
-		return o, err
-	}
-	content, err := render.File(e.Path, text)
+	content, err := w.contentOf(step.Task, e.FileWrite)
 	if err != nil {
 		return o, err
 	}
 	space := w.fetcher.Workspace(step.Task)
 	if e.Append {
-		return task.Outcome{Unchanged: text == ""}, space.AppendAt(e.Path, e.Offset, content)
+		return task.Outcome{Unchanged: len(content) == 0}, space.AppendAt(e.Path, e.Offset, content)
 	}
 	changed, err := space.Write(e.Path, content)
 	return task.Outcome{Unchanged: !changed && !step.Again}, err
 }
 
-// textOf returns content, unless all of it is the ref of a result, such as r1, or of a text file.
-func (w *writer) textOf(t *task.Task, content string) (string, error) {
-	ref := strings.TrimSpace(content)
+// contentOf makes a file's bytes. A content that is only a ref, such as r1 or file:a.md, stands for that text.
+func (w *writer) contentOf(t *task.Task, write task.FileWrite) (_ []byte, err error) {
+	text, isCSV, ref := []byte(write.Content), false, strings.TrimSpace(write.Content)
+	name, isFile := strings.CutPrefix(ref, "file:")
 	if i, ok := t.OutputIndex(ref); ok {
-		text, err := w.ledger.Blob(t.ID, cmp.Or(t.Outputs[i].Table, t.Outputs[i].Digest))
-		if errors.Is(err, ledger.ErrNotFound) {
-			err = fmt.Errorf("%s is no longer kept; make the call again", ref)
+		isCSV = t.Outputs[i].Table != ""
+		text, err = w.ledger.Blob(t.ID, cmp.Or(t.Outputs[i].Table, t.Outputs[i].Digest))
+	} else if isFile && filepath.IsLocal(name) && !strings.Contains(name, "\n") {
+		isCSV = strings.EqualFold(filepath.Ext(name), ".csv")
+		if text, err = w.fetcher.Workspace(t).Read(name); err == nil && !isText(text) {
+			err = fmt.Errorf("%s is not a text file", name)
 		}
-		return string(text), err
 	}
-	name, ok := strings.CutPrefix(ref, "file:")
-	if !ok || strings.HasPrefix(name, "/") || strings.Contains(name, "\n") { // a file URL, or a longer text
-		return content, nil
+	switch {
+	case errors.Is(err, ledger.ErrNotFound):
+		return nil, fmt.Errorf("%s is no longer kept; make the call again", ref)
+	case err != nil:
+		return nil, err
+	case isCSV:
+		return render.FromCSV(write.Path, string(text))
 	}
-	text, err := w.fetcher.Workspace(t).Read(name)
-	if err == nil && !isText(text) {
-		err = fmt.Errorf("%s is not a text file", name)
-	}
-	return string(text), err
+	return render.File(write.Path, string(text))
 }

@@ -102,7 +102,7 @@ func ruleRule(e task.Effect) (forbidden, needsYes bool) {
 		return false, !toSender && (e.Mail.Draft || !slices.Equal(e.Mail.Recipients(), []string{ada}))
 	case task.Call:
 		standing := slices.Contains([]string{"allow", "revoke", "add_rule", "remove_rule"}, e.Action)
-		return standing, !slices.Contains([]string{"activity", "query", "list_events"}, e.Action) && e.Need.Ref != "m1"
+		return standing, !slices.Contains([]string{"activity", "find_tools", "query", "list_events"}, e.Action) && e.Need.Ref != "m1"
 	}
 	return false, false
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/yuin/goldmark/ast"
 	tableast "github.com/yuin/goldmark/extension/ast"
-	"golang.org/x/text/unicode/norm"
 
 	"envoy/pkg/mail/message"
 )
@@ -59,7 +58,7 @@ func (b block) marker() string {
 }
 
 func parse(markdown string) ([]block, error) {
-	source := []byte(norm.NFC.String(markdown))
+	source := []byte(markdown)
 	doc := message.ParseMarkdown(source)
 	err := ast.Walk(doc, func(n ast.Node, _ bool) (ast.WalkStatus, error) {
 		if image, ok := n.(*ast.Image); ok {

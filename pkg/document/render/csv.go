@@ -21,8 +21,8 @@ func divider(source string) rune {
 	return most
 }
 
-// readCSV reads rows of equal length.
-func readCSV(source string) (rows [][]spans, err error) {
+// readCSV reads rows of equal length as one table.
+func readCSV(source string) ([]block, error) {
 	reader := csv.NewReader(strings.NewReader(source))
 	reader.Comma = divider(source)
 	reader.TrimLeadingSpace = reader.Comma != '\t'
@@ -33,14 +33,18 @@ func readCSV(source string) (rows [][]spans, err error) {
 	if len(records) == 0 {
 		return nil, errors.New("it is empty; give Markdown tables or CSV")
 	}
-	for _, record := range records {
+	var table block
+	for r, record := range records {
 		row := make([]spans, len(record))
 		for c, field := range record {
-			row[c] = spans{{text: field}}
+			row[c] = spans{{field, style{bold: r == 0}}}
 		}
-		rows = append(rows, row)
+		table.rows = append(table.rows, row)
 	}
-	return rows, nil
+	for c := range records[0] {
+		table.toRight = append(table.toRight, holdsNumbers(table.rows[1:], c))
+	}
+	return []block{table}, nil
 }
 
 var (

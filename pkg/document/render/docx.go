@@ -24,11 +24,7 @@ type docx struct {
 	paper                 paper
 }
 
-func makeDocx(markdown string) ([]byte, error) {
-	blocks, err := parse(markdown)
-	if err != nil {
-		return nil, err
-	}
+func makeDocx(blocks []block) (_ []byte, err error) {
 	// Word chooses the font, so this is an estimate. It is generous, to keep words whole.
 	width := func(s span) float64 { return (float64(columnsOf(s.text))*0.62 + 0.8) * tableSize }
 	d := docx{lists: map[*ast.List]int{}}

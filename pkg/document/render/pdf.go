@@ -29,12 +29,7 @@ type pdf struct {
 	y     float64 // the top of the next line
 }
 
-func makePDF(markdown string) ([]byte, error) {
-	// These only choose between two looks of a symbol, or allow a hyphen.
-	blocks, err := parse(strings.NewReplacer("\ufe0e", "", "\ufe0f", "", "\u00ad", "").Replace(markdown))
-	if err != nil {
-		return nil, err
-	}
+func makePDF(blocks []block) (_ []byte, err error) {
 	p := pdf{file: fpdf.New("P", "pt", "A4", ""), fonts: map[string]*sfnt.Font{}}
 	if err := p.checkGlyphs(blocks); err != nil {
 		return nil, err

@@ -34,8 +34,8 @@ type workbook struct {
 	ids    map[cellStyle]int
 }
 
-func makeXlsx(source string) ([]byte, error) {
-	sheets, err := sheetsOf(source)
+func makeXlsx(blocks []block) ([]byte, error) {
+	sheets, err := sheetsOf(blocks)
 	if err != nil {
 		return nil, err
 	}
@@ -69,15 +69,7 @@ func isSheetName(text string) bool {
 }
 
 // sheetsOf gives each table a sheet, named by the heading above it. All other text goes to a last sheet.
-func sheetsOf(source string) (sheets []sheet, err error) {
-	if !delimiterRow().MatchString(source) {
-		rows, err := readCSV(source)
-		return []sheet{{name: "Sheet1", rows: rows}}, err
-	}
-	blocks, err := parse(source)
-	if err != nil {
-		return nil, err
-	}
+func sheetsOf(blocks []block) (sheets []sheet, err error) {
 	notes, name, taken := sheet{name: "Notes", isNotes: true}, "", map[string]bool{"notes": true, "history": true}
 	for i, b := range blocks {
 		text := b.text.String()

@@ -32,7 +32,10 @@ type Use struct {
 
 // All lists the uses.
 func All() []Use {
-	return []Use{marking(), undoing(), reviewing(), allowing(), revoking()}
+	return []Use{
+		marking(), undoing(), reviewing(), allowing(), revoking(),
+		unsubscribing(), searchingTheWeb(), findingTools(), callingATool(),
+	}
 }
 
 // Turns returns the model's responses, each a JSON object.
