@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -98,8 +99,9 @@ func (c *Config) readSearch() error {
 }
 
 func (c *Config) tiersAtOpenAI() []phase.Tier {
-	elsewhere := func(tier phase.Tier) bool { return host(c.Model(tier).BaseURL) != host(OpenAI) }
-	return slices.DeleteFunc(phase.Tiers(), elsewhere)
+	return slices.DeleteFunc(phase.Tiers(), func(tier phase.Tier) bool {
+		return host(cmp.Or(c.models()[string(tier)].BaseURL, c.Models.BaseURL)) != host(OpenAI)
+	})
 }
 
 // SearchModel returns the cheapest tier at OpenAI, or else the cheapest, whose server may be a gateway to it.

@@ -7,7 +7,6 @@ import (
 )
 
 func TestFilesAreMadeByTheirNamesAndTextStaysText(t *testing.T) {
-	t.Parallel()
 	s := newScene(t)
 	s.Ask("Costs", "Send the costs.")
 	s.play(`{"write_files": [{"path": "a.csv", "content": "Item,Cost\n=1+1,-45\n"},
@@ -22,14 +21,14 @@ func TestFilesAreMadeByTheirNamesAndTextStaysText(t *testing.T) {
 }
 
 func TestAFileThatCannotBeMadeIsNotSent(t *testing.T) {
-	t.Parallel()
+	s := newScene(t)
 	for write, want := range map[string]string{
 		`"path": "a.pdf", "content": "東京"`:                   `cannot show the characters "東京"`,
 		`"path": "a.pdf", "content": "More", "append": true`: "a.pdf is made whole",
 		`"path": "a.pdf", "content": "file:missing.md"`:      "missing.md",
 		`"path": "a.pptx", "content": "# Slide"`:             "a.pptx cannot be made from text",
 	} {
-		s := newScene(t)
+		s.Forget()
 		s.Ask("Letter", "Write it.")
 		s.play(`{"write_files": [{`+write+`}], `+sayDone+`}`, world.Say("I could not."))
 		s.Contains(s.prompt(1), want)

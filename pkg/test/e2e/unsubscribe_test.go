@@ -18,7 +18,6 @@ func offer(from, targets string) world.Mail {
 }
 
 func TestUnsubscribingShowsEachWayAndTellsWhatCameOfIt(t *testing.T) {
-	t.Parallel()
 	s := newScene(t)
 	s.Settings["trust.recipients"] = `["*@example.net"]`
 	private := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
@@ -54,7 +53,6 @@ func TestUnsubscribingShowsEachWayAndTellsWhatCameOfIt(t *testing.T) {
 }
 
 func TestInAnOwnersMailboxTheListHearsFromTheOwner(t *testing.T) {
-	t.Parallel()
 	s := newScene(t)
 	const plus = "ada+envoy@example.org"
 	s.Set("address", plus)
@@ -71,7 +69,6 @@ func TestInAnOwnersMailboxTheListHearsFromTheOwner(t *testing.T) {
 }
 
 func TestMailWithNoWayToUnsubscribeAsksNoQuestion(t *testing.T) {
-	t.Parallel()
 	s := newScene(t)
 	s.Deliver(offer("sofas@example.net", "<https://example.net/unsigned>"))
 	s.Ask("Enough", "Get me off this.")
