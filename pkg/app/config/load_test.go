@@ -142,10 +142,10 @@ func TestReferenceHasEveryKeyAndTheTrueDefaults(t *testing.T) {
 			if key == "-" || !field.IsExported() || value == reflect.TypeFor[time.Duration]() {
 				continue
 			}
-			if key != "" && !regexp.MustCompile(`\b`+key+`( +=|\])`).MatchString(Reference) {
+			if key != "" && !regexp.MustCompile(`\b`+key+`( +=|[].])`).MatchString(Reference) {
 				t.Errorf("reference.toml lacks %s", key)
 			}
-			if value.Kind() == reflect.Pointer {
+			for value.Kind() == reflect.Pointer || value.Kind() == reflect.Map {
 				value = value.Elem()
 			}
 			if value.Kind() == reflect.Struct {

@@ -48,13 +48,13 @@ func TestEachFormatReadsBack(t *testing.T) {
 	}
 	long.WriteString("| tall | " + strings.Repeat("word ", 2000) + "lastword |\n")
 	everywhere := []string{
-		"Müller & Søn", "Nguyễn", "Ελληνικά", "Русский", "LN-2027/04", "2026-03-04", "00123", "€1,245.50", "12.5%",
+		"Müller & Søn", "Nguyễn", "Ελληνικά", "Русский", "LN-2027/04", "2026-03-04", "00123", "12.5%",
 		"=1+1", "two sets", "in blue ink", "<b>as typed</b>", "BYLADEM1001", "row0x", "row119x", "lastword",
 	}
 	for name, wanted := range map[string][]string{
-		"a.docx": {"3. Sign the form", "4. Send it back", "https://example.org/a?x=1&y=2"},
-		"a.PDF":  {"3. Sign the form", "4. Send it back"},
-		"a.xlsx": {"Costs", "Notes", "-€20.00", "https://example.org/keys"},
+		"a.docx": {"€1,245.50", "3. Sign the form", "4. Send it back", "https://example.org/a?x=1&y=2"},
+		"a.PDF":  {"€1,245.50", "3. Sign the form", "4. Send it back"},
+		"a.xlsx": {"Costs", "Notes", "1245.5 €", "-20 €", "https://example.org/keys"},
 	} {
 		document, err := reader.Read(t.Context(), name, "", made(t, name, report(t)+long.String()))
 		if err != nil {

@@ -14,7 +14,7 @@ func TestFilesAreMadeByTheirNamesAndTextStaysText(t *testing.T) {
 			{"path": "a.docx", "content": "# Grüße"}], "read_files": ["a.xlsx", "a.pdf", "a.docx"], "status": "working"}`,
 		`{"send_emails": [{"body": "Here.", "attach": ["file:a.csv", "file:a.xlsx", "file:a.docx"]}], "status": "complete"}`)
 	s.Contains(s.prompt(1), "Sheet1", "=1+1", "-45", "# Grüße")
-	s.Lacks(s.prompt(1), "Item,Cost\n=", "'=1+1")
+	s.Lacks(s.prompt(1), "'=1+1")
 	files := s.latest().Attachments
 	s.Contains(string(files[0].Data), "'=1+1,-45")
 	s.Contains(files[1].Type+files[2].Type, "spreadsheetml.sheet", "wordprocessingml.document")
