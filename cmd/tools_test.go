@@ -1,6 +1,10 @@
 package cmd
 
-import "testing"
+import (
+	"testing"
+
+	"envoy/pkg/test/testbed/world"
+)
 
 func TestToolsAreListedAndTheLintChecksTheirNames(t *testing.T) {
 	c := newCLI(t)
@@ -17,6 +21,7 @@ func TestToolsAreListedAndTheLintChecksTheirNames(t *testing.T) {
 	c.Phase("working", `"writes": {"actions": ["shop.read_*", "calendar"]}`)
 	c.ok("phases", "lint")
 	c.Phase("working", `"writes": {"actions": ["shop.ordre", "calender"]}`)
+	c.Model.Handle(func(world.Call) world.Answer { return world.Answer{Content: world.Say("For doctor.")} })
 	for _, command := range [][]string{{"phases", "lint"}, {"doctor"}} {
 		out, errs := c.exits(1, command...)
 		c.Contains(out+errs, `did you mean "shop.order"?`, `did you mean "calendar"?`)
