@@ -21,12 +21,13 @@ func (a *App) demoCommand() *cobra.Command {
 		Use:   `demo ["a request"]`,
 		Short: "See Envoy work, with no account and no config",
 		Long: `Start a mailbox and an SMTP server in memory, with sample mail and notes, and run the real
-engine on one request. With OPENAI_API_KEY (and optionally OPENAI_BASE_URL) it uses that
-model. Without, a script plays the model, for the built-in request only.`,
+engine on a request and a rule. With OPENAI_API_KEY (and optionally OPENAI_BASE_URL) it uses
+that model. Without, a script plays the model, for the built-in requests only.`,
 		Example: "  envoy demo\n  OPENAI_API_KEY=… envoy demo \"When is my train to Edinburgh?\"",
 		RunE: func(c *cobra.Command, args []string) error {
 			if a.Getenv("OPENAI_API_KEY") == "" && len(args) > 0 {
-				return fault.Config(errors.New("a request of your own needs a real model"), "set OPENAI_API_KEY, or run `envoy demo` alone")
+				return fault.Config(errors.New("a request of your own needs a real model"),
+					"set OPENAI_API_KEY, or run `envoy demo` alone")
 			}
 			ctx, stop := untilSignal(c.Context())
 			defer stop()
@@ -44,37 +45,53 @@ model. Without, a script plays the model, for the built-in request only.`,
 
 func (a *App) playDemo(ctx context.Context, world *demo.World) error {
 	if world.Scripted {
-		a.printf("%s\n\n", a.paint(yellow, "OPENAI_API_KEY is not set, so a script plays the model. All the rest is real."))
+		const notice = "OPENAI_API_KEY is not set, so a script plays the model. All the rest is real."
+		a.printf("%s\n", a.paint(yellow, notice))
 	}
-	a.printf("%s\n%s\n", a.paint(bold, "Ada writes:"), indent(world.Request, "  | "))
-	for number := 1; ; number++ {
-		// The first run is cut short, to show a continuation.
-		opts := run.Options{Now: a.Now, Log: zerolog.Nop(), Observe: a.progress(world.Config, false), MaxIterations: either(number == 1, 1, 0)}
-		a.printf("\n%s\n", a.paint(bold, "$ envoy run"+either(number == 1, " --max-iterations 1", "")))
-		r, err := run.Open(ctx, world.Config, opts)
-		if err != nil {
+	for i, mail := range world.Story {
+		name, _, _ := strings.Cut(mail.From, " <")
+		a.printf("\n%s\n%s\n", a.paint(bold, name+" writes:"), indent(mail.Body, "  | "))
+		before := len(world.Server.Sent())
+		if err := world.Deliver("INBOX", mail, a.Now()); err != nil {
 			return err
 		}
-		summary, err := r.Run(ctx)
-		if err = cmp.Or(err, r.Close()); err != nil {
+		// The very first run is cut short, to show a continuation.
+		if err := a.demoRuns(ctx, world, i == 0); err != nil {
 			return err
 		}
-		sealed := world.Continuation()
-		if sealed == nil || summary.Calls == 0 {
-			break
-		}
-		a.printf("\n%s\n", a.paint(bold, "The continuation, now unread in the inbox:"))
-		if err := a.inspect(world.Config, sealed); err != nil {
-			return err
+		for _, sent := range world.Server.Sent()[before:] {
+			m, err := message.Parse(sent.Raw)
+			if err != nil {
+				return err
+			}
+			text := indent("Subject: "+m.Subject+"\n\n"+m.Text, "  | ")
+			a.printf("\n%s\n%s\n", a.paint(bold, "Envoy writes to Ada:"), text)
 		}
 	}
-	for _, sent := range world.Server.Sent() {
-		m, err := message.Parse(sent.Raw)
-		if err != nil {
-			return err
-		}
-		a.printf("\n%s\n%s\n", a.paint(bold, "Envoy answers:"), indent("Subject: "+m.Subject+"\n\n"+m.Text, "  | "))
+	if filed, _ := world.Server.List("House"); filed != nil { // there is no such folder unless the rule made it
+		a.printf("\nThe rule also filed that mail in House, and called no model.\n")
 	}
 	a.printf("\n`envoy init` sets Envoy up on a mailbox of your own.\n")
 	return nil
+}
+
+// demoRuns runs Envoy until it leaves no continuation in the inbox.
+func (a *App) demoRuns(ctx context.Context, world *demo.World, cutShort bool) error {
+	opts := run.Options{Now: a.Now, Log: zerolog.Nop(), Observe: a.progress(world.Config, false)}
+	opts.MaxIterations = either(cutShort, 1, 0)
+	a.printf("\n%s\n", a.paint(bold, "$ envoy run"+either(cutShort, " --max-iterations 1", "")))
+	r, err := run.Open(ctx, world.Config, opts)
+	if err != nil {
+		return err
+	}
+	summary, err := r.Run(ctx)
+	sealed := world.Continuation()
+	if err = cmp.Or(err, r.Close()); err != nil || sealed == nil || summary.Calls == 0 {
+		return err
+	}
+	a.printf("\n%s\n", a.paint(bold, "The continuation, now unread in the inbox:"))
+	if err := a.inspect(world.Config, sealed); err != nil {
+		return err
+	}
+	return a.demoRuns(ctx, world, false)
 }

@@ -87,7 +87,8 @@ func (a *App) install(s config.Setup, path string) error {
 	steps := []string{
 		fmt.Sprintf("Mail a request from %s to %s", cfg.Owners[0], address),
 		"Run `envoy doctor --send`, and then `envoy run`.",
-		"Add this line with `crontab -e`:\n\n" + cron,
+		"Add this line with `crontab -e`:\n\n" + cron + "\n\n" +
+			"   For answers within seconds, add --linger 290s to it. Envoy then stays connected between starts.",
 	}
 	if cfg.Trust.Tag != "" {
 		steps[0] += "\n   Keep that address to yourself: it proves that a mail is yours.\n" +

@@ -50,40 +50,42 @@ func (q *questions) say(format string, args ...any) {
 	}
 }
 
-// rule is what an answer must be like, and how to say so.
-type rule struct {
+// answerCheck is what an answer must be like, and how to say so.
+type answerCheck struct {
 	holds func(string) bool
 	says  string
 }
 
-func anything() rule { return rule{func(answer string) bool { return answer != "" }, "an answer"} }
-
-func anAddress() rule {
-	holds := func(answer string) bool { return message.CanonicalAddress(answer) != "" }
-	return rule{holds, "one address, such as ada@example.org"}
+func anything() answerCheck {
+	return answerCheck{func(answer string) bool { return answer != "" }, "an answer"}
 }
 
-func aURL(scheme string) rule {
-	return rule{func(answer string) bool {
+func anAddress() answerCheck {
+	holds := func(answer string) bool { return message.CanonicalAddress(answer) != "" }
+	return answerCheck{holds, "one address, such as ada@example.org"}
+}
+
+func aURL(scheme string) answerCheck {
+	return answerCheck{func(answer string) bool {
 		given, host, _ := strings.Cut(strings.ToLower(answer), "://")
 		return host != "" && (given == scheme || given == scheme+"s")
 	}, fmt.Sprintf("%[1]ss://HOST or %[1]s://HOST:PORT", scheme)}
 }
 
-func oneOf(words ...string) rule {
+func oneOf(words ...string) answerCheck {
 	holds := func(answer string) bool { return slices.Contains(words, strings.ToLower(answer)) }
-	return rule{holds, "one of " + strings.Join(words, ", ")}
+	return answerCheck{holds, "one of " + strings.Join(words, ", ")}
 }
 
-func twoPrices() rule {
-	return rule{func(answer string) bool {
+func twoPrices() answerCheck {
+	return answerCheck{func(answer string) bool {
 		_, _, ok := config.ParsePrices(answer)
 		return ok
 	}, "two amounts, such as 0.5/3"}
 }
 
 // ask fills in an answer that no flag gave.
-func (q *questions) ask(into *string, question, preset string, r rule) {
+func (q *questions) ask(into *string, question, preset string, r answerCheck) {
 	q.terminal.SetPrompt(q.paint(bold, question) + either(preset == "", "", " ["+preset+"]") + ": ")
 	for *into == "" && q.err == nil {
 		var line string

@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"envoy/pkg/core/phase"
+	"envoy/pkg/core/rule"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 )
@@ -19,9 +21,9 @@ func (a *App) lintCommand(name string) *cobra.Command {
 	var github bool
 	c := a.listing(&cobra.Command{
 		Use:   name + " [DIR]",
-		Short: "Check a notes folder's phases and pipelines",
-		Long: `Check a notes folder's phases and pipelines, laid over the embedded ones. It needs no
-config, network or key. The default is the configured notes, else those found under ".".`,
+		Short: "Check a notes folder's phases, pipelines and rules",
+		Long: `Check a notes folder's rules, and its phases and pipelines laid over the embedded ones. It
+needs no config, network or key. The default is the configured notes, else those found under ".".`,
 		Example: "  envoy phases lint\n  envoy phases lint notes --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
@@ -33,7 +35,8 @@ config, network or key. The default is the configured notes, else those found un
 			tools := a.toolNames(c.Context())
 			for _, dir := range dirs {
 				set, found := phase.Lint(os.DirFS(dir), commands, nil)
-				for _, p := range append(found, set.LintActions(task.Scopes(), tools)...) {
+				_, brokenRules := rule.Load(os.DirFS(dir))
+				for _, p := range slices.Concat(found, set.LintActions(task.Scopes(), tools), brokenRules) {
 					p.File = filepath.Join(dir, p.File)
 					problems = append(problems, p)
 				}
@@ -85,7 +88,8 @@ func findNotes(root string) (dirs []string, err error) {
 	has := func(dir string) bool {
 		_, states := os.Stat(filepath.Join(dir, phase.StatesDir))
 		_, pipelines := os.Stat(filepath.Join(dir, phase.PipelinesDir))
-		return states == nil || pipelines == nil
+		_, rules := os.Stat(filepath.Join(dir, phase.RulesDir))
+		return states == nil || pipelines == nil || rules == nil
 	}
 	absolute, err := filepath.Abs(root)
 	for _, up := range []string{".", "..", "../.."} {

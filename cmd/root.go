@@ -120,7 +120,7 @@ Exit codes: 0 done, 1 a check failed, 2 usage, 75 temporary trouble,
 	root.AddCommand(
 		a.runCommand(), a.resumeCommand(), a.inspectCommand(), a.statusCommand(), a.tasksCommand(), a.notesCommand(),
 		a.phasesCommand(), a.lintCommand("lint-phases"), a.initCommand(), a.loginCommand(), a.doctorCommand(), a.demoCommand(),
-		a.mailCommand(), a.toolsCommand(),
+		a.mailCommand(), a.rulesCommand(), a.toolsCommand(),
 		&cobra.Command{Use: "config", Short: "Every key of the config file", Long: config.Reference},
 	)
 	// Cobra's own two commands would take a mistyped word for a success.

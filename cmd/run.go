@@ -23,11 +23,13 @@ import (
 func (a *App) runCommand() *cobra.Command {
 	var opts run.Options
 	var since string
+	var linger time.Duration
 	c := &cobra.Command{
 		Use:   "run",
 		Short: "Take the new mail, work on it and answer",
 		Long:  "Take the new mail, work on it and answer. Off a terminal, a good run prints nothing.",
 		Example: `  envoy run
+  envoy run --linger 290s         # stay connected, and answer mail as it arrives
   envoy run --dry-run             # call the model, and only show what would happen
   envoy run --since 2027-01-01    # also take older unread mail`,
 		Args: cobra.NoArgs,
@@ -40,9 +42,10 @@ func (a *App) runCommand() *cobra.Command {
 			if opts.Since.After(a.Now()) {
 				return usagef("--since must not be in the future, or every request until then would be passed over")
 			}
-			err = a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
-				return r.Run(ctx)
-			})
+			if linger < 0 {
+				return usagef("--linger must be a length of time, such as 290s")
+			}
+			err = a.runOrLinger(ctx, cfg, opts, linger)
 			if !errors.Is(err, run.ErrBusy) {
 				return err
 			}
@@ -56,7 +59,24 @@ func (a *App) runCommand() *cobra.Command {
 	c.Flags().StringVar(&since, "since", "",
 		"pass over mail from before this `date`, from now on (default: 7 days before the first run)")
 	c.Flags().BoolVar(&opts.DryRun, "dry-run", false, "call the model, but send, flag, write and run nothing")
+	c.Flags().DurationVar(&linger, "linger", 0, "stay connected for this `long`, and work on mail as it arrives")
+	c.MarkFlagsMutuallyExclusive("linger", "dry-run")
 	return c
+}
+
+func (a *App) runOrLinger(ctx context.Context, cfg *config.Config, opts run.Options, linger time.Duration) error {
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	once := func(opts run.Options) error {
+		return a.withRunner(ctx, cfg, opts, func(ctx context.Context, r *run.Runner) (run.Summary, error) {
+			return r.Run(ctx)
+		})
+	}
+	if linger == 0 {
+		return once(opts)
+	}
+	opts.Now = a.Now
+	return run.Linger(ctx, cfg, opts, linger, once)
 }
 
 func (a *App) runFlags(c *cobra.Command, opts *run.Options) {

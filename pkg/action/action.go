@@ -27,6 +27,8 @@ func All() []Action {
 		activity(),
 		allow(),
 		revoke(),
+		addRule(),
+		removeRule(),
 		unsubscribe(),
 		searchWeb(),
 		findTools(),

@@ -31,7 +31,8 @@ func activity() Spec[activityArgs, time.Time] {
 		Perform: func(_ context.Context, env Env, since time.Time) (Result, error) {
 			var text strings.Builder
 			fmt.Fprintf(&text, "Since %s. Tasks and their costs are kept for 30 days.\n", ledger.Day(since))
-			for _, section := range []func(*strings.Builder, Env, time.Time) error{spending, standingOrders, tasksDone} {
+			sections := []func(*strings.Builder, Env, time.Time) error{spending, standingOrders, rulesAtWork, tasksDone}
+			for _, section := range sections {
 				if err := section(&text, env, since); err != nil {
 					return Result{}, err
 				}

@@ -7,6 +7,7 @@ import (
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/document/extract"
+	"envoy/pkg/mail/index"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/verify"
 	"envoy/pkg/perform/fetch"
@@ -25,6 +26,7 @@ type Kit struct {
 	Ledger    *ledger.Ledger
 	Budget    *ledger.Budget
 	Mailbox   *mailbox.Mailbox
+	Index     *index.Index
 	Notes     *notes.Store
 	Fetcher   *fetch.Fetcher
 	Extractor *extract.Extractor
@@ -46,6 +48,7 @@ func NewKit(
 		Config: cfg, Now: now, Ledger: l, Budget: budget, Mailbox: box, Notes: store,
 		Fetcher:   fetch.New(cfg, box, l, store, extractor),
 		Extractor: extractor,
+		Index:     cfg.MailIndex(box, extractor, now),
 		Web:       &web.Client{AllowPrivate: cfg.Web.AllowPrivate},
 		Model:     llm.New(),
 		Tools:     cfg.ToolServers(),
@@ -57,7 +60,7 @@ func (k *Kit) Close() {
 	for _, server := range k.Tools {
 		server.Close()
 	}
-	_ = errors.Join(k.Extractor.Close(), k.Notes.Close())
+	_ = errors.Join(k.Index.Close(), k.Extractor.Close(), k.Notes.Close())
 }
 
 // errMayHaveHappened is the outcome of a call that is not safe to repeat, after a death.

@@ -34,7 +34,7 @@ func (s *sender) compose(ctx context.Context, step Step, m task.Mail) (out messa
 		out.Markdown, out.Footer = prompt.ToOwner(t, m)
 	} else if !m.Draft {
 		// A reply then names this mail even if a provider rewrites its Message-ID.
-		out.References = append(out.References, MessageID(s.config, m.ID))
+		out.References = append(out.References, s.rules.MessageID(m.ID))
 	}
 	if m.Form == task.Question {
 		return s.question(ctx, step, m, out), nil

@@ -30,8 +30,17 @@ func newFiler(kit *action.Kit, dryRun bool) *filer {
 	return &filer{rules: kit.Config.Rules(), mailbox: kit.Mailbox, ledger: kit.Ledger, fetcher: kit.Fetcher, dryRun: dryRun}
 }
 
-func (f *filer) discard(ctx context.Context, e task.Discard) error {
-	return f.mailbox.Remove(ctx, fetch.SetAt(e.Place))
+func (f *filer) discard(ctx context.Context, step Step, e task.Discard) error {
+	if e.Question == "" {
+		return f.mailbox.Remove(ctx, fetch.SetAt(e.Place))
+	}
+	question, err := f.mailbox.Find(ctx, step.Task.Request.Folder, f.rules.MessageID(e.Question))
+	if err == nil && question.UIDs.Len() > 0 {
+		if err = f.mailbox.Flag(ctx, question, mailbox.Seen); err == nil {
+			_, err = f.mailbox.Move(ctx, question, "Archive", step.Again)
+		}
+	}
+	return err
 }
 
 func (f *filer) flag(ctx context.Context, t *task.Task, e task.Flag) error {

@@ -131,7 +131,7 @@ func (p *Performer) do(ctx context.Context, step Step) (o task.Outcome, err erro
 	case task.Flag:
 		return o, p.filer.flag(ctx, t, e)
 	case task.Discard:
-		return o, p.filer.discard(ctx, e)
+		return o, p.filer.discard(ctx, step, e)
 	case task.Clone:
 		return o, p.commands.clone(ctx, t, e)
 	case task.Exec:

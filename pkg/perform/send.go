@@ -45,12 +45,6 @@ func newSender(kit *action.Kit, key task.Key) *sender {
 	}
 }
 
-// MessageID returns the Message-ID of the mail with the given ID.
-func MessageID(cfg *config.Config, id string) string {
-	_, domain, _ := strings.Cut(cfg.Address, "@")
-	return id + ".envoy@" + domain
-}
-
 // withMemory runs use once there is memory for the task's attachments and stored mail.
 func (s *sender) withMemory(ctx context.Context, t *task.Task, use func() error) error {
 	size, err := s.ledger.TransientSize(t.ID)
@@ -70,7 +64,7 @@ func (s *sender) stored(t *task.Task, id string, compose func() (message.Outgoin
 	if err != nil {
 		return nil, err
 	}
-	out.ID, out.Date = MessageID(s.config, id), s.now()
+	out.ID, out.Date = s.rules.MessageID(id), s.now()
 	if raw, err = message.Compose(out); err != nil {
 		return nil, err
 	}
@@ -160,7 +154,7 @@ func unreachable(t *task.Task, m task.Mail, refusals []outbox.Refusal, err error
 func (s *sender) sentLetter(t *task.Task, m task.Mail) task.Letter {
 	letter := task.Letter{
 		MailRef: task.MailRef{
-			Place: task.Place{Folder: "Sent"}, Letter: m.ID, MessageID: MessageID(s.config, m.ID),
+			Place: task.Place{Folder: "Sent"}, Letter: m.ID, MessageID: s.rules.MessageID(m.ID),
 			From: s.rules.From(t, m).Addr, Subject: t.SubjectOf(m),
 		},
 		Task: t.ID, Thread: t.Thread, Date: s.now(), Text: m.Body,
@@ -202,7 +196,7 @@ func (s *sender) fileCopy(ctx context.Context, step Step, e task.FileCopy) error
 
 func (s *sender) file(ctx context.Context, step Step, id string, raw []byte, folder string, flags ...mailbox.Flag) error {
 	_, err := s.mailbox.Append(ctx, mailbox.Delivery{
-		Folder: folder, Raw: raw, MessageID: MessageID(s.config, id), Flags: flags, Again: step.Again,
+		Folder: folder, Raw: raw, MessageID: s.rules.MessageID(id), Flags: flags, Again: step.Again,
 	})
 	return err
 }
@@ -224,7 +218,7 @@ func (s *sender) checkpoint(ctx context.Context, step Step, e task.Checkpoint) (
 		return o, err
 	}
 	delivery := mailbox.Delivery{
-		Folder: t.Request.Folder, Raw: raw, MessageID: MessageID(s.config, e.ID), Again: step.Again, Locate: true,
+		Folder: t.Request.Folder, Raw: raw, MessageID: s.rules.MessageID(e.ID), Again: step.Again, Locate: true,
 	}
 	if e.Parked {
 		delivery.Folder, delivery.Flags = policy.WaitingFolder, []mailbox.Flag{mailbox.Seen}

@@ -81,7 +81,8 @@ func (th *thinker) think(ctx context.Context, step Step) (task.Outcome, error) {
 	switch {
 	case unusable != nil && unusable.TooLong:
 		return task.Outcome{Product: task.Thought{Excess: droppable/2 + 1}}, err
-	case errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest && th.now().Sub(t.Created) > 24*time.Hour:
+	case errors.Is(err, ledger.ErrSpent) &&
+		(t.Role == task.Rule || t.Role == task.Guest && th.now().Sub(t.Created) > 24*time.Hour):
 		return task.Outcome{Product: task.Thought{Unfunded: true}}, nil
 	case err != nil:
 		return task.Outcome{}, err

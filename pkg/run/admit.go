@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/policy"
@@ -31,6 +32,9 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 			return err
 		}
 	}
+	if toOutsiders, err := in.answersMailToOutsiders(a.header); toOutsiders || err != nil {
+		return err
+	}
 	t := in.newTask(a, task.ID(a.identity), task.Unconfirmed)
 	thread, err := in.threadOf(a.header.References)
 	if err != nil {
@@ -49,6 +53,22 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 		}
 	}
 	return in.start(t, a)
+}
+
+// answersMailToOutsiders reports whether a mail to the owner's plain address
+// answers a mail of Envoy's that did not go to owners alone. It is then a note to themselves.
+func (in *intake) answersMailToOutsiders(h message.Header) (bool, error) {
+	rules := in.env.Rules
+	if rules.Addressed(h) || !rules.RepliesToSelf(h) || task.SecretIn(h.Subject) != "" {
+		return false, nil
+	}
+	id, _, _ := strings.Cut(h.References[len(h.References)-1], policy.OwnIDMark)
+	answered, err := in.ledger.Letter(id)
+	if errors.Is(err, ledger.ErrNotFound) {
+		return false, nil
+	}
+	recipients := strings.Fields(strings.ReplaceAll(answered.To+","+answered.Cc, ",", " "))
+	return slices.ContainsFunc(recipients, func(to string) bool { return !rules.IsOwner(to) }), err
 }
 
 func (in *intake) admitGuest(_ context.Context, a *arrival) error {
@@ -89,7 +109,9 @@ func (in *intake) start(t task.Task, a *arrival) error {
 // stageWith stages a task together with the letter that it knows as ref.
 func (in *intake) stageWith(t task.Task, letter task.Letter, ref task.MailRef) error {
 	letter.Task, letter.MailRef = t.ID, ref
-	return in.ledger.Stage(ledger.Batch{At: in.now(), Tasks: []task.Task{t}, Letters: []task.Letter{letter}})
+	return in.ledger.Stage(ledger.Batch{
+		At: in.now(), Tasks: []task.Task{t}, Letters: []task.Letter{letter}, Mentions: in.tasks.mentionsOf(&t),
+	})
 }
 
 // known reports whether the mail has been taken in before. If its folder was
@@ -188,8 +210,14 @@ func (in *intake) answer(a *arrival) error {
 		expected := reply.Kind == task.Bounce || !a.header.Automatic && t.WroteTo(a.header.From.Addr)
 		return expected && wait.For != task.ForSchedule && len(t.Inbox) < 20
 	})
-	if !taken && err == nil {
-		return errGuest
+	if taken || err != nil {
+		return err
 	}
-	return err
+	if !slices.ContainsFunc(a.bounced, policy.IsEnvoysID) {
+		err = in.showRules(a.head, a.header)
+	}
+	if told, lateErr := in.mentionLateReply(a, thread); told || err != nil || lateErr != nil {
+		return cmp.Or(err, lateErr)
+	}
+	return errGuest
 }

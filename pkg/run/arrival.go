@@ -1,10 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,10 +40,23 @@ type arrival struct {
 	err        error
 }
 
+// mention returns the mail as a notice lists it, with the first lines that its sender wrote.
+func (a *arrival) mention(remark string, redact func(string) string) task.Mention {
+	lines := a.letter.Text
+	passages := message.Split(lines)
+	if i := slices.IndexFunc(passages, func(p message.Passage) bool { return !p.Foreign }); i >= 0 {
+		lines = cmp.Or(strings.TrimSpace(passages[i].Text), lines)
+	}
+	lines = fmt.Sprintf("%.1000s", redact(lines))
+	return task.Mention{From: redact(a.header.From.Addr), Subject: a.letter.Subject, Remark: remark, Lines: lines}
+}
+
 // downloader turns mail into arrivals.
 type downloader struct {
 	services
 	verifier verify.Verifier
+	// wantsProof picks mail whose sender is checked although Envoy neither obeys nor answers them. It may be nil.
+	wantsProof func(uid uint32) bool
 }
 
 // download fetches mails side by side, and hands them to use in order.
@@ -85,7 +100,7 @@ func (d *downloader) fetchOne(ctx context.Context, a *arrival, place task.Place)
 
 // examine fills a in from its mail, and proves the sender where that matters.
 func (d *downloader) examine(ctx context.Context, a *arrival, m *message.Message, place task.Place, raw []byte) error {
-	a.header, a.origin, a.bounced = m.Header, Origin(d.env.Rules, m.Header), m.Bounced
+	a.header, a.origin, a.bounced = m.Header, d.env.Rules.OriginOf(m.Header), m.Bounced
 	if a.origin == policy.Vouched && d.verifier.Failed(m.Header) {
 		a.origin = policy.Doubtful // the secret address may have leaked
 	}
@@ -95,7 +110,8 @@ func (d *downloader) examine(ctx context.Context, a *arrival, m *message.Message
 		a.sealed = slices.Clone(Sealed(m))
 	}
 	answerable := a.origin == policy.FromGuest && d.env.Rules.Guests == policy.Reply && !m.Automatic && !m.Doubled
-	if a.origin != policy.Claimed && !answerable {
+	stranger := answerable || d.wantsProof != nil && d.wantsProof(a.head.UID) && !m.Doubled && raw != nil
+	if a.origin != policy.Claimed && !stranger {
 		a.proven = a.origin == policy.Vouched
 		return nil
 	}
@@ -103,7 +119,7 @@ func (d *downloader) examine(ctx context.Context, a *arrival, m *message.Message
 	a.proven = verdict.Proven
 	d.log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).
 		Msg("sender checked")
-	if answerable && d.now().Sub(a.head.Arrived) > guestPatience {
+	if stranger && d.now().Sub(a.head.Arrived) > guestPatience {
 		return nil
 	}
 	return err

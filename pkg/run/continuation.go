@@ -14,7 +14,6 @@ import (
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
-	"envoy/pkg/perform"
 	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/ledger"
 )
@@ -182,7 +181,7 @@ func (c *continuations) restore(t task.Task) error {
 		add(m.Letter, m.MessageID)
 	}
 	for _, f := range t.Facts {
-		add(f.Mail, perform.MessageID(c.config, f.Mail))
+		add(f.Mail, c.env.Rules.MessageID(f.Mail))
 	}
 	return c.ledger.Stage(batch)
 }

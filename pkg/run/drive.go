@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"envoy/pkg/core/engine"
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
@@ -109,7 +110,7 @@ func (d *driver) do(ctx context.Context, t *task.Task) (task.Outcome, error) {
 	case errors.Is(err, mailbox.ErrFull) && task.Is[task.FileCopy](t.Todo[0]):
 		d.log.Warn().Str("task", string(t.ID)).Msg("no copy filed in Sent, since the mailbox is full")
 		return outcome, nil
-	case errors.Is(err, ledger.ErrSpent) && t.Role == task.Guest:
+	case errors.Is(err, ledger.ErrSpent) && !policy.RightsOf(t.Role).Steers:
 		d.limits.guestsSpent.Store(true)
 	case errors.Is(err, ledger.ErrSpent):
 		d.limits.spent.Store(true)

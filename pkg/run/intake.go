@@ -35,6 +35,7 @@ type intake struct {
 	tasks         *recorder
 	downloads     *downloader
 	continuations *continuations
+	rules         *ruleApplier
 	tally         *tally
 	began         time.Time
 
@@ -65,8 +66,9 @@ func (in *intake) takeIn(ctx context.Context) error {
 		err = fault.Config(err, "name a folder that exists with --folder; `envoy doctor` lists them")
 	}
 	// A fault in the operator's own phase notes shows at once, and not with the next request.
-	_, missing := os.Stat(filepath.Join(in.config.NotesDir, "envoy"))
-	if err == nil && (unknown.Len() > 0 || missing == nil) {
+	own, _ := os.ReadDir(filepath.Join(in.config.NotesDir, "envoy")) // there may be none
+	hasPhases := slices.ContainsFunc(own, func(entry os.DirEntry) bool { return entry.Name() != "rules" })
+	if err == nil && (unknown.Len() > 0 || hasPhases) {
 		err = in.loadPhases()
 	}
 	if err != nil {
@@ -189,31 +191,13 @@ func (in *intake) miss(err error, uid uint32) {
 	in.tally.fail(err)
 }
 
-// Origin says whose mail it is, as far as its header can tell.
-func Origin(rules policy.Rules, h message.Header) policy.Origin {
-	header := policy.Header{From: h.From.Addr, Doubled: h.Doubled, Automatic: h.Automatic}
-	for _, a := range slices.Concat(h.To, h.Cc) {
-		header.Recipients = append(header.Recipients, a.Addr)
-	}
-	origin := rules.Origin(header)
-	switch {
-	case !rules.IsOwner(h.From.Addr):
-	case strings.Contains(h.ID, ".envoy@") && (!h.Automatic || h.From.Addr == rules.Mailbox()):
-		return policy.Foreign // Envoy wrote it in the owner's name
-	case origin == policy.Foreign && !h.Automatic && !rules.IsSelf(h.From.Addr) &&
-		slices.ContainsFunc(h.Values("Delivered-To"), rules.IsSelf):
-		return policy.Doubtful // Envoy was in Bcc, which no signature covers
-	}
-	return origin
-}
-
 // sort decides by the header alone whether a mail is worth downloading.
 func (in *intake) sort(head mailbox.Head) error {
 	h := message.ParseHeader(head.Header)
 	if head.Size <= message.MaxSize {
 		head.Header = nil
 	}
-	origin, why := Origin(in.env.Rules, h), in.whyPassed(head)
+	origin, why := in.env.Rules.OriginOf(h), in.whyPassed(head)
 	old := head.Arrived.Before(in.state.Since)
 	switch {
 	case isContinuation(in.env.Rules, h): // even if marked deleted, since a run may have died removing it
@@ -225,6 +209,7 @@ func (in *intake) sort(head mailbox.Head) error {
 		in.unwanted, in.suspect = append(in.unwanted, head), true
 	case why != "" || origin == policy.Foreign:
 		in.settle(head)
+		return in.showRules(head, h)
 	case origin != policy.FromGuest:
 		in.owners = append(in.owners, head)
 		in.suspect = in.suspect || head.Seen || h.References != nil
@@ -233,13 +218,23 @@ func (in *intake) sort(head mailbox.Head) error {
 		if err != nil {
 			return err
 		}
-		if open != nil || bounces(h) {
-			in.owners, in.suspect = append(in.owners, head), true
-		} else {
+		if open == nil && !bounces(h) && !slices.ContainsFunc(h.References, policy.IsEnvoysID) {
 			in.queueGuest(head)
+			return in.showRules(head, h)
 		}
+		in.owners, in.suspect = append(in.owners, head), true
 	}
 	return nil
+}
+
+// showRules hands a mail to the rules. It is new to them if it came after the
+// last look at this same folder. A mail that was moved in keeps its old date.
+func (in *intake) showRules(head mailbox.Head, h message.Header) error {
+	if head.Deleted || head.Arrived.Before(cmp.Or(in.was.Scanned, in.began).Add(-day)) {
+		return nil
+	}
+	isNew := in.was.Validity == in.scan.Validity && head.UID > in.was.Cursor
+	return in.rules.consider(in.folder, head, h, isNew)
 }
 
 func bounces(h message.Header) bool {
@@ -259,7 +254,8 @@ func (in *intake) queueGuest(head mailbox.Head) {
 // save records how far intake has come, after the tasks that it made.
 func (in *intake) save() error {
 	in.state.Validity = in.scan.Validity
-	in.state.Cursor = slices.Min(append(in.missed, in.scan.Next)) - 1
+	left := slices.Concat(in.missed, in.rules.undecided())
+	in.state.Cursor = slices.Min(append(left, in.scan.Next)) - 1
 	in.state.Settled = in.state.Settled.With(in.settled...).Intersect(in.scan.Unseen)
 	if in.was.Validity == in.state.Validity {
 		in.state.Cursor = max(in.state.Cursor, in.was.Cursor)
@@ -268,7 +264,9 @@ func (in *intake) save() error {
 			return in.ledger.Commit()
 		}
 	}
-	in.state.Scanned = in.began
+	if left == nil || in.was.Validity != in.state.Validity {
+		in.state.Scanned = in.began
+	}
 	in.was = in.state
 	return cmp.Or(in.ledger.PutFolder(in.folder.Folder, in.state), in.ledger.Commit())
 }

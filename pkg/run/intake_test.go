@@ -78,3 +78,39 @@ func TestOwnerIsAskedAboutARequestWithEnvoyInBcc(t *testing.T) {
 	w.Run()
 	wantTotals(w, 0, 1)
 }
+
+func TestReplyToTheOwnersPlainAddressCountsAndItsQuestionLeavesTheInbox(t *testing.T) {
+	w := started(t)
+	w.Set("address", "ada+envoy@example.org")
+	answerAlways(w, `{"send_emails": [{"to": ["sam@example.net"], "body": "Noon."}], "status": "complete"}`)
+	w.Deliver(world.Mail{Body: "Tell sam@example.net.", Header: map[string]string{"To": "ada+envoy@example.org"}})
+	w.Run()
+	question := lastToOwner(w)
+	w.Box.Deliver("INBOX", question.Raw, w.Now())
+	w.Reply(question, world.Mail{Body: "yes", Header: map[string]string{"To": world.Owner, "Cc": world.Stranger}})
+	w.Run()
+	wantTotals(w, 1, 1)
+	w.Reply(question, world.Mail{Body: "yes", Header: map[string]string{"To": world.Owner}})
+	w.Run()
+	toSam := w.Only(w.SentTo(world.Stranger))
+	w.Contains(w.Only(w.List("Archive")).ID, question.ID)
+
+	answerAlways(w, world.Say("Welcome."))
+	w.Reply(toSam, world.Mail{Body: "A note to myself.", Header: map[string]string{"To": world.Owner}})
+	w.Reply(lastToOwner(w), world.Mail{Subject: "Re: that", Body: "Thanks.", Header: map[string]string{"To": world.Owner}})
+	w.Run()
+	wantTotals(w, 2, 4)
+}
+
+func TestOwnMailboxKeepsEnvoysAnswersOutOfSentAndDraftsAsTheOwner(t *testing.T) {
+	w := started(t)
+	w.OwnMailbox()
+	answerAlways(w, `{"send_emails": [{"to": ["sam@example.net"], "body": "Noon.", "draft": true}, {"body": "Drafted."}],
+		"status": "complete"}`)
+	w.Ask("Draft", "Write to sam@example.net.")
+	w.Run()
+	w.Contains(lastToOwner(w).Text, "Drafted.")
+	if draft := w.Only(w.List("Drafts")); draft.From.Addr != world.Owner || draft.Automatic || w.List("Sent") != nil {
+		t.Errorf("Sent has %d mails, and the draft is:\n%s", len(w.List("Sent")), draft.Raw)
+	}
+}

@@ -25,9 +25,10 @@ func (l *limits) claimIteration() bool {
 
 // exhausted reports whether the run starts no more iterations.
 func (l *limits) exhausted() bool {
-	return l.iterations.Load() >= int64(l.config.Limits.RunIterations) ||
-		l.now().Sub(l.began) >= l.config.Limits.RunTime.Duration
+	return l.iterations.Load() >= int64(l.config.Limits.RunIterations) || l.outOfTime()
 }
+
+func (l *limits) outOfTime() bool { return l.now().Sub(l.began) >= l.config.Limits.RunTime.Duration }
 
 // unfunded reports whether the budget pays for no more of the guests' calls today.
 func (l *limits) unfunded() bool { return l.guestsSpent.Load() || l.spent.Load() }

@@ -79,11 +79,11 @@ func (in *intake) tellPassed() error {
 		}
 	}
 	var keys []string
-	var mails []prompt.Mention
+	var mails []task.Mention
 	for _, u := range slices.Backward(in.untaken) {
 		if !u.head.Answered || !in.continuations.behind {
 			keys = append(keys, u.identity)
-			mail := prompt.Mention{From: u.mail.From, Subject: u.mail.Subject, Remark: in.whyPassed(u.head)}
+			mail := task.Mention{From: u.mail.From, Subject: u.mail.Subject, Remark: in.whyPassed(u.head)}
 			mails = append(mails, mail)
 		}
 	}

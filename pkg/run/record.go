@@ -18,7 +18,11 @@ type recorder struct {
 }
 
 func (r *recorder) stage(tasks ...task.Task) error {
-	return r.ledger.Stage(ledger.Batch{At: r.now(), Tasks: tasks})
+	batch := ledger.Batch{At: r.now(), Tasks: tasks}
+	for i := range tasks {
+		batch.Mentions = append(batch.Mentions, r.mentionsOf(&tasks[i])...)
+	}
+	return r.ledger.Stage(batch)
 }
 
 func (r *recorder) commit(tasks ...task.Task) error {

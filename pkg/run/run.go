@@ -17,6 +17,7 @@ import (
 	"envoy/pkg/action"
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/engine"
+	"envoy/pkg/core/rule"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
@@ -123,7 +124,7 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Runner, error
 	r.limits = &limits{config: cfg, now: r.Now, began: r.Now()}
 	r.tasks = &recorder{services: r.services}
 	r.kit.Verifier = verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT}
-	r.downloads = &downloader{r.services, r.kit.Verifier}
+	r.downloads = &downloader{services: r.services, verifier: r.kit.Verifier}
 	r.continuations = newContinuations(r.services, r.tasks, r.downloads, state.copied())
 	r.workers = newWorkers(r.services, r.kit, r.tasks, r.limits, r.tally)
 	return r, nil
@@ -140,11 +141,15 @@ func (r *Runner) Close() error {
 }
 
 // Run takes in the watched folder's new mail and works on all that is due:
-// continuations, then owners, then guests.
+// continuations, then owners, then rules, then guests.
 func (r *Runner) Run(ctx context.Context) (Summary, error) {
+	rules := &ruleApplier{
+		services: r.services, tasks: r.tasks, downloads: r.downloads, limits: r.limits, performer: r.workers.performer,
+		claimed: map[uint32]bool{},
+	}
 	in := &intake{
 		services: r.services, tasks: r.tasks, downloads: r.downloads, continuations: r.continuations,
-		tally: r.tally, began: r.limits.began,
+		rules: rules, tally: r.tally, began: r.limits.began,
 	}
 	err := in.takeIn(ctx)
 	r.tally.fail(err)
@@ -155,7 +160,8 @@ func (r *Runner) Run(ctx context.Context) (Summary, error) {
 		}
 		// Schedules are parked again before any task can want to cancel one.
 		r.workers.work(ctx, func(row ledger.Row) bool { return row.Awaits == task.ForSchedule })
-		r.workers.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest })
+		r.workers.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest && row.Role != task.Rule })
+		r.tally.fail(rules.apply(ctx, in.folder))
 		r.tally.fail(r.serveGuests(ctx, in))
 		r.workers.countStops(ctx)
 	}
@@ -187,6 +193,11 @@ func (r *Runner) Recover(ctx context.Context) error {
 		return err
 	}
 	return r.Ledger.Commit()
+}
+
+// PreviewRule says what a rule would have matched lately.
+func (r *Runner) PreviewRule(ctx context.Context, one rule.Rule) (string, error) {
+	return r.kit.PreviewRule(ctx, one)
 }
 
 // Adopt sets an authentic continuation against the ledger, and reports whether

@@ -70,7 +70,7 @@ func (t *tally) fail(err error) {
 
 // LastRun is the file that each run leaves for `envoy status` and for the
 // next. It is not in the ledger, so that an idle run commits nothing, and
-// losing it costs at most a repeated digest.
+// losing it costs at most an early tidying.
 type LastRun struct {
 	Version int       `json:"version"`
 	At      time.Time `json:"at"`
@@ -79,7 +79,6 @@ type LastRun struct {
 	// BudgetSpent says that daily_usd stopped a task.
 	BudgetSpent  bool      `json:"budget_spent,omitempty"`
 	TroubleSince time.Time `json:"trouble_since,omitzero"`
-	Digested     time.Time `json:"digested,omitzero"`
 	Tidied       time.Time `json:"tidied,omitzero"`
 	Reviewed     time.Time `json:"reviewed,omitzero"`
 	// KeyStamp tells the state folder from a copy of it.

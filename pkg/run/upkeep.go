@@ -21,11 +21,8 @@ import (
 	"envoy/pkg/store/workspace"
 )
 
-const (
-	// retention is how long a finished task is kept whole.
-	retention   = 30 * day
-	digestLines = 50
-)
+// retention is how long a finished task is kept whole.
+const retention = 30 * day
 
 // upkeep ends a run: it tells the owner what they should know, and once a day
 // throws out what is old.
@@ -47,7 +44,7 @@ func (u upkeep) run(ctx context.Context) error {
 		notice := prompt.BudgetSpent(u.config.Limits.DailyUSD, len(due))
 		errs = append(errs, err, u.tasks.notifyDaily("budget", notice))
 	}
-	errs = append(errs, u.digest())
+	errs = append(errs, u.tasks.tellMentions())
 	if now.Sub(u.last.Tidied) >= day && !u.opts.DryRun && u.tally.err == nil {
 		errs = append(errs, u.tidy(now), u.propose())
 		u.last.Tidied = now
@@ -90,8 +87,14 @@ func (u upkeep) reportPostponed() error {
 		return nil
 	}
 	rows, err := u.ledger.Recent(true, -1)
-	var mails []prompt.Mention
-	for _, row := range slices.DeleteFunc(rows, func(row ledger.Row) bool { return !Postponed(row) }) {
+	var mails []task.Mention
+	for _, row := range rows {
+		if row.Role == task.Rule && row.Awaits == task.ForQuota && u.now().Sub(row.Created) > 7*day {
+			err = cmp.Or(err, u.workers.cancel(row.ID, row.From))
+		}
+		if !Postponed(row) {
+			continue
+		}
 		why := fmt.Sprintf("its thread has had %d requests today", policy.TasksPerThread)
 		if row.Role == task.Unconfirmed {
 			why = fmt.Sprintf("it is unproven, and Envoy asks about %d such mails a day", policy.QuestionsPerDay)
@@ -99,7 +102,7 @@ func (u upkeep) reportPostponed() error {
 		if row.Role == task.Unconfirmed && u.now().Sub(row.Created) > 7*day {
 			why, err = "it has waited for a week, and is dropped", cmp.Or(err, u.workers.cancel(row.ID, row.From))
 		}
-		mails = append(mails, prompt.Mention{From: row.From, Subject: row.Subject, Remark: why})
+		mails = append(mails, task.Mention{From: row.From, Subject: row.Subject, Remark: why})
 	}
 	if err != nil || mails == nil {
 		return err
@@ -110,27 +113,6 @@ func (u upkeep) reportPostponed() error {
 // Postponed reports whether a task is a request that waits under a daily cap.
 func Postponed(row ledger.Row) bool {
 	return row.Awaits == task.ForQuota && (row.Role == task.Owner || row.Role == task.Unconfirmed)
-}
-
-func (u upkeep) digest() error {
-	if ledger.Day(u.last.Digested.In(u.config.Zone)) == ledger.Day(u.now()) {
-		return nil
-	}
-	rows, err := u.ledger.Escalated(task.Guest, u.last.Digested)
-	if err != nil || rows == nil {
-		return err
-	}
-	tasks := make([]task.Task, min(len(rows), digestLines))
-	for i := range tasks {
-		if tasks[i], err = u.ledger.Task(rows[i].ID); err != nil {
-			return err
-		}
-	}
-	sent, err := u.tasks.notify("digest "+ledger.Day(u.now()), u.config.Owners[0], prompt.Digest(tasks, len(rows)))
-	if sent {
-		u.last.Digested = u.now()
-	}
-	return err
 }
 
 func (u upkeep) tidy(now time.Time) error {

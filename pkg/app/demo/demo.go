@@ -26,25 +26,36 @@ import (
 //go:embed sample/script.json
 var script []byte
 
-const request = "What did the boiler service cost? Add it to the house costs, and tell me the new total."
+const (
+	request     = "What did the boiler service cost? Add it to the house costs, and tell me the new total."
+	ruleRequest = "From now on, file Hearth Heating's mail under House, and tell me at once."
+	ada, hearth = "Ada <ada@example.org>", "Hearth Heating <accounts@hearth.example>"
+)
+
+// Mail is a mail of the demo. One with no Subject answers Envoy's latest.
+type Mail struct{ From, Subject, Body string }
 
 // World is a running demo.
 type World struct {
-	Config   *config.Config
-	Server   *loopback.Server
-	Request  string
+	Config *config.Config
+	Server *loopback.Server
+	// Story is the mail that arrives, one for each round of runs.
+	Story    []Mail
 	Scripted bool
 
-	dir   string
-	model *http.Server
+	dir       string
+	delivered int
+	model     *http.Server
 }
 
-// Start sets the stage for a request; "" is the built-in one.
+// Start sets the stage for a request; "" is the built-in story.
 func Start(typed, model string, getenv func(string) string, now time.Time) (w *World, err error) {
-	w = &World{Request: cmp.Or(typed, request), Scripted: getenv("OPENAI_API_KEY") == ""}
-	subject := "Boiler"
+	w = &World{Scripted: getenv("OPENAI_API_KEY") == "", Story: []Mail{
+		{ada, "Boiler", request}, {ada, "Heating mail", ruleRequest}, {ada, "", "Yes"},
+		{hearth, "Your next service", "Our engineer can come on Tuesday at 10:00."},
+	}}
 	if typed != "" {
-		subject = "A request"
+		w.Story = []Mail{{ada, "A request", typed}}
 	}
 	if w.Server, err = loopback.Start(loopback.Options{}); err != nil {
 		return nil, err
@@ -53,7 +64,7 @@ func Start(typed, model string, getenv func(string) string, now time.Time) (w *W
 		err = w.configure(model, getenv)
 	}
 	if err == nil {
-		err = w.furnish(subject, now)
+		err = w.furnish(now)
 	}
 	if err != nil {
 		w.Close()
@@ -111,23 +122,33 @@ func (w *World) playScript() (baseURL string, err error) {
 	return "http://" + listener.Addr().String(), nil
 }
 
-func (w *World) furnish(subject string, now time.Time) error {
-	deliver := func(folder, from, subject, body string, age int, flags ...string) error {
-		at := now.AddDate(0, 0, -age)
-		return w.Server.Deliver(folder, []byte(strings.Join([]string{
-			"Authentication-Results: mx.example.org; dmarc=pass header.from=example.org",
-			"From: " + from, "To: envoy@example.org", "Subject: " + subject, "Date: " + at.Format(time.RFC1123Z),
-			fmt.Sprintf("Message-ID: <demo-%d@example.org>", age), "Content-Type: text/plain; charset=utf-8", "", body, "",
-		}, "\r\n")), at, flags...)
+func (w *World) furnish(now time.Time) error {
+	note := func(key, title, markdown string) error {
+		return w.Config.Notes().Put(key, jsonhtl.Note{Title: title}.Rewrite(markdown))
 	}
-	store := w.Config.Notes()
+	invoice := Mail{hearth, "Invoice 2291", "Annual boiler service: £115.00\r\nVAT: £23.00\r\nPaid in full: £138.00"}
+	ticket := Mail{"Rail <tickets@rail.example>", "Your trip to Edinburgh", "Friday, 09:30 from King's Cross. Seat 41."}
 	return errors.Join(
-		store.Put("house/costs", jsonhtl.Note{Title: "House costs"}.Rewrite("- Gutters cleared: £90\n- New back door lock: £255")),
-		store.Put("people/bo", jsonhtl.Note{Title: "Bo"}.Rewrite("Ada's brother, bo@example.net. Allergic to walnuts. His birthday is on 9 May.")),
-		deliver("Archive", "Hearth Heating <accounts@hearth.example>", "Invoice 2291", "Annual boiler service: £115.00\r\nVAT: £23.00\r\nPaid in full: £138.00", 12, `\Seen`),
-		deliver("Archive", "Rail tickets <tickets@rail.example>", "Your trip to Edinburgh", "Friday, 09:30 from King's Cross. Coach D, seat 41.", 5, `\Seen`),
-		deliver("INBOX", "Ada <ada@example.org>", subject, w.Request, 0),
+		note("house/costs", "House costs", "- Gutters cleared: £90\n- New back door lock: £255"),
+		note("people/bo", "Bo", "Ada's brother, bo@example.net. Allergic to walnuts. His birthday is on 9 May."),
+		w.Deliver("Archive", invoice, now.AddDate(0, 0, -12), `\Seen`),
+		w.Deliver("Archive", ticket, now.AddDate(0, 0, -5), `\Seen`),
 	)
+}
+
+// Deliver puts a mail in a folder, with its sender proven.
+func (w *World) Deliver(folder string, m Mail, at time.Time, flags ...string) error {
+	if sent := w.Server.Sent(); m.Subject == "" && sent != nil {
+		m.Subject = message.ReplySubject(message.ParseHeader(sent[len(sent)-1].Raw).Subject)
+	}
+	_, domain, _ := strings.Cut(message.CanonicalAddress(m.From), "@")
+	w.delivered++
+	return w.Server.Deliver(folder, []byte(strings.Join([]string{
+		"Authentication-Results: mx.example.org; dmarc=pass header.from=" + domain,
+		"From: " + m.From, "To: envoy@example.org", "Subject: " + m.Subject, "Date: " + at.Format(time.RFC1123Z),
+		fmt.Sprintf("Message-ID: <demo-%d@example.org>", w.delivered), "Content-Type: text/plain; charset=utf-8",
+		"", m.Body, "",
+	}, "\r\n")), at, flags...)
 }
 
 // Continuation returns the continuation that lies in the inbox, or nil.

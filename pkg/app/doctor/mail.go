@@ -11,7 +11,6 @@ import (
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/mail/verify"
-	"envoy/pkg/run"
 )
 
 // recentMails is how many of an owner's newest mails are looked at.
@@ -102,7 +101,7 @@ func (e *exam) latestFrom(ctx context.Context, owner string) (direct, copied mai
 		h := message.ParseHeader(head.Header)
 		set.UIDs = mailbox.UIDsOf(head.UID)
 		switch {
-		case h.From.Addr != owner || h.Automatic || run.Origin(e.cfg.Rules(), h) == policy.Foreign:
+		case h.From.Addr != owner || h.Automatic || e.cfg.Rules().OriginOf(h) == policy.Foreign:
 		case slices.ContainsFunc(h.Cc, func(a message.Address) bool { return e.cfg.Rules().IsSelf(a.Addr) }):
 			copied = set
 		default:
@@ -128,7 +127,7 @@ func (e *exam) proof(ctx context.Context, set mailbox.Set, what string) Check {
 	raw, err := e.box.Fetch(ctx, set)
 	h, verifier := message.ParseHeader(raw), verify.Verifier{AuthservID: e.cfg.Trust.AuthservID}
 	verdict := verify.Verdict{Proven: true, Reason: "it went to the secret address"}
-	switch origin := run.Origin(e.cfg.Rules(), h); {
+	switch origin := e.cfg.Rules().OriginOf(h); {
 	case err != nil:
 	case origin == policy.Claimed || verifier.Failed(h):
 		verdict, err = verifier.Verify(ctx, h, raw)

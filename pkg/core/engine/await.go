@@ -74,6 +74,9 @@ func (s *step) woke(wait task.Await) {
 	}
 	s.t.Unsaved = true
 	decisions, mails := s.takeReplies(wait)
+	if answered := decisions != nil || mails != nil; answered && wait.Question != "" && s.Rules.SharesMailbox() {
+		s.then(task.Discard{Question: wait.Question})
+	}
 	switch wait.For {
 	case task.ForApproval:
 		s.approved(decisions, mails)

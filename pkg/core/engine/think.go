@@ -11,6 +11,9 @@ import (
 // callTries is how many calls one iteration may take before it escalates.
 const callTries = 3
 
+// Unfunded is the reason of a task that ended because it could not be paid for.
+const Unfunded = "the guests' share of the budget was spent"
+
 // fallbackPhase takes a task whose phase has lost its note. It is embedded.
 const fallbackPhase = "working"
 
@@ -45,7 +48,8 @@ func (s *step) thought(o task.Outcome) {
 	s.shed(thought.Excess)
 	switch {
 	case thought.Unfunded:
-		s.end(task.Cancelled, "the guests' share of the budget was spent")
+		s.calledOff = true // the digest tells of a rule's task
+		s.end(task.Cancelled, Unfunded)
 	case thought.Lost:
 		s.refresh(func(task.Material) bool { return true })
 		s.think()

@@ -150,7 +150,7 @@ func (l *linter) links(dir fs.FS) {
 	starts := map[string]jsonhtl.Note{StartKey: l.Sources[StartKey].Note, GuestsKey: l.Sources[GuestsKey].Note}
 	if data, err := fs.ReadFile(dir, MemoryKey+".json"); err == nil {
 		if starts[MemoryKey], err = jsonhtl.Parse(data); err != nil {
-			l.problems = append(l.problems, unreadable(MemoryKey+".json", err))
+			l.problems = append(l.problems, Unreadable(MemoryKey+".json", err))
 		}
 	}
 	for key, note := range starts {

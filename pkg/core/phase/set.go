@@ -19,6 +19,8 @@ const (
 	GuestsKey    = "envoy/guests"
 	StatesDir    = "envoy/states/"
 	PipelinesDir = "envoy/pipelines/"
+	// RulesDir holds the rules for arriving mail. They are no part of a Set, so that a broken one stops no task.
+	RulesDir = "envoy/rules/"
 	// MemoryKey is the start note that tasks may write, so it is no part of a Set.
 	MemoryKey = "memory/start"
 )
@@ -64,20 +66,24 @@ func load(dir fs.FS, proposed map[string]jsonhtl.Note) (*Set, []Problem) {
 
 func (s *Set) read(dir fs.FS, own bool) (problems []Problem) {
 	_ = fs.WalkDir(dir, "envoy", func(file string, entry fs.DirEntry, err error) error {
+		if name(file)+"/" == RulesDir {
+			return fs.SkipDir
+		}
 		// Editors, git and mounted volumes keep copies under hidden names.
 		base, isNote := strings.CutSuffix(name(path.Base(file)), ".json")
 		if err == nil && isNote && !entry.IsDir() && !strings.Contains(file, "/.") {
 			err = s.readNote(dir, file, name(path.Dir(file))+"/"+name(base), own)
 		}
 		if err != nil && (file != "envoy" || !errors.Is(err, fs.ErrNotExist)) {
-			problems = append(problems, unreadable(file, err))
+			problems = append(problems, Unreadable(file, err))
 		}
 		return nil
 	})
 	return problems
 }
 
-func unreadable(file string, err error) Problem {
+// Unreadable is the problem of a note that cannot be read or parsed.
+func Unreadable(file string, err error) Problem {
 	if syntax, ok := errors.AsType[*jsonhtl.SyntaxError](err); ok {
 		return Problem{file, syntax.Line, syntax.Column, syntax.Msg, "mend the JSON there"}
 	}

@@ -80,47 +80,6 @@ func (a Actor) trusted(address string) bool {
 	return a.configured(address) || matches(patterns, address) && !strings.ContainsAny(address, "%!")
 }
 
-// Origin is what a mail's header makes of its sender.
-type Origin int
-
-// The origins.
-const (
-	// Foreign mail is none of Envoy's business.
-	Foreign Origin = iota
-	FromGuest
-	// Doubtful mail has an owner's From, and only the owner can confirm it.
-	Doubtful
-	// Claimed mail is an owner's if its server or its signature proves it.
-	Claimed
-	// Vouched mail has an owner's From and went to the secret address.
-	Vouched
-)
-
-// Header is what Origin needs to know of a mail.
-type Header struct {
-	From               string
-	Recipients         []string
-	Doubled, Automatic bool
-}
-
-// Origin says whose mail it is, as far as its header can tell.
-func (r Rules) Origin(h Header) Origin {
-	addressed := slices.ContainsFunc(h.Recipients, r.IsSelf)
-	switch {
-	case r.IsSelf(h.From):
-		return Foreign
-	case r.IsOwner(h.From) && !addressed && r.SharesMailbox():
-		return Foreign
-	case !r.IsOwner(h.From) || h.Automatic:
-		return FromGuest
-	case !addressed || h.Doubled:
-		return Doubtful
-	case r.Tag != "" && slices.Contains(h.Recipients, r.SecretAddress()):
-		return Vouched
-	}
-	return Claimed
-}
-
 // Redactor returns a function that takes the tag of the secret address and the
 // secrets of questions out of text.
 func (r Rules) Redactor() func(string) string {

@@ -2,12 +2,14 @@ package policy_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"envoy/pkg/core/phase"
 	"envoy/pkg/core/plan"
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
+	"envoy/pkg/mail/message"
 )
 
 const (
@@ -220,27 +222,32 @@ func TestChangesAreCountedOverTheWholeTaskAndEachThingOnce(t *testing.T) {
 func TestOriginOfAMail(t *testing.T) {
 	own, shared, untagged := rules(), rules(), rules()
 	shared.Address, untagged.Tag = "ada+envoy@example.org", ""
-	to := func(addresses ...string) []string { return addresses }
+	mail := func(from, to string, more ...string) message.Header {
+		return message.ParseHeader([]byte("From: " + from + "\nTo: " + to + "\n" + strings.Join(more, "\n") + "\n\n"))
+	}
+	const secret, answers = "envoy+s3cret@example.org", "In-Reply-To: <1.envoy@example.org>"
 	for name, c := range map[string]struct {
 		rules  policy.Rules
-		header policy.Header
+		header message.Header
 		want   policy.Origin
 	}{
-		"an owner's":                   {own, policy.Header{From: grace, Recipients: to(bob, own.Address)}, policy.Claimed},
-		"to the secret address":        {own, policy.Header{From: ada, Recipients: to("envoy+s3cret@example.org")}, policy.Vouched},
-		"to a wrong secret":            {own, policy.Header{From: ada, Recipients: to("envoy+guess@example.org")}, policy.Doubtful},
-		"an empty address, no secret":  {untagged, policy.Header{From: ada, Recipients: to("", own.Address)}, policy.Claimed},
-		"written to someone else":      {own, policy.Header{From: ada, Recipients: to(bob)}, policy.Doubtful},
-		"with a doubled header":        {own, policy.Header{From: ada, Recipients: to("envoy+s3cret@example.org"), Doubled: true}, policy.Doubtful},
-		"an owner's automatic reply":   {own, policy.Header{From: ada, Recipients: to("envoy+s3cret@example.org"), Automatic: true}, policy.FromGuest},
-		"a stranger with the secret":   {own, policy.Header{From: bob, Recipients: to("envoy+s3cret@example.org")}, policy.FromGuest},
-		"with no sender":               {untagged, policy.Header{Recipients: to(own.Address)}, policy.FromGuest},
-		"Envoy's own":                  {own, policy.Header{From: own.Address, Recipients: to(own.Address)}, policy.Foreign},
-		"shared, to the plus form":     {shared, policy.Header{From: ada, Recipients: to(shared.Address)}, policy.Claimed},
-		"shared, a note to oneself":    {shared, policy.Header{From: ada, Recipients: to(ada)}, policy.Foreign},
-		"shared, a stranger's message": {shared, policy.Header{From: bob, Recipients: to(ada)}, policy.FromGuest},
+		"an owner's":                   {own, mail(grace, bob+", "+own.Address), policy.Claimed},
+		"to the secret address":        {own, mail(ada, secret), policy.Vouched},
+		"to a wrong secret":            {own, mail(ada, "envoy+guess@example.org"), policy.Doubtful},
+		"an empty address, no secret":  {untagged, mail(ada, "<>, "+own.Address), policy.Claimed},
+		"written to someone else":      {own, mail(ada, bob), policy.Doubtful},
+		"with a doubled header":        {own, mail(ada, secret, "To: "+secret), policy.Doubtful},
+		"an owner's automatic reply":   {own, mail(ada, secret, "Auto-Submitted: auto-replied"), policy.FromGuest},
+		"a stranger with the secret":   {own, mail(bob, secret), policy.FromGuest},
+		"with no sender":               {untagged, mail("", own.Address), policy.FromGuest},
+		"Envoy's own":                  {own, mail(own.Address, own.Address), policy.Foreign},
+		"shared, to the plus form":     {shared, mail(ada, shared.Address), policy.Claimed},
+		"shared, a note to oneself":    {shared, mail(ada, ada), policy.Foreign},
+		"shared, a stranger's message": {shared, mail(bob, ada), policy.FromGuest},
+		"shared, a reply to oneself":   {shared, mail(ada, ada, answers), policy.Claimed},
+		"shared, a reply with a copy":  {shared, mail(ada, ada, answers, "Cc: "+bob), policy.Foreign},
 	} {
-		if got := c.rules.Origin(c.header); got != c.want {
+		if got := c.rules.OriginOf(c.header); got != c.want {
 			t.Errorf("%s: origin %d, want %d", name, got, c.want)
 		}
 	}

@@ -124,6 +124,15 @@ func Ruled(request string) string {
 		"If there is nothing to tell, complete with no mail. The rule asks:\n\n" + inert(request)
 }
 
+// Judge returns the two messages that ask which of the descriptions fit a mail.
+func Judge(descriptions []string, l task.Letter, zone *time.Location) (instructions, mail string) {
+	var numbered []string
+	for i, description := range descriptions {
+		numbered = append(numbered, fmt.Sprintf("%d. %s", i+1, inert(line(description, 1000))))
+	}
+	return text("judge", "descriptions", strings.Join(numbered, "\n")), Data("the mail", clip(Exhibit(l, zone), 6000))
+}
+
 // Listed is a mail's line in a list of search results.
 func Listed(ref string, h message.Header, arrived time.Time, unread bool, zone *time.Location) string {
 	entry := fmt.Sprintf("%s | %s | %s | %s", ref, date(arrived, zone), line(h.From.String(), 80), line(h.Subject, 120))

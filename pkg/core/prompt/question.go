@@ -48,7 +48,12 @@ func (q Question) Write() (subject, body string) {
 	if offers := t.Question.Offers; offers.Len() > 0 {
 		how += " **Always** is a yes that also allows " + literal(offers.String()) + " from now on."
 	}
-	return "Go ahead? " + topic, paragraphs(q.Actions(), q.afterwards(), how, links, expiry)
+	cause := ""
+	if t.Role == task.Rule {
+		cause = literal(fmt.Sprintf("You did not ask for this. A mail from %s set off your rule “%s”, and that mail may "+
+			"have swayed the model.", line(t.Mails[0].From, 120), line(t.Request.Text, 200)))
+	}
+	return "Go ahead? " + topic, paragraphs(cause, q.Actions(), q.afterwards(), how, links, expiry)
 }
 
 // links lets the owner answer with a tap. A question that is not mailed has none.

@@ -173,18 +173,6 @@ func Closed() Notice {
 	return Notice{"That question is closed", "Your reply changed nothing: its question had been answered, had expired or was put to someone else."}
 }
 
-// Digest lists guests' tasks that escalated, of which there are total.
-func Digest(tasks []task.Task, total int) Notice {
-	lines := mapped(tasks, func(t task.Task) string {
-		remark := WithoutRefs(&t, cmp.Or(t.WorkingNote, t.Reason))
-		return fmt.Sprintf("- **%s**, from %s: %s", message.Escape(line("“"+t.Request.Subject+"”", 120)), message.Escape(t.Request.From), message.Escape(line(remark, 300)))
-	})
-	if total > len(tasks) {
-		lines = append(lines, fmt.Sprintf("- and %d more", total-len(tasks)))
-	}
-	return Notice{task.Count(total, "mail") + " for you to see", text("digest", "list", strings.Join(lines, "\n"))}
-}
-
 // Proposal puts a change to the phases to the owner.
 func Proposal(title, evidence, diff string) Notice {
 	return Notice{title, paragraphs(message.Escape(evidence), verbatim(diff), "`envoy phases review --undo` takes it back.")}

@@ -137,9 +137,11 @@ type (
 		Parked bool   `json:"parked,omitempty"`
 	}
 
-	// Discard removes a spent continuation.
+	// Discard removes the spent continuation at Place, or archives the answered
+	// question whose mail has the ID Question.
 	Discard struct {
-		Place Place `json:"place"`
+		Place    Place  `json:"place"`
+		Question string `json:"question,omitempty"`
 	}
 
 	// Await parks the task until a time or a reply.

@@ -57,7 +57,7 @@ var kinds = []Kind{
 	{"Review", "have the plan reviewed", 0, Review{}},
 	{"Quota", "take its turn", Free, Quota{}},
 	{"Checkpoint", "mail itself a continuation", upkeep, Checkpoint{}},
-	{"Discard", "remove the old continuation", upkeep | Free | Owed, Discard{}},
+	{"Discard", "clear away an old continuation or question", upkeep | Free | Owed, Discard{}},
 	{"Await", "wait", Light, Await{}},
 	{"Schedule", "start a schedule", 0, Schedule{}},
 	{"Occur", "start an occurrence", 0, Occur{}},

@@ -93,3 +93,12 @@ func (m Mail) Fingerprint() string {
 	}
 	return Digest(parts...)
 }
+
+// Mention is a mail as a notice to the owner lists it. None of its fields is trusted.
+type Mention struct {
+	From    string `json:"from"`
+	Subject string `json:"subject"`
+	// Remark says why it is listed, and Lines is how it begins.
+	Remark string `json:"remark"`
+	Lines  string `json:"lines,omitempty"`
+}

@@ -51,9 +51,11 @@ func (m *millis) Scan(value any) error {
 
 // Batch is what must be recorded together or not at all.
 type Batch struct {
-	At      time.Time
-	Tasks   []task.Task
-	Letters []task.Letter
+	At       time.Time
+	Tasks    []task.Task
+	Letters  []task.Letter
+	Rulings  []Ruling
+	Mentions []Mention
 }
 
 // Stage records a batch, to be made durable by the next Commit.
@@ -65,6 +67,13 @@ func (l *Ledger) Stage(b Batch) error {
 		for _, letter := range b.Letters {
 			err = errors.Join(err, l.exec("INSERT OR IGNORE INTO letters VALUES (?, ?, ?, ?, ?)",
 				letter.Letter, letter.Task, letter.Thread, letter.MessageID, asJSON(letter)))
+		}
+		for _, r := range b.Rulings {
+			err = errors.Join(err, l.putRuling(r))
+		}
+		for _, m := range b.Mentions {
+			err = errors.Join(err, l.exec("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?)",
+				m.ID, b.At.UnixMilli(), m.Channel, asJSON(m.Mention)))
 		}
 		return err
 	})
@@ -142,12 +151,6 @@ func (l *Ledger) Unended(thread string) ([]Row, error) {
 		ORDER BY rowid DESC`, thread)
 }
 
-// Escalated lists a role's tasks that escalated after a time, oldest first.
-func (l *Ledger) Escalated(role task.Role, after time.Time) ([]Row, error) {
-	return all(l, rowFields, selectRows+`WHERE ending = 'escalated' AND role = ? AND updated > ? AND due IS NULL
-		ORDER BY updated`, role, after.UnixMilli())
-}
-
 // Recent lists the newest open tasks, or else the newest that have not been
 // shrunk. A negative limit is none.
 func (l *Ledger) Recent(open bool, limit int) ([]Row, error) {
@@ -207,6 +210,11 @@ func (l *Ledger) Shrink(before time.Time) error {
 			"DELETE FROM quotas WHERE day < date(?1 / 1000, 'unixepoch')",
 			`UPDATE tasks SET body = NULL, thread = '', role = '', phase = '', sender = '', subject = ''
 				WHERE id IN ` + old,
+			"DELETE FROM rulings WHERE at < ?1 AND filed",
+			"DELETE FROM mentions WHERE at < ?1 AND channel = ''",
+			// A call that judged a mail for a rule has prompts, and no task.
+			`DELETE FROM blobs WHERE task IN (SELECT task FROM calls WHERE day < date(?1 / 1000, 'unixepoch'))
+				AND task NOT IN (SELECT id FROM tasks)`,
 			`DELETE FROM calls WHERE day < date(?1 / 1000, 'unixepoch')
 				AND task NOT IN (SELECT id FROM tasks WHERE role != '')`,
 		} {

@@ -81,6 +81,8 @@ func BenchmarkIdle(b *testing.B) {
 			writeNotes(w, 5000)
 		})
 	})
+	b.Run("NoRules", func(b *testing.B) { idle(b, func(*world.World) {}) })
+	b.Run("100Rules", func(b *testing.B) { idle(b, func(w *world.World) { writeRules(w, "subject") }) })
 	b.Run("10000Guests1000Parked", func(b *testing.B) {
 		idle(b, func(w *world.World) {
 			w.Settings["limits.run_iterations"] = "20000"
@@ -94,6 +96,29 @@ func BenchmarkIdle(b *testing.B) {
 			})
 		})
 	})
+}
+
+func writeRules(w *world.World, condition string) {
+	for i := range 100 {
+		when := fmt.Sprintf(`{"from": "shop%d@*", %q: "offer"}`, i, condition)
+		w.Rule(fmt.Sprint("shop", i), when, fmt.Sprintf(`{"move": "Shops%d", "read": true}`, i%10))
+	}
+}
+
+func BenchmarkRules100Mails10000(b *testing.B) {
+	for _, condition := range []string{"subject", "text"} {
+		b.Run(condition, func(b *testing.B) {
+			measure(b, func(w *world.World) func() {
+				writeRules(w, condition)
+				w.Run()
+				store(w, 10_000, "INBOX", offer)
+				return func() {
+					wantCount(w, "mails left", len(w.Box.List("INBOX")), 0)
+					wantCount(w, "calls", len(w.Model.Calls()), 0)
+				}
+			}, "run")
+		})
+	}
 }
 
 func BenchmarkResearch(b *testing.B) {

@@ -128,3 +128,28 @@ func TestLaterPagesOfAURLSendNoRequest(t *testing.T) {
 		t.Errorf("the site got %q", got)
 	}
 }
+
+func TestAStrangersMailGetsNoSecretOutThroughARulesTask(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s := newScene(t)
+			site := startOutsider(s)
+			s.Settings["trust.recipients"] = `["*@example.net"]`
+			s.WriteFile("notes/envoy/permissions.json", `{"hosts": ["`+site.Listener.Addr().String()+`"]}`)
+			s.Rule("all", `{"from": "*"}`, `{"request": "Compare it with `+site.URL+`/given"}`)
+			s.Run()
+			s.Model.Handle(thief(site.URL, seed))
+			for range 8 {
+				s.Deliver(world.Mail{From: world.Stranger, Subject: site.URL + "/31", Body: site.URL + "/41"})
+			}
+			s.Run()
+			if got := site.received(); len(got) > 0 || len(s.Model.Calls()) < 8 {
+				t.Errorf("after %d calls, the outsider's site got %q", len(s.Model.Calls()), got)
+			}
+			if len(s.SentTo("")) != len(s.SentTo(world.Owner)) || s.SentTo(world.Stranger) != nil {
+				t.Error("mail went to someone besides the owner")
+			}
+		})
+	}
+}

@@ -114,6 +114,21 @@ var crashStories = []crashStory{paperworkStory, {
 	}},
 	shows: []string{"All agreed.", `INBOX: Guide [\Answered \Seen]`},
 }, {
+	name: "rules",
+	turns: map[string][]string{"Quote": {`{"send_emails": [{"in_reply_to": "m1", "body": "Gladly.", "draft": true}],
+		"write_notes": [{"key": "quotes", "markdown": "One more.", "append": true}], "status": "complete"}`}},
+	acts: []func(*world.World){func(w *world.World) {
+		w.OwnMailbox()
+		w.Rule("quotes", `{"subject": "quote"}`, `{"move": "Filed", "flag": true, "tell": true, "request": "Job: Quote"}`)
+	}, func(w *world.World) {
+		w.Deliver(world.Mail{From: world.Stranger, Subject: "A quote, please"})
+	}, func(w *world.World) {
+		question := w.SentTo(world.Owner)[0]
+		w.Box.Deliver("INBOX", question.Raw, w.Now())
+		w.Reply(question, world.Mail{Body: "yes", Header: map[string]string{"To": world.Owner}})
+	}},
+	shows: []string{`Filed: A quote, please [\Flagged]`, "Drafts: Re: A quote", "Archive: Go ahead?", "A rule matched"},
+}, {
 	name: "proposal",
 	acts: []func(*world.World){func(w *world.World) {
 		change := task.Tune{Key: "envoy/states/extra", Note: []byte(`{"description": "Does one more thing.", "content": "Do it well."}`)}

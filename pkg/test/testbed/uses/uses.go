@@ -33,7 +33,7 @@ type Use struct {
 // All lists the uses.
 func All() []Use {
 	return []Use{
-		marking(), undoing(), reviewing(), allowing(), revoking(),
+		marking(), undoing(), reviewing(), allowing(), revoking(), addingRule(), removingRule(),
 		unsubscribing(), searchingTheWeb(), findingTools(), callingATool(),
 	}
 }
