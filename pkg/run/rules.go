@@ -217,7 +217,7 @@ func (r *ruleApplier) record(c *candidate, a *arrival, trouble string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	batch.Rulings, c.decided, r.claimed[c.head.UID] = []ledger.Ruling{ruling}, true, c.rules != nil
+	batch.Rulings, c.decided, r.claimed[c.head.UID] = []ledger.Ruling{ruling}, true, ruling.Rules != nil
 	return r.ledger.Stage(batch)
 }
 

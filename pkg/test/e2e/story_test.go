@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"envoy/pkg/core/engine"
@@ -28,7 +27,10 @@ type crashStory struct {
 	shows []string
 }
 
-var turnMark = regexp.MustCompile(`turn-(\d+)-is-next`)
+var (
+	turnMark = regexp.MustCompile(`turn-(\d+)-is-next`)
+	jobMark  = regexp.MustCompile(`Job: (\w+)`)
+)
 
 // byTurn is a model with no memory, so a repeated call gets the same response.
 // It keeps count in the working note, and knows a request by "Job: SUBJECT".
@@ -41,10 +43,10 @@ func byTurn(turns map[string][]string) func(world.Call) world.Answer {
 		if call.Model == "test-reviewer" {
 			return world.Answer{Content: "{}"}
 		}
-		for subject, script := range turns {
-			if strings.Contains(call.Messages[1], "Job: "+subject) && turn < len(script) {
-				return world.Answer{Content: fmt.Sprintf(`{"working_note": "turn-%d-is-next", %s`, turn+1, script[turn][1:])}
-			}
+		// The request comes first in the prompt. Its thread may name other jobs.
+		if job := jobMark.FindStringSubmatch(call.Messages[1]); job != nil && turn < len(turns[job[1]]) {
+			response := turns[job[1]][turn]
+			return world.Answer{Content: fmt.Sprintf(`{"working_note": "turn-%d-is-next", %s`, turn+1, response[1:])}
 		}
 		return world.Answer{Content: `{"status": "escalate"}`}
 	}
