@@ -126,11 +126,16 @@ func mayOverlap(c *component, from, until time.Time) bool {
 func repeats(c *component) bool { return c.has("RRULE") || c.has("RDATE") }
 
 func (d *document) occurrences(s *series, from, until time.Time) (events []Event, err error) {
+	var last *component // Its texts and attendees are read once for all its occurrences.
 	add := func(c *component, when span, slot time.Time) {
-		start := when.start.instant()
-		overlaps := start.Before(until) && (when.end().After(from) || start.Equal(from))
-		if overlaps && c.get("STATUS").word() != "CANCELLED" {
-			events = append(events, d.event(s, c, when, slot))
+		start, end := when.start.instant().In(d.Zone), when.end().In(d.Zone)
+		switch overlaps := start.Before(until) && (end.After(from) || start.Equal(from)); {
+		case overlaps && c == last:
+			e := events[len(events)-1]
+			e.Start, e.End, e.Slot = start, end, slot
+			events = append(events, e)
+		case overlaps && c.get("STATUS").word() != "CANCELLED":
+			last, events = c, append(events, d.event(s, c, when, slot))
 		}
 	}
 	taken := map[int64]bool{}

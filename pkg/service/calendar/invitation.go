@@ -108,10 +108,10 @@ func (e Editor) receive(kept Object, invitation string, slot time.Time) (*draft,
 	if method := d.root.get("METHOD").word(); method != "REQUEST" && method != "" || d.uid() == "" {
 		return nil, nil, errors.New("the mail's calendar part is not an invitation that can be answered")
 	}
-	answered := d.events()
+	answered, organizer := d.events(), addressOf(d.organizer())
 	for _, c := range answered {
 		c.children = nil // A stranger's alarm could make the server send mail.
-		c.set("ORGANIZER", "mailto:"+addressOf(d.organizer()))
+		c.set("ORGANIZER", "mailto:"+organizer)
 	}
 	if kept.Data == "" {
 		return d, answered, nil
@@ -119,7 +119,7 @@ func (e Editor) receive(kept Object, invitation string, slot time.Time) (*draft,
 	stored, err := e.reader().single(kept.Data)
 	if err != nil {
 		return nil, nil, err
-	} else if addressOf(stored.organizer()) != addressOf(d.organizer()) {
+	} else if addressOf(stored.organizer()) != organizer {
 		return nil, nil, errors.New("the calendar has this event from another organizer, so this may be forged")
 	}
 	return stored, answered, stored.take(d, answered)

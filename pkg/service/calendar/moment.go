@@ -98,8 +98,9 @@ func (d *document) moment(l line) (m moment, err error) {
 // moments reads all of an event's EXDATE or RDATE lists, in the form of its start.
 func (d *document) moments(c *component, name string, start moment) (list []moment, err error) {
 	for _, l := range c.all(name) {
+		params := []string{"TZID=" + l.param("TZID"), "VALUE=" + l.param("VALUE")}
 		for value := range strings.SplitSeq(strings.TrimRight(l.value, ", "), ",") {
-			m, err := d.moment(line{name, l.params, value})
+			m, err := d.moment(line{name, params, value})
 			if err != nil {
 				return nil, err
 			}
