@@ -32,8 +32,13 @@ func All() []Action {
 		unsubscribe(),
 		searchWeb(),
 		findTools(),
+		listEvents(),
+		saveEvent(),
+		cancelEvent(),
+		answerInvitation(),
 		moveBack(),
 		restoreNote(),
+		restoreEvent(),
 	}
 }
 
@@ -70,6 +75,8 @@ type Env struct {
 	// which died may have begun it. Prepare has neither.
 	ID    string
 	Again bool
+	// Earlier holds, for Prepare, the calls that come before this one in the response.
+	Earlier []task.Call
 }
 
 // Result is what came of a job.

@@ -11,6 +11,7 @@ import (
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/verify"
 	"envoy/pkg/perform/fetch"
+	"envoy/pkg/service/calendar"
 	"envoy/pkg/service/llm"
 	"envoy/pkg/service/tools"
 	"envoy/pkg/service/web"
@@ -34,6 +35,7 @@ type Kit struct {
 	Model     *llm.Client
 	Tools     []*tools.Server
 	Verifier  verify.Verifier
+	Calendar  *calendar.Client
 
 	permissions sync.Mutex
 }
@@ -52,6 +54,7 @@ func NewKit(
 		Web:       &web.Client{AllowPrivate: cfg.Web.AllowPrivate},
 		Model:     llm.New(),
 		Tools:     cfg.ToolServers(),
+		Calendar:  cfg.Calendars(),
 	}
 }
 

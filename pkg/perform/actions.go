@@ -26,7 +26,7 @@ func (a *actions) prepare(ctx context.Context, t *task.Task, r task.Response) (t
 		return task.Outcome{Product: present}, errors.New("one response makes " + task.Count(maxCalls, "call") + " at most")
 	}
 	for _, request := range r.Calls {
-		calls, err := a.prepareOne(ctx, t, request)
+		calls, err := prepareOne(ctx, action.Env{Kit: a.kit, Task: new(t.Clone()), Earlier: present.Calls}, request)
 		if stops(ctx, err) {
 			return task.Outcome{}, err
 		} else if err != nil {
@@ -37,9 +37,9 @@ func (a *actions) prepare(ctx context.Context, t *task.Task, r task.Response) (t
 	return task.Outcome{Product: present}, nil
 }
 
-func (a *actions) prepareOne(ctx context.Context, t *task.Task, request task.CallRequest) (calls []task.Call, err error) {
+func prepareOne(ctx context.Context, env action.Env, request task.CallRequest) (calls []task.Call, err error) {
 	defer fault.Recover(&err)
-	return action.Prepare(ctx, action.Env{Kit: a.kit, Task: new(t.Clone())}, request)
+	return action.Prepare(ctx, env, request)
 }
 
 // presentFor looks up what a response is judged against. A note whose version

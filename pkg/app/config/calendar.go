@@ -63,7 +63,7 @@ func (c *Config) Calendars() *calendar.Client {
 	cal := cmp.Or(c.Calendar, &Calendar{})
 	owner := calendar.Owner{Zone: c.Zone, Addresses: c.Owners}
 	owner.Hours, _ = calendar.ParseHours(cmp.Or(cal.Hours, defaultHours)) // Parse has checked it.
-	return calendar.New(owner, c.calendarAccount(cal.Server), cal.Name, cal.Feeds)
+	return &calendar.Client{Owner: owner, Account: c.calendarAccount(cal.Server), Name: cal.Name, Feeds: cal.Feeds}
 }
 
 // calendarAccount returns the login for CalDAV, which defaults to IMAP's. It has no URL if there is no server.

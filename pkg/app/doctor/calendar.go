@@ -3,7 +3,8 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"strings"
+
+	"envoy/pkg/service/calendar"
 )
 
 // calendars reads the coming month, as a task would.
@@ -12,16 +13,14 @@ func (e *exam) calendars(ctx context.Context) []Check {
 		return nil
 	}
 	client := e.cfg.Calendars()
-	listing, err := client.List(ctx, e.Now, e.Now.AddDate(0, 0, 30))
+	listing, err := client.List(ctx, calendar.Period{Start: e.Now, End: e.Now.AddDate(0, 0, 30)})
 	if err != nil {
 		return []Check{outcome("calendar", "", err, "check [calendar], and that this machine can reach the server")}
 	}
 	server, _ := client.Discover(ctx) // List has made it known.
 	saving := "new events come to you as invitations"
-	for _, c := range server.Calendars {
-		if strings.TrimSuffix(c.URL, "/")+"/" == server.SaveTo {
-			saving = "new events are saved in " + c.Name
-		}
+	if server.SaveTo != "" {
+		saving = "new events are saved in " + server.SaveName
 	}
 	detail := fmt.Sprintf("events in the next 30 days: %d; %s", len(listing.Events), saving)
 	checks := []Check{outcome("calendar", detail, nil, "")}

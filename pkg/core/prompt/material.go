@@ -89,7 +89,7 @@ func Exhibit(l task.Letter, zone *time.Location) string {
 	files := mapped(l.Files, func(f task.Part) string {
 		return fmt.Sprintf("\nAttached: %s (%s)", f.Name, task.Size(f.Size))
 	})
-	return paragraphs(headOf(l, zone)+strings.Join(files, ""), l.Text)
+	return paragraphs(headOf(l, zone)+strings.Join(files, ""), l.Events, l.Text)
 }
 
 // Letter shows one page of a mail. Only an owner's own words stand outside a fence.
@@ -97,6 +97,7 @@ func Letter(ref, label string, l task.Letter, body string, zone *time.Location) 
 	files := strings.Join(mapped(l.Files, func(f task.Part) string {
 		return fmt.Sprintf("Attachment %s%s: %q, %s, %s", ref, f.Suffix, f.Name, f.Type, task.Size(f.Size))
 	}), "\n")
+	files = paragraphs(files, l.Events)
 	if !l.Owner {
 		return Data(label, paragraphs(headOf(l, zone), files, body))
 	}

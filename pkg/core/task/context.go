@@ -153,6 +153,8 @@ type Letter struct {
 	// Long is set when Text holds only the beginning, or nothing.
 	Long  bool   `json:"long,omitempty"`
 	Files []Part `json:"files,omitempty"`
+	// Events is what its calendar file says, in words.
+	Events string `json:"events,omitempty"`
 }
 
 // Part describes an attachment.

@@ -23,7 +23,7 @@ func TestPlainTextIsOnlyForLoopback(t *testing.T) {
 		"imap://localhost.example.org": false,
 	} {
 		u, _ := url.Parse(address)
-		if config, err := (Account{URL: u}).tlsConfig(); err != nil || (config == nil) != plain {
+		if config, err := (Account{URL: u}).TLSConfig(); err != nil || (config == nil) != plain {
 			t.Errorf("%s: got TLS settings %v, %v", address, config != nil, err)
 		}
 	}

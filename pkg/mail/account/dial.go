@@ -28,7 +28,7 @@ type Conn struct {
 
 // Dial connects within patience. Its errors are classed.
 func (a Account) Dial(ctx context.Context, patience time.Duration) (*Conn, error) {
-	config, err := a.tlsConfig()
+	config, err := a.TLSConfig()
 	if err != nil {
 		return nil, fault.Config(err, "name a PEM file that holds the server's certificate authority")
 	}
@@ -56,8 +56,8 @@ func (a Account) Dial(ctx context.Context, patience time.Duration) (*Conn, error
 
 func (a Account) implicitTLS() bool { return strings.HasSuffix(a.URL.Scheme, "s") }
 
-// tlsConfig is nil where plain text will do.
-func (a Account) tlsConfig() (*tls.Config, error) {
+// TLSConfig is nil where plain text will do.
+func (a Account) TLSConfig() (*tls.Config, error) {
 	config := &tls.Config{ServerName: a.URL.Hostname()}
 	if a.CAFile == "" {
 		local := strings.EqualFold(config.ServerName, "localhost") || net.ParseIP(config.ServerName).IsLoopback()

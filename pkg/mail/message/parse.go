@@ -34,6 +34,19 @@ type Attachment struct {
 	Mail *Message // an attached mail, parsed
 }
 
+// Calendar returns the text of the mail's first calendar file, or else of one in a mail that is attached to it.
+func (m *Message) Calendar() string {
+	var inner string
+	for _, a := range m.Attachments {
+		if strings.HasPrefix(a.Type, "text/calendar") || strings.EqualFold(path.Ext(a.Name), ".ics") {
+			return DecodeText(a.Data, a.Type)
+		} else if a.Mail != nil && inner == "" {
+			inner = a.Mail.Calendar()
+		}
+	}
+	return inner
+}
+
 // LimitError says that a mail is past the limit that it names, such as "1,000 parts".
 type LimitError struct{ Limit string }
 
@@ -81,12 +94,6 @@ func (w *walker) mail(raw []byte, depth int) *Message {
 			texts = append(texts, b.text)
 			m.remark(b.remarks...)
 		}
-	}
-	isCalendar := func(a Attachment) bool { return strings.HasPrefix(a.Type, "text/calendar") }
-	if i := slices.IndexFunc(m.Attachments, isCalendar); i >= 0 {
-		text, doubt := Decode(m.Attachments[i].Data, m.Attachments[i].Type)
-		texts = append(texts, summariseCalendar(text))
-		m.remark(doubt)
 	}
 	m.Text = strings.Trim(strings.Join(texts, "\n\n"), "\n")
 	m.Bounced = bounced(m)

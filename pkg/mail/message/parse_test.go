@@ -149,28 +149,6 @@ func TestABounceNamesTheReturnedMail(t *testing.T) {
 	}
 }
 
-func TestAnInvitationIsSummarised(t *testing.T) {
-	m := parse(t, multipart("alternative", "\nCome along.", entity("text/calendar", `BEGIN:VCALENDAR
-METHOD:REQUEST
-BEGIN:VTIMEZONE
-DTSTART:16010101T030000
-END:VTIMEZONE
-BEGIN:VEVENT
-SUMMARY;LANGUAGE=en:Bees\, and
-  honey
-DTSTART;TZID="(UTC+01:00) Bern":20270105T140000
-DTEND:20270105T143000Z
-ATTENDEE;PARTSTAT=ACCEPTED;CN=Bo:mailto:bo@example.org
-BEGIN:VALARM
-DESCRIPTION:Reminder
-END:VALARM
-END:VEVENT
-`)))
-	equal(t, "text", m.Text, "Come along.\n\nCalendar: REQUEST\nEvent: Bees, and honey\n"+
-		"Starts: Tue 5 Jan 2027 14:00 (UTC+01:00) Bern\n"+
-		"Ends: Tue 5 Jan 2027 14:30 UTC\nAttendee: Bo bo@example.org accepted")
-}
-
 func TestLimitsAreNamed(t *testing.T) {
 	parts := func(n int) string {
 		return multipart("mixed", strings.Split(strings.Repeat("\nx,", n-1)+"\nx", ",")...)

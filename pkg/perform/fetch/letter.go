@@ -33,6 +33,9 @@ func (f *Fetcher) LetterOf(m *message.Message, ref task.MailRef, short bool) tas
 		MailRef: ref, Sender: m.From.String(), To: list(m.To), Cc: list(m.Cc),
 		Date: m.Date, Text: m.Text, Remarks: m.Remarks, Files: parts("", m),
 	}
+	if text := m.Calendar(); text != "" {
+		letter.Events = f.config.Calendars().Describe(text)
+	}
 	if len(m.To) == 1 && f.rules.IsSelf(m.To[0].Addr) {
 		letter.To = ""
 	}

@@ -2,9 +2,9 @@ package calendar
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/mail"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +15,8 @@ const (
 	// markName is the property by which a change that is repeated finds that it was made.
 	markName  = "X-ENVOY-CHANGE"
 	maxObject = 1 << 20
-	emptyFile = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//Envoy//EN\r\nEND:VCALENDAR\r\n"
+	// newEvent takes a UID and a start.
+	newEvent = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:%s\nDTSTART:%s\nEND:VEVENT\nEND:VCALENDAR\n"
 )
 
 // Change is one write to the calendar and the mails that go with it. Working it out changes nothing.
@@ -25,10 +26,8 @@ type Change struct {
 	Mark    string   `json:"mark"`
 	Mails   []Mail   `json:"mails,omitempty"`
 	Reaches []string `json:"reaches,omitempty"` // all who will hear of it, from Envoy or from the server
-}
 
-func (c *Change) madeIn(o Object) bool {
-	return c.After == "" && o.Data == "" || strings.Contains(o.Data, markName+":"+c.Mark)
+	Was, Event Event `json:"-"` // the occurrence before and after the change, for describing it
 }
 
 // Mail is an iMIP message (RFC 6047) for Envoy to send.
@@ -38,60 +37,56 @@ type Mail struct {
 	Data   string   `json:"data"`
 }
 
-// Editor works out changes.
+// Editor works out one change.
 type Editor struct {
 	Owner
 	Server
-	Organizer string // of new events
-	Sender    string // the address that Envoy's mails come from
-	Now       time.Time
+	Person string // the owner who asks for it
+	Sender string // the address that its mails come from
+	Mark   string // a short name that no other change has
+	Now    time.Time
 }
 
 func (e Editor) isOwn(address string) bool {
 	return address == e.Sender || slices.Contains(e.Addresses, address) || slices.Contains(e.Schedules, address)
 }
 
-func placeFor(calendar string) string {
-	if calendar == "" {
-		return ""
-	}
-	return calendar + rand.Text() + ".ics"
-}
-
 // draft is a file with one event, which is being changed.
 type draft struct {
 	*document
 	*series
-	mark string
 }
 
-func (r reader) single(text string) (*draft, error) {
-	if len(text) > maxObject {
+func (o Owner) single(text string) (*draft, error) {
+	if text == "" {
+		return nil, ErrChanged
+	} else if len(text) > maxObject {
 		return nil, errors.New("the event is larger than the limit of 1 MB")
 	}
-	d, err := r.read(text)
+	d, err := o.reader().read(text)
 	if err != nil {
 		return nil, fmt.Errorf("the event cannot be read: %w", err)
 	} else if len(d.series) != 1 {
 		return nil, fmt.Errorf("the file has %d events, where one is needed", len(d.series))
 	}
-	return &draft{d, d.series[0], rand.Text()}, nil
+	return &draft{d, d.series[0]}, nil
 }
-
-func (d *draft) uid() string { return d.events()[0].get("UID").value }
 
 func (d *draft) organizer() line { return d.events()[0].get("ORGANIZER") }
 
-// file returns the draft's file with these events in it, or "" if there are none.
-func (d *draft) file(method string, events []*component) string {
+// file returns the document with these events in place of its own, or "" if there are no events.
+func (d *document) file(method string, events []*component) string {
 	if len(events) == 0 {
 		return ""
 	}
-	root := d.root.clone()
+	root := &component{d.root.name, slices.Clone(d.root.lines), d.root.except("VEVENT")}
+	if method != "" { // A mail says nothing else of the calendar, such as its name.
+		root.lines, root.children = nil, root.named("VTIMEZONE")
+	}
 	root.set("METHOD", method)
 	root.set("VERSION", "2.0")
 	root.set("PRODID", cmp.Or(root.get("PRODID").value, "-//Envoy//EN"))
-	root.children = append(filter(root.children, func(c *component) bool { return c.name == "VTIMEZONE" }), events...)
+	root.children = append(root.children, events...)
 	return root.String()
 }
 
@@ -103,57 +98,55 @@ func sequence(events ...*component) (highest int) {
 	return highest
 }
 
-func clones(events []*component) (copies []*component) {
-	for _, c := range events {
-		copies = append(copies, c.clone())
-	}
-	return copies
-}
-
 // finish turns a draft into a change. Before and after are the events that it touched, as they were and are.
 // Each attendee hears once: with the events that they are now invited to, or else with a cancellation.
 func (e Editor) finish(was Object, d *draft, before, after []*component) Change {
-	next := "0"
-	if len(before) > 0 {
-		next = strconv.Itoa(sequence(slices.Concat(before, d.events())...) + 1)
+	next := sequence(slices.Concat(before, d.events())...) + min(len(before), 1)
+	if was.URL == "" && before != nil {
+		// The text came from a mail or a feed, and attendees may have a later one. The clock is ahead of them all.
+		next = max(next, int(e.Now.Unix()/60))
 	}
 	stamped := slices.Concat(before, after)
 	if len(after) == 0 { // An occurrence was cancelled, which changes the series that remains.
 		stamped = append(stamped, d.events()...)
 	}
 	for _, c := range stamped {
-		c.set("SEQUENCE", next)
+		c.set("SEQUENCE", strconv.Itoa(next))
 		c.set("DTSTAMP", e.Now.UTC().Format(utcLayout))
-		c.set(markName, d.mark)
+		c.set(markName, e.Mark)
 	}
-	change := Change{Object: was, After: d.file("", d.events()), Mark: d.mark}
+	change := Change{Object: was, After: d.file("", d.events()), Mark: e.Mark}
 	for _, c := range slices.Concat(after, before) {
 		organizer := addressOf(c.get("ORGANIZER"))
 		for _, attendee := range c.all("ATTENDEE") {
 			address := addressOf(attendee)
 			isOrganizer := address == organizer && attendee.param("SCHEDULE-AGENT") == ""
-			if address == "" || organizer == "" || isOrganizer || slices.Contains(change.Reaches, address) {
+			if !e.canMail(address) || organizer == "" || isOrganizer || slices.Contains(change.Reaches, address) {
 				continue
 			}
 			change.Reaches = append(change.Reaches, address)
-			if was.URL != "" && e.serverMails(organizer, attendee) {
-				continue
-			}
 			invited := func(c *component) bool { return attendeeIndex(c, address) >= 0 }
-			if events := filter(after, invited); len(events) > 0 {
-				change.mail(address, "REQUEST", e.message(d, "REQUEST", events))
-			} else {
-				change.mail(address, "CANCEL", e.message(d, "CANCEL", filter(before, invited)))
+			switch events := filter(after, invited); {
+			case was.URL != "" && e.serverMails(organizer, attendee):
+			case len(events) > 0:
+				change.mail(e.message(d, "REQUEST", events), address)
+			default:
+				change.mail(e.message(d, "CANCEL", filter(before, invited)), address)
 			}
 		}
 	}
 	return change
 }
 
+// canMail is false for Envoy itself, and for an attendee such as a room, which may have no real address.
+func (e Editor) canMail(address string) bool {
+	parsed, err := mail.ParseAddress(address)
+	return err == nil && parsed.Address == address && address != e.Sender
+}
+
 // serverMails reports whether the server itself writes to a person on behalf of an address (RFC 6638 section 7.1).
 func (e Editor) serverMails(from string, to line) bool {
-	agent := strings.ToUpper(to.param("SCHEDULE-AGENT"))
-	return slices.Contains(e.Schedules, from) && (agent == "" || agent == "SERVER")
+	return slices.Contains(e.Schedules, from) && strings.EqualFold(cmp.Or(to.param("SCHEDULE-AGENT"), "SERVER"), "SERVER")
 }
 
 func attendeeIndex(c *component, addresses ...string) int {
@@ -162,24 +155,20 @@ func attendeeIndex(c *component, addresses ...string) int {
 	})
 }
 
-func (c *Change) mail(to, method, data string) {
-	if i := slices.IndexFunc(c.Mails, func(m Mail) bool { return m.Data == data }); i >= 0 {
-		c.Mails[i].To = append(c.Mails[i].To, to)
-	} else {
-		c.Mails = append(c.Mails, Mail{method, []string{to}, data})
+func (c *Change) mail(m Mail, to string) {
+	i := slices.IndexFunc(c.Mails, func(other Mail) bool { return other.Data == m.Data })
+	if i < 0 {
+		i, c.Mails = len(c.Mails), append(c.Mails, m)
 	}
+	c.Mails[i].To = append(c.Mails[i].To, to)
 }
 
 // message writes an iTIP message (RFC 5546). It leaves out the owner's alarms and what is meant for the server.
-func (e Editor) message(d *draft, method string, events []*component) string {
+func (e Editor) message(d *draft, method string, events []*component) Mail {
 	if method == "CANCEL" && !events[0].has("RECURRENCE-ID") {
 		events = events[:1] // The master stands for the whole series.
 	}
 	events = clones(events)
-	speaker := "ORGANIZER"
-	if method == "REPLY" {
-		speaker = "ATTENDEE"
-	}
 	for _, c := range events {
 		c.children = nil
 		if c.remove(markName); method == "CANCEL" {
@@ -188,51 +177,51 @@ func (e Editor) message(d *draft, method string, events []*component) string {
 		for i, l := range c.lines {
 			if address := addressOf(l); address != "" && (l.name == "ORGANIZER" || l.name == "ATTENDEE") {
 				l = l.with("SCHEDULE-AGENT", "").with("SCHEDULE-STATUS", "")
-				if l.value = "mailto:" + address; l.name == speaker && address != e.Sender {
+				speaks := (l.name == "ATTENDEE") == (method == "REPLY")
+				if l.value = "mailto:" + address; speaks && address != e.Sender {
 					l = l.with("SENT-BY", `"mailto:`+e.Sender+`"`)
 				}
 				c.lines[i] = l
 			}
 		}
 	}
-	return d.file(method, events)
+	return Mail{Method: method, Data: d.file(method, events)}
 }
 
-// Restore works out the change that brings an event back to an earlier text, which may be empty. It returns
-// ErrChanged unless the event is still as the change that is being taken back left it.
-func (e Editor) Restore(now Object, left, earlier string) (Change, error) {
-	if !slices.Equal(substance(now.Data), substance(left)) {
-		return Change{}, ErrChanged
-	}
-	d, err := e.reader().single(cmp.Or(earlier, now.Data))
-	if err != nil {
+// Restore works out the change that takes an event from the text that a change left back to an earlier one. Either
+// may be empty. The present text is needed for its SEQUENCE, which other changes may have raised since.
+func (e Editor) Restore(left Object, earlier, present string) (Change, error) {
+	d, err := e.single(cmp.Or(earlier, left.Data))
+	touched, touchedErr := e.single(cmp.Or(left.Data, earlier))
+	latest, latestErr := e.single(cmp.Or(present, left.Data, earlier))
+	if err := cmp.Or(err, touchedErr, latestErr); err != nil {
 		return Change{}, err
 	}
-	before := clones(d.events()) // For an event that was deleted, this raises SEQUENCE to that of its cancellation.
-	if current, err := e.reader().single(now.Data); err == nil {
-		before = current.events()
-	} else {
-		before[0].set("SEQUENCE", strconv.Itoa(sequence(before...)+1))
-	}
+	// One more is added for a cancellation, of which no text is left.
+	touched.events()[0].set("SEQUENCE", strconv.Itoa(sequence(latest.events()...)+1))
 	if earlier == "" {
 		d.series = &series{}
 	}
-	return e.finish(now, d, before, d.events()), nil
+	return e.finish(left, d, touched.events(), d.events()), nil
 }
 
-// substance lists what a file's events say, apart from the order of lines and the records of when they were written.
-func substance(text string) (lines []string) {
-	root, err := parse(text)
-	if err != nil {
-		return nil
-	}
-	for _, c := range filter(root.children, func(c *component) bool { return c.name == "VEVENT" }) {
-		c.remove("DTSTAMP", "SEQUENCE", "LAST-MODIFIED", markName)
-		for _, l := range c.lines {
-			params := slices.Sorted(slices.Values(l.with("SCHEDULE-STATUS", "").params))
-			lines = append(lines, fmt.Sprint(c.get("RECURRENCE-ID").value, l.name, params, l.value, c.children))
+// SameEvents reports whether two files say the same, apart from the order of lines and when they were written.
+func SameEvents(a, b string) bool {
+	substance := func(text string) (lines []string) {
+		root, err := parse(text)
+		if err != nil {
+			return []string{text}
 		}
+		for _, c := range root.named("VEVENT") {
+			c.remove("DTSTAMP", "SEQUENCE", "LAST-MODIFIED", markName)
+			lines = append(lines, fmt.Sprint(c.children))
+			slot := c.get("RECURRENCE-ID").value
+			for _, l := range c.lines {
+				params := slices.Sorted(slices.Values(l.with("SCHEDULE-STATUS", "").params))
+				lines = append(lines, fmt.Sprint(slot, l.name, params, l.value))
+			}
+		}
+		return slices.Sorted(slices.Values(lines))
 	}
-	slices.Sort(lines)
-	return lines
+	return slices.Equal(substance(a), substance(b))
 }

@@ -21,12 +21,12 @@ func clientOf(address, name string, feeds ...string) *Client {
 	if address != "" {
 		login.URL, _ = url.Parse(address)
 	}
-	return New(owner, login, name, feeds)
+	return &Client{Owner: owner, Account: login, Name: name, Feeds: feeds}
 }
 
 func listSpring(t *testing.T, c *Client) Listing {
 	t.Helper()
-	l, err := c.List(t.Context(), at("2030-03-20"), at("2030-04-10"))
+	l, err := c.List(t.Context(), springtime)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,52 +51,56 @@ func TestOnRadicale(t *testing.T) {
 	e.Server, _ = client.Discover(ctx)
 	equal(t, e.SaveTo, radicale.URL+"/envoy/work/")
 	get := func() Object {
-		o, err := client.Get(ctx, ref.URL)
+		o, err := client.Get(ctx, ref)
 		equal(t, err, nil)
 		return o
 	}
-	write := func(c Change) (left string) {
+	next := func() Editor {
+		e.Mark += "x"
+		return e
+	}
+	write := func(c Change, err error) Change {
+		equal(t, err, nil)
 		left, err := client.Write(ctx, c)
 		equal(t, err, nil)
 		_, err = client.Write(ctx, c)
 		equal(t, err, nil)
-		return left
+		c.After = left
+		return c
 	}
 
 	t.Run("changes happen once and are undone in turn", func(t *testing.T) {
-		moved, _, _ := e.Save(get(), ref.Slot, One, Edit{Start: at("2030-03-26 11:00"), Title: "A, b"})
-		leftMoved := write(moved[0])
+		moved := write(next().Save(get(), ref.Slot, false, Edit{Start: at("2030-03-26 11:00"), Title: "A, b"}))
 		contains(t, brief(listSpring(t, client).Events), "03-26 11:00-12:00 A, b", "!03-25")
-		gone, _, _ := e.Cancel(get(), ref.Slot, Series)
-		leftGone := write(gone[0])
+		gone := write(next().Cancel(get(), ref.Slot, true))
 		equal(t, len(listSpring(t, client).Events), 0)
-		for _, step := range [][2]string{{leftGone, gone[0].Data}, {leftMoved, moved[0].Data}} {
-			back, err := e.Restore(get(), step[0], step[1])
-			equal(t, err, nil)
-			write(back)
+		version := versionOf(gone)
+		for _, change := range []Change{gone, moved} {
+			back := write(next().Restore(change.made(), change.Data, get().Data))
+			equal(t, versionOf(back) > version, true)
+			version = versionOf(back)
 		}
 		equal(t, brief(listSpring(t, client).Events), brief(before.Events))
 	})
 	t.Run("an edit made meanwhile stays", func(t *testing.T) {
-		saved, _, _ := e.Save(get(), ref.Slot, Series, Edit{Title: "Mine"})
-		cancelled, _, _ := e.Cancel(get(), ref.Slot, Series)
+		saved, _ := next().Save(get(), ref.Slot, true, Edit{Title: "Mine"})
+		cancelled, _ := next().Cancel(get(), ref.Slot, true)
 		radicale.Do("PUT", "home/crit%20one.ics", strings.ReplaceAll(crit.Data, "Crit", "Theirs"))
-		for _, c := range append(saved, cancelled...) {
+		for _, c := range []Change{saved, cancelled} {
 			_, err := client.Write(ctx, c)
 			equal(t, err, ErrChanged)
 		}
 		contains(t, get().Data, "Theirs")
 	})
 	t.Run("a new series is stored", func(t *testing.T) {
-		added, _, _ := e.Add(Edit{Title: "Gym", Start: at("2030-03-27 07:00"), End: at("2030-03-27 08:00"),
-			Repeat: "FREQ=WEEKLY"})
-		write(added[0])
+		write(next().Add(Edit{Title: "Gym", Start: at("2030-03-27 07:00"), End: at("2030-03-27 08:00"),
+			Repeat: "FREQ=WEEKLY"}))
 		contains(t, brief(listSpring(t, client).Events), "03-27 07:00-08:00 Gym", "04-03 07:00-08:00 Gym")
 	})
 	t.Run("an event is found by its whole UID", func(t *testing.T) {
-		found, _ := client.Find(ctx, "u1")
+		found, _ := client.Find(ctx, crit.Data)
 		equal(t, found.URL, ref.URL)
-		found, err := client.Find(ctx, "u")
+		found, err := client.Find(ctx, strings.ReplaceAll(crit.Data, "UID:u1", "UID:u"))
 		equal(t, err, nil)
 		equal(t, found.Data, "")
 	})
@@ -210,8 +214,8 @@ func TestAWriteWhoseAnswerIsLostCountsAsMade(t *testing.T) {
 	})
 	e := editor
 	e.SaveTo = address + "/"
-	changes, _, _ := e.Add(Edit{Title: "Away", Start: at("2030-03-30"), AllDay: true})
-	left, err := clientOf(address, "").Write(t.Context(), changes[0])
+	change, _ := e.Add(Edit{Title: "Away", Start: at("2030-03-30"), AllDay: true})
+	left, err := clientOf(address, "").Write(t.Context(), change)
 	equal(t, err, nil)
 	contains(t, left, "SUMMARY:Away")
 }
@@ -233,7 +237,7 @@ func BenchmarkMonthAmong10000Events(b *testing.B) {
 	feed := file(events...)
 	client := clientOf("", "", serve(b, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, feed) }))
 	for b.Loop() {
-		l, err := client.List(b.Context(), at("2030-03-01"), at("2030-04-01"))
+		l, err := client.List(b.Context(), Period{at("2030-03-01"), at("2030-04-01")})
 		if err != nil || len(l.Events) < 2000 || l.Unread != nil {
 			b.Fatal(len(l.Events), l.Unread, err)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // line is a content line (RFC 5545 section 3.1). Its parameters and value stay as they were written, so that a change
-// keeps what Envoy does not understand. The library's writer would alter quoted parameters and lists.
+// keeps what Envoy does not understand. The library's own properties would alter quoted parameters and lists.
 type line struct {
 	name   string
 	params []string // each is NAME=value
@@ -27,49 +27,54 @@ type component struct {
 
 // parse reads iCalendar text. Several calendars in one text are read as one.
 func parse(text string) (*component, error) {
-	const maxDepth = 8
-	text = strings.NewReplacer("\r\n ", "", "\r\n\t", "", "\n ", "", "\n\t", "", "\ufeff", "").Replace(text)
-	root := &component{name: "VCALENDAR"}
-	var open []*component
-	found := false
-	for raw := range strings.Lines(text) {
-		l := parseLine(strings.TrimRight(raw, "\r\n"))
-		switch last := len(open) - 1; {
-		case last < 0 && l.name == "BEGIN" && l.word() == root.name:
-			open, found = append(open, root), true
-		case last < 0 || l.name == "":
-		case l.name == "BEGIN" && last < maxDepth:
-			child := &component{name: l.word()}
-			open[last].children = append(open[last].children, child)
-			open = append(open, child)
-		case l.name == "END" && l.word() == open[last].name:
-			open = open[:last]
-		case l.name == "BEGIN" || l.name == "END":
-			return nil, errors.New("its BEGIN and END lines do not match")
-		default:
-			open[last].lines = append(open[last].lines, l)
-		}
-	}
-	if !found || len(open) > 0 {
+	// Read as the inside of one component, a text that was cut off is an error, and nothing at its end is ignored.
+	stream := ics.NewCalendarStream(strings.NewReader(strings.TrimPrefix(text, "\ufeff") + "\nEND:file"))
+	file, err := ics.ParseComponentWithOptions(stream, &ics.BaseProperty{Value: "file"}, asWritten)
+	if err != nil || len(file.Components) == 0 {
 		return nil, errors.New("it is not a whole iCalendar file")
+	}
+	root := &component{name: "VCALENDAR"}
+	for _, calendar := range componentOf("", file).children {
+		root.lines, root.children = calendar.lines, append(root.children, calendar.children...)
 	}
 	return root, nil
 }
 
-func parseLine(raw string) (l line) {
-	var head []string
-	start, quoted := 0, false
-	for i, char := range []byte(raw + ":") {
-		if char == '"' {
-			quoted = !quoted
-		} else if (char == ';' || char == ':') && !quoted || i == len(raw) {
-			head, start = append(head, raw[start:i]), i+1
-			if char == ':' {
-				break
-			}
+// asWritten hands the library a line with its parameters and escapes untouched. It gives the names of components in
+// small letters, so that the library makes a GeneralComponent of each.
+func asWritten(content ics.ContentLine) (*ics.BaseProperty, error) {
+	head, value := cutUnquoted(string(content), ':')
+	if strings.EqualFold(head, "BEGIN") || strings.EqualFold(head, "END") {
+		head, value = strings.ToUpper(head), strings.ToLower(strings.TrimSpace(value))
+	}
+	return &ics.BaseProperty{IANAToken: head, Value: value}, nil
+}
+
+func componentOf(name string, parsed ics.ComponentBase) *component {
+	c := &component{name: strings.ToUpper(name), lines: make([]line, len(parsed.Properties))}
+	for i, property := range parsed.Properties {
+		name, params := cutUnquoted(property.IANAToken, ';')
+		c.lines[i] = line{name: strings.ToUpper(name), value: property.Value}
+		for param := ""; params != ""; {
+			param, params = cutUnquoted(params, ';')
+			c.lines[i].params = append(c.lines[i].params, param)
 		}
 	}
-	return line{strings.ToUpper(strings.TrimSpace(head[0])), head[1:], raw[min(start, len(raw)):]}
+	for _, child := range parsed.Components {
+		general := child.(*ics.GeneralComponent)
+		c.children = append(c.children, componentOf(general.Token, general.ComponentBase))
+	}
+	return c
+}
+
+func cutUnquoted(text string, separator byte) (before, after string) {
+	quoted := false
+	for i := range len(text) {
+		if quoted = quoted != (text[i] == '"'); text[i] == separator && !quoted {
+			return text[:i], text[i+1:]
+		}
+	}
+	return text, ""
 }
 
 // word returns a value that is a keyword or a rule, in capitals.
@@ -141,32 +146,46 @@ func (c *component) clone() *component {
 	return &component{c.name, slices.Clone(c.lines), slices.Clone(c.children)}
 }
 
-// String writes c with folded lines. It drops control characters, so that no value can begin a line of its own.
-func (c *component) String() string {
-	var b strings.Builder
+func clones(list []*component) (copies []*component) {
+	for _, c := range list {
+		copies = append(copies, c.clone())
+	}
+	return copies
+}
+
+func (c *component) named(name string) []*component {
+	return filter(c.children, func(child *component) bool { return child.name == name })
+}
+
+func (c *component) except(name string) []*component {
+	return filter(c.children, func(child *component) bool { return child.name != name })
+}
+
+func (c *component) String() string { return string(c.appendTo(nil)) }
+
+// appendTo writes c with folded lines. It drops control characters, so that no value can begin a line of its own.
+func (c *component) appendTo(out []byte) []byte {
 	write := func(text string) {
-		width := 0
+		start := len(out)
 		for _, r := range text {
-			if unicode.IsControl(r) && r != '\t' {
-				continue
+			if len(out)-start+utf8.RuneLen(r) > 75 {
+				out, start = append(out, "\r\n "...), len(out)+2
 			}
-			if width += utf8.RuneLen(r); width > 75 {
-				b.WriteString("\r\n ")
-				width = 1 + utf8.RuneLen(r)
+			if !unicode.IsControl(r) || r == '\t' {
+				out = utf8.AppendRune(out, r)
 			}
-			b.WriteRune(r)
 		}
-		b.WriteString("\r\n")
+		out = append(out, "\r\n"...)
 	}
 	write("BEGIN:" + c.name)
 	for _, l := range c.lines {
 		write(strings.Join(append([]string{l.name}, l.params...), ";") + ":" + l.value)
 	}
 	for _, child := range c.children {
-		b.WriteString(child.String())
+		out = child.appendTo(out)
 	}
 	write("END:" + c.name)
-	return b.String()
+	return out
 }
 
 func filter[T any](list []T, keep func(T) bool) (kept []T) {

@@ -3,6 +3,7 @@ package calendar
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -23,36 +24,38 @@ type resource struct {
 	Outbox     []string  `xml:"propstat>prop>schedule-outbox-URL>href"`
 	Names      []string  `xml:"propstat>prop>displayname"`
 	Calendar   *struct{} `xml:"propstat>prop>resourcetype>calendar"`
-	Components []kind    `xml:"propstat>prop>supported-calendar-component-set>comp"`
-	Privileges []grant   `xml:"propstat>prop>current-user-privilege-set>privilege"`
+	Components []element `xml:"propstat>prop>supported-calendar-component-set>comp"`
+	Privileges []element `xml:"propstat>prop>current-user-privilege-set>privilege"`
 	Data       []string  `xml:"propstat>prop>calendar-data"`
 }
 
-type grant struct {
-	Granted xml.Name `xml:",any"`
+type element struct {
+	Name  string   `xml:"name,attr"`
+	Child xml.Name `xml:",any"`
 }
 
-type kind struct {
-	Name string `xml:"name,attr"`
+func (r resource) name() string {
+	return cmp.Or(strings.TrimSpace(cmp.Or(r.Names...)), path.Base(r.Href))
 }
 
 func (r resource) writable() bool {
-	for _, p := range r.Privileges {
-		if slices.Contains([]string{"all", "write", "write-content"}, p.Granted.Local) {
-			return true
-		}
-	}
-	return len(r.Privileges) == 0
+	grants := func(p element) bool { return slices.Contains([]string{"all", "write", "write-content"}, p.Child.Local) }
+	return len(r.Privileges) == 0 || slices.ContainsFunc(r.Privileges, grants)
 }
-
-// Collection is one calendar on the server.
-type Collection struct{ Name, URL string }
 
 // Server is what a CalDAV account has.
 type Server struct {
-	Calendars []Collection
-	SaveTo    string   // the URL of the calendar for new events, if one can be written
-	Schedules []string // the addresses for which the server itself mails invitations and replies (RFC 6638)
+	SaveTo, SaveName string   // the URL and the name of the calendar for new events, if one can be written
+	Schedules        []string // the addresses for which the server itself mails invitations and replies (RFC 6638)
+	calendars        []resource
+}
+
+// placeFor returns the URL for a new event, or "" if no calendar can be written.
+func (s Server) placeFor(uid string) string {
+	if s.SaveTo == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s/%.16x.ics", strings.TrimSuffix(s.SaveTo, "/"), sha256.Sum256([]byte(uid)))
 }
 
 // ask makes a PROPFIND or a REPORT. The links in the result are absolute.
@@ -67,20 +70,19 @@ func (c *Client) ask(ctx context.Context, method, address, depth, body string) (
 		Resources []resource `xml:"response"`
 	}
 	if err := xml.Unmarshal([]byte(a.body), &status); err != nil {
-		return nil, cmp.Or(a.err(), fmt.Errorf("%s did not answer as a CalDAV server: %w", a.url.Host, err))
+		return nil, fmt.Errorf("%s did not answer as a CalDAV server: %w", a.url.Host, err)
 	}
-	absolute := func(link *string) {
-		if u, err := a.url.Parse(strings.TrimSpace(*link)); err == nil {
-			*link = u.String()
-		}
-	}
-	for i, r := range status.Resources {
-		absolute(&status.Resources[i].Href)
-		for _, links := range [][]string{r.Principal, r.Homes} {
-			for j := range links {
-				absolute(&links[j])
+	absolute := func(links ...string) []string {
+		for i, link := range links {
+			if u, err := a.url.Parse(strings.TrimSpace(link)); err == nil {
+				links[i] = u.String()
 			}
 		}
+		return links
+	}
+	for i := range status.Resources {
+		r := &status.Resources[i]
+		r.Href, r.Principal, r.Homes = absolute(r.Href)[0], absolute(r.Principal...), absolute(r.Homes...)
 	}
 	return status.Resources, nil
 }
@@ -90,10 +92,9 @@ func (c *Client) properties(ctx context.Context, address, depth, names string) (
 }
 
 // principal finds the user's own resource, from the configured URL or else the well-known one (RFC 6764).
-func (c *Client) principal(ctx context.Context) (resource, error) {
-	var firstErr error
-	wellKnown := c.account.URL.Scheme + "://" + c.account.URL.Host + "/.well-known/caldav"
-	for _, address := range []string{c.account.URL.String(), wellKnown} {
+func (c *Client) principal(ctx context.Context) (_ resource, failure error) {
+	home := c.Account.URL
+	for _, address := range []string{home.String(), home.Scheme + "://" + home.Host + "/.well-known/caldav"} {
 		found, err := c.properties(ctx, address, "0", "<current-user-principal/>")
 		if len(found) > 0 && len(found[0].Principal) > 0 {
 			const names = "<C:calendar-home-set/><C:calendar-user-address-set/><C:schedule-outbox-URL/>"
@@ -101,24 +102,21 @@ func (c *Client) principal(ctx context.Context) (resource, error) {
 				return found[0], nil
 			}
 		}
-		if firstErr = cmp.Or(firstErr, err); errors.Is(err, context.DeadlineExceeded) {
+		if failure = cmp.Or(failure, err); errors.Is(err, context.DeadlineExceeded) {
 			break
 		}
 	}
-	return resource{}, cmp.Or(firstErr, fmt.Errorf("%s has no CalDAV account; check calendar.url", c.account.URL.Host))
+	return resource{}, cmp.Or(failure, fmt.Errorf("%s has no CalDAV account; check calendar.url", home.Host))
 }
 
-// Discover finds the account's calendars. With no server, there are none.
+// Discover finds the account's calendars, once. With no server, there are none.
 func (c *Client) Discover(ctx context.Context) (s Server, err error) {
-	if known := c.server.Load(); known != nil {
-		return *known, nil
-	} else if c.account.URL == nil {
-		return s, nil
+	c.discovery.Lock()
+	defer c.discovery.Unlock()
+	if c.server.calendars != nil || c.Account.URL == nil {
+		return c.server, nil
 	}
 	user, err := c.principal(ctx)
-	if err != nil {
-		return s, err
-	}
 	for _, link := range user.Addresses {
 		if address := addressOf(line{value: link}); address != "" && len(user.Outbox) > 0 {
 			s.Schedules = append(s.Schedules, address)
@@ -126,27 +124,27 @@ func (c *Client) Discover(ctx context.Context) (s Server, err error) {
 	}
 	var names []string
 	for _, home := range user.Homes {
-		found, err := c.properties(ctx, home, "1",
+		found, homeErr := c.properties(ctx, home, "1",
 			"<resourcetype/><displayname/><C:supported-calendar-component-set/><current-user-privilege-set/>")
-		if err != nil {
-			return s, err
-		}
+		err = cmp.Or(err, homeErr)
 		for _, r := range found {
-			if r.Calendar == nil || len(r.Components) > 0 && !slices.Contains(r.Components, kind{"VEVENT"}) {
+			if r.Calendar == nil || len(r.Components) > 0 && !slices.Contains(r.Components, element{Name: "VEVENT"}) {
 				continue
 			}
-			name := cmp.Or(strings.TrimSpace(cmp.Or(r.Names...)), path.Base(r.Href))
-			s.Calendars, names = append(s.Calendars, Collection{name, r.Href}), append(names, name)
-			if s.SaveTo == "" && r.writable() && (c.name == "" || strings.EqualFold(c.name, name)) {
-				s.SaveTo = strings.TrimSuffix(r.Href, "/") + "/"
+			s.calendars, names = append(s.calendars, r), append(names, r.name())
+			if s.SaveTo == "" && r.writable() && (c.Name == "" || strings.EqualFold(c.Name, r.name())) {
+				s.SaveTo, s.SaveName = r.Href, r.name()
 			}
 		}
 	}
-	if len(names) == 0 {
-		return s, fmt.Errorf("%s has no calendar at %s; create one there", c.account.Username, c.account.URL.Host)
-	} else if s.SaveTo == "" && c.name != "" {
-		return s, fmt.Errorf("calendar.name is %q, and must be one of %q that can be written", c.name, names)
+	switch {
+	case err != nil:
+	case len(names) == 0:
+		err = fmt.Errorf("%s has no calendar at %s; create one there", c.Account.Username, c.Account.URL.Host)
+	case s.SaveTo == "" && c.Name != "":
+		err = fmt.Errorf("calendar.name is %q, and must be one of %q that can be written", c.Name, names)
+	default:
+		c.server = s
 	}
-	c.server.Store(&s)
-	return s, nil
+	return s, err
 }

@@ -55,7 +55,10 @@ func brief(events []Event) string {
 	return strings.Join(lines, ", ")
 }
 
-// spring lists files from 20 March to 10 April 2030. Europe's clocks change on 31 March.
+// springtime holds 31 March 2030, when Europe's clocks change.
+var springtime = Period{at("2030-03-20"), at("2030-04-10")}
+
+// spring lists what files have in springtime.
 func spring(t testing.TB, texts ...string) (events []Event, unread []string) {
 	t.Helper()
 	for _, text := range slices.DeleteFunc(texts, func(text string) bool { return text == "" }) {
@@ -63,8 +66,8 @@ func spring(t testing.TB, texts ...string) (events []Event, unread []string) {
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, text)
 		}
-		found, missed := d.between(at("2030-03-20"), at("2030-04-10"))
-		events, unread = append(events, found...), append(unread, missed...)
+		found := d.between(springtime)
+		events, unread = append(events, found.Events...), append(unread, found.Unread...)
 	}
 	return events, unread
 }
@@ -179,7 +182,7 @@ func TestAZoneThatRefersToItselfIsRead(t *testing.T) {
 func TestAWrittenZoneIsReadBackAsTheSameZone(t *testing.T) {
 	for _, name := range []string{"Europe/Dublin", "America/Santiago", "Asia/Kolkata", "Australia/Lord_Howe"} {
 		zone, _ := time.LoadLocation(name)
-		d, _ := owner.reader().read(emptyFile)
+		d, _ := owner.reader().read(file())
 		back, err := d.define(definitionOf(zone, at("2030-01-01")))
 		if err != nil {
 			t.Fatal(name, err)
@@ -196,7 +199,7 @@ func TestFreeSlots(t *testing.T) {
 	hours, err := ParseHours("fri – Monday 9:00-18:00")
 	equal(t, err, nil)
 	event := func(start, end string, free bool) Event {
-		return Event{Start: at("2030-" + start), End: at("2030-" + end), Free: free}
+		return Event{Period: Period{at("2030-" + start), at("2030-" + end)}, Free: free}
 	}
 	var got []Event
 	for _, p := range hours.Free([]Event{
@@ -204,12 +207,24 @@ func TestFreeSlots(t *testing.T) {
 		event("03-29 13:10", "03-29 14:00", false), event("03-29 15:00", "03-29 16:00", true),
 		event("03-29 17:00", "03-31 10:00", false),
 	}, at("2030-03-29 10:00"), at("2030-04-03")) {
-		got = append(got, Event{Start: p.Start, End: p.End})
+		got = append(got, Event{Period: p})
 	}
 	equal(t, brief(got), "03-29 10:00-11:00 , 03-29 14:00-17:00 , 03-31 10:00-18:00 , 04-01 09:00-18:00 ")
 	for _, text := range []string{"", "Mon-Fri", "9:00-17:00", "Mon 9-17", "Mon 18:00-09:00", "T 09:00-25:00"} {
 		_, err := ParseHours(text)
 		contains(t, err, "is not days and times")
+	}
+}
+
+func TestAnInvitationIsPutIntoWords(t *testing.T) {
+	text := file("METHOD:REQUEST", vevent(`SUMMARY;LANGUAGE=en:Bees\, and| honey|DURATION:PT30M|`+
+		`DTSTART;TZID="Pacific Standard Time":20300321T090000`+withKofi+alarm), vevent("DTSTART:soon"))
+	equal(t, owner.Describe(text), `Calendar file, method "REQUEST":`+"\n"+
+		"Thu 2030-03-21 17:00-17:30 | Bees, andhoney | organizer "+ada+" | with "+ada+" (accepted), "+
+		"O'Neil, Kofi "+kofi+" (accepted)\nno time | Crit\n"+
+		`Its time cannot be read: its start: "soon" is not a date or a time`)
+	for _, broken := range []string{text[:len(text)-16], text + "BEGIN:VCALENDAR", "<html>", strings.Repeat("BEGIN:A\n", 1e5)} {
+		contains(t, owner.Describe(broken), "cannot be read")
 	}
 }
 
@@ -221,21 +236,21 @@ func FuzzAnyFileIsReadAndChangedWithoutPanic(f *testing.F) {
 		f.Add(file(vevent(lines + "|ORGANIZER:mailto:" + kofi)))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		owner.ReadInvitation(text)
-		_, _, _ = editor.Answer(Object{}, text, time.Time{}, "ACCEPTED")
-		_, _, _ = editor.Answer(Object{Data: text}, text, time.Time{}, "ACCEPTED")
+		owner.Describe(text)
+		_, _ = editor.Answer(Object{}, text, time.Time{}, "ACCEPTED")
+		_, _ = editor.Answer(Object{Data: text}, text, time.Time{}, "ACCEPTED")
 		d, err := owner.reader().read(text)
 		if err != nil {
 			return
 		}
-		events, _ := d.between(at("2030-03-20"), at("2030-04-10"))
+		events := d.between(springtime).Events
 		for _, e := range events[:min(len(events), 2)] {
 			if e.End.Before(e.Start) {
 				t.Errorf("%v ends before it starts", e)
 			}
-			for _, reach := range []Reach{One, Future, Series} {
-				_, _, _ = editor.Cancel(Object{Data: text}, e.Slot, reach)
-				_, _, _ = editor.Save(Object{Data: text}, e.Slot, reach, Edit{Start: e.Start.Add(time.Hour)})
+			for _, series := range []bool{false, true} {
+				_, _ = editor.Cancel(Object{crit.URL, text}, e.Slot, series)
+				_, _ = editor.Save(Object{crit.URL, text}, e.Slot, series, Edit{Start: e.Start.Add(time.Hour)})
 			}
 		}
 	})

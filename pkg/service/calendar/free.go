@@ -41,9 +41,6 @@ func ParseHours(text string) (h Hours, err error) {
 	return h, nil
 }
 
-// Period is a stretch of time. End is not included.
-type Period struct{ Start, End time.Time }
-
 // Free returns the gaps of a quarter of an hour or more that events, in order of their start, leave in a period.
 // The hours are those of from's zone.
 func (h Hours) Free(events []Event, from, until time.Time) (free []Period) {

@@ -2,26 +2,19 @@ package calendar
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/net/publicsuffix"
 )
 
-const (
-	maxAnswer    = 64 << 20
-	maxRedirects = 5
-	deadline     = 30 * time.Second
-)
+const maxAnswer, maxRedirects = 64 << 20, 5
 
 // answer is a response, read whole. Its URL is where the redirects ended.
 type answer struct {
@@ -30,97 +23,82 @@ type answer struct {
 	etag, body string
 }
 
-// err is nil for a success.
-func (a answer) err() error {
-	if a.status/100 == 2 {
-		return nil
-	}
-	return fmt.Errorf("%s answered %d %s", a.url.Host, a.status, http.StatusText(a.status))
-}
-
-// exchange makes one request. Its error leaves out the URL, because that of a feed is a secret.
-func exchange(client *http.Client, request *http.Request) (answer, error) {
-	response, err := client.Do(request)
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		return answer{}, fmt.Errorf("reach %s: %w", request.URL.Host, wrapper.Err)
-	} else if err != nil {
-		return answer{}, err
-	}
-	defer response.Body.Close()
-	var body strings.Builder
-	if size, err := io.Copy(&body, io.LimitReader(response.Body, maxAnswer+1)); err != nil {
-		return answer{}, fmt.Errorf("read from %s: %w", request.URL.Host, err)
-	} else if size > maxAnswer {
-		return answer{}, fmt.Errorf("%s sent more than the limit of 64 MB", request.URL.Host)
-	}
-	a := answer{request.URL, response.StatusCode, response.Header.Get("ETag"), body.String()}
-	if target, err := response.Location(); err == nil && a.status/100 == 3 {
-		a.url = target
-	}
-	return a, nil
-}
-
-func fetchFeed(ctx context.Context, address string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return "", errors.New("its URL is not valid")
-	}
-	noReferer := func(next *http.Request, earlier []*http.Request) error {
-		if next.Header.Del("Referer"); len(earlier) > maxRedirects {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}
-	a, err := exchange(&http.Client{Timeout: deadline, CheckRedirect: noReferer}, request)
-	if err != nil {
-		return "", err
-	}
-	return a.body, a.err()
-}
-
-func (c *Client) newHTTP() (*http.Client, error) {
-	transport := &http.Transport{IdleConnTimeout: 5 * time.Second, DisableCompression: true} // gzip alters ETags
-	if c.account.CAFile != "" {
-		pem, err := os.ReadFile(c.account.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem)
-	}
-	// Redirects are followed by dav, since net/http would turn the request into a GET.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport, Timeout: deadline, CheckRedirect: stay}, nil
-}
-
-// dav makes a request with the login, and follows redirects among the provider's hosts.
-func (c *Client) dav(ctx context.Context, method, address, body string, header http.Header) (a answer, err error) {
-	client, err := c.http()
-	if err != nil {
-		return a, err
-	}
-	password, err := c.account.Secret(ctx)
-	if err != nil {
-		return a, errors.New(err.Error()) // It loses its class as a fault, since mail can go on without a calendar.
-	}
+// exchange makes a request and follows its redirects, each with the same method, which net/http would turn into a
+// GET. Each request passes through prepare. No error has the URL, because that of a feed is a secret.
+func exchange(
+	ctx context.Context, via http.RoundTripper, method, address, body string, prepare func(*http.Request) error,
+) (answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
 	for range maxRedirects {
 		request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 		if err != nil {
-			return a, err
-		} else if !sameProvider(c.account.URL, request.URL) {
-			return a, fmt.Errorf("the calendar points to %s://%s, which does not get the password of %s; "+
-				"if it should, put it in calendar.url", request.URL.Scheme, request.URL.Host, c.account.URL.Host)
+			return answer{}, errors.New("its URL is not valid")
+		} else if err := prepare(request); err != nil {
+			return answer{}, err
+		}
+		response, err := via.RoundTrip(request)
+		if err != nil {
+			return answer{}, fmt.Errorf("reach %s: %w", request.URL.Host, err)
+		}
+		text, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
+		response.Body.Close()
+		a := answer{request.URL, response.StatusCode, response.Header.Get("ETag"), string(text)}
+		switch target, noTarget := response.Location(); {
+		case err != nil:
+			return answer{}, fmt.Errorf("read up to 64 MB from %s: %w", a.url.Host, err)
+		case a.status/100 == 2:
+			return a, nil
+		case a.status/100 != 3 || noTarget != nil:
+			return a, fmt.Errorf("%s answered %d %s", a.url.Host, a.status, http.StatusText(a.status))
+		default:
+			address = target.String()
+		}
+	}
+	return answer{}, errors.New("the calendar redirects too often")
+}
+
+func fetchFeed(ctx context.Context, address string) (string, error) {
+	a, err := exchange(ctx, http.DefaultTransport, http.MethodGet, address, "", func(request *http.Request) error {
+		if password, ok := request.URL.User.Password(); ok {
+			request.SetBasicAuth(request.URL.User.Username(), password)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return a.body, nil
+}
+
+// dav makes a request with the login, which goes only to the provider's hosts.
+func (c *Client) dav(ctx context.Context, method, address, body string, header http.Header) (answer, error) {
+	if c.Account.URL == nil {
+		return answer{}, errors.New("the config no longer has a calendar server")
+	}
+	password, err := c.Account.Secret(ctx)
+	trust, trustErr := c.Account.TLSConfig()
+	if err := errors.Join(err, trustErr); err != nil {
+		return answer{}, errors.New(err.Error()) // It loses its class as a fault, since mail can go on without a calendar.
+	}
+	if trust != nil {
+		trust.ServerName = "" // Each of the provider's hosts has its own.
+	}
+	// Servers alter the ETag of an answer that they compress.
+	transport := &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true, DisableCompression: true}
+	a, err := exchange(ctx, transport, method, address, body, func(request *http.Request) error {
+		if !sameProvider(c.Account.URL, request.URL) {
+			return fmt.Errorf("the calendar points to %s://%s, which does not get the password of %s; "+
+				"if it should, put it in calendar.url", request.URL.Scheme, request.URL.Host, c.Account.URL.Host)
 		}
 		request.Header = header.Clone()
-		request.SetBasicAuth(c.account.Username, password)
-		if a, err = exchange(client, request); a.status == http.StatusUnauthorized {
-			return a, fmt.Errorf("%s refused the login of %s: %s", a.url.Host, c.account.Username, c.account.Hint)
-		} else if a.status/100 != 3 {
-			return a, err
-		}
-		address = a.url.String()
+		request.SetBasicAuth(c.Account.Username, password)
+		return nil
+	})
+	if a.status == http.StatusUnauthorized {
+		err = fmt.Errorf("%s refused the login of %s: %s", a.url.Host, c.Account.Username, c.Account.Hint)
 	}
-	return a, errors.New("the calendar redirects too often")
+	return a, err
 }
 
 // sameProvider holds for the configured server, and for https within its registered domain: iCloud sends each

@@ -9,103 +9,83 @@ import (
 	"time"
 )
 
-// Invitation is what a calendar file in a mail says.
-type Invitation struct {
-	Method string   // such as REQUEST, REPLY or CANCEL; empty for a plain file
-	Events []Event  // each as it is written, so a series is one
-	Unread []string // what could not be read, with the cause
-}
-
-// ReadInvitation reads the first 20 events of a calendar file.
-func (o Owner) ReadInvitation(text string) (in Invitation) {
+// Describe puts the first events of a mail's calendar file into words. A series is one event.
+func (o Owner) Describe(text string) string {
 	const limit = 20
-	if len(text) > maxObject {
-		return Invitation{Unread: []string{"the file: it is larger than the limit of 1 MB"}}
-	}
-	d, err := o.reader().read(text)
+	d, err := o.reader().read(text[:min(len(text), maxObject)])
 	if err != nil {
-		return Invitation{Unread: []string{"the file: " + err.Error()}}
+		return "This calendar file cannot be read, or is larger than 1 MB."
 	}
-	in.Method = d.root.get("METHOD").word()
-	for _, s := range d.series {
-		for _, c := range s.events() {
-			if len(in.Events)+len(in.Unread) == limit {
-				in.Unread = append(in.Unread, fmt.Sprintf("the events after the first %d", limit))
-				return in
-			}
-			slot, _ := d.slot(s, c) // A master has none.
-			if when, err := d.span(c); err == nil || in.Method == "REPLY" && !c.has("DTSTART") {
-				when.start.zone = cmp.Or(when.start.zone, time.UTC)
-				in.Events = append(in.Events, d.event(&series{}, c, when, slot))
-			} else {
-				in.Unread = append(in.Unread, fmt.Sprintf("the event %.80q: %v", c.text("SUMMARY"), err))
-			}
+	lines := []string{fmt.Sprintf("Calendar file, method %.20q:", cmp.Or(d.root.get("METHOD").word(), "PUBLISH"))}
+	events := d.root.named("VEVENT")
+	for _, c := range events[:min(len(events), limit)] {
+		event, err := (&draft{d, &series{}}).eventOf(c)
+		if lines = append(lines, event.String()); err != nil {
+			lines = append(lines, "Its time cannot be read: "+err.Error())
 		}
 	}
-	return in
+	if len(events) > limit {
+		lines = append(lines, fmt.Sprintf("It has %d more events.", len(events)-limit))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Answer works out the reply to an invitation, and the change that records it in the calendar. Kept is the calendar's
 // copy or the place for one. If the invitation is empty, that copy is answered: one occurrence of it, given a slot.
-// The answer is ACCEPTED, DECLINED or TENTATIVE.
-func (e Editor) Answer(kept Object, invitation string, slot time.Time, answer string) ([]Change, Event, error) {
+// The answer is a PARTSTAT, such as ACCEPTED.
+func (e Editor) Answer(kept Object, invitation string, slot time.Time, answer string) (Change, error) {
 	d, answered, err := e.receive(kept, invitation, slot)
 	if err != nil {
-		return nil, Event{}, err
+		return Change{}, err
 	}
-	when, err := d.span(answered[0])
-	if err != nil {
-		return nil, Event{}, err
+	event, err := d.eventOf(answered[0])
+	if err != nil || !e.canMail(event.Organizer) || e.isOwn(event.Organizer) {
+		return Change{}, cmp.Or(err, errors.New("the event has no organizer, other than the owner, to answer"))
 	}
-	event, organizer := d.event(&series{}, answered[0], when, slot), answered[0].get("ORGANIZER")
-	if event.Organizer == "" || e.isOwn(event.Organizer) {
-		return nil, event, errors.New("the event has no organizer, other than the owner, to answer")
-	}
-	var replies []*component
-	var me line
-	for _, c := range answered {
-		i := attendeeIndex(c, slices.Concat(e.Addresses, e.Schedules)...)
-		if i < 0 { // The invitation came through a list, or was forwarded.
-			i, c.lines = len(c.lines), append(c.lines, line{name: "ATTENDEE", value: "mailto:" + e.Addresses[0]})
+	organizer, replies := answered[0].get("ORGANIZER"), clones(answered)
+	for n, c := range answered {
+		i := attendeeIndex(c, e.Person)
+		if i < 0 {
+			i = attendeeIndex(c, slices.Concat(e.Addresses, e.Schedules)...)
 		}
-		me = c.lines[i].with("PARTSTAT", answer).with("RSVP", "")
-		c.lines[i] = me
-		c.set(markName, d.mark)
-		names := strings.Fields("UID RECURRENCE-ID SEQUENCE ORGANIZER SUMMARY DTSTART DTEND")
-		reply := &component{name: c.name}
-		reply.lines = filter(c.lines, func(l line) bool { return slices.Contains(names, l.name) })
-		reply.put(me)
-		reply.set("DTSTAMP", e.Now.UTC().Format(utcLayout))
-		replies = append(replies, reply)
-		if kept.Data == "" {
+		if i < 0 { // The invitation came through a list, or was forwarded.
+			i, c.lines = len(c.lines), append(c.lines, line{name: "ATTENDEE", value: "mailto:" + e.Person})
+		}
+		c.lines[i] = c.lines[i].with("PARTSTAT", answer).with("RSVP", "")
+		names := strings.Fields("UID RECURRENCE-ID SEQUENCE ORGANIZER DTSTART DTEND")
+		replies[n].lines = filter(c.lines, func(l line) bool { return slices.Contains(names, l.name) })
+		replies[n].put(c.lines[i])
+		replies[n].set("DTSTAMP", e.Now.UTC().Format(utcLayout))
+		if c.set(markName, e.Mark); kept.Data == "" {
 			c.put(organizer.with("SCHEDULE-AGENT", "CLIENT"))
 		}
 	}
 	if kept.Data == "" && answer == "DECLINED" {
 		kept.URL = ""
 	}
-	change := Change{Object: kept, After: d.file("", d.events()), Mark: d.mark, Reaches: []string{event.Organizer}}
-	if kept.Data == "" || kept.URL == "" || !e.serverMails(addressOf(me), organizer) {
-		change.mail(event.Organizer, "REPLY", e.message(d, "REPLY", replies))
+	change := Change{Object: kept, After: d.file("", d.events()), Mark: e.Mark, Was: event, Event: event}
+	change.Reaches = []string{event.Organizer}
+	if kept.Data == "" || kept.URL == "" || !e.serverMails(addressOf(replies[0].get("ATTENDEE")), organizer) {
+		change.mail(e.message(d, "REPLY", replies), event.Organizer)
 	}
-	return []Change{change}, event, nil
+	return change, nil
 }
 
 // receive merges an invitation into the calendar's copy, and returns the events that are being answered.
 func (e Editor) receive(kept Object, invitation string, slot time.Time) (*draft, []*component, error) {
-	d, err := e.reader().single(cmp.Or(invitation, kept.Data))
-	if err != nil {
+	d, err := e.single(cmp.Or(invitation, kept.Data))
+	switch {
+	case err != nil:
 		return nil, nil, err
-	} else if invitation == "" && slot.IsZero() {
+	case invitation == "" && slot.IsZero():
 		return d, d.events(), nil
-	} else if invitation == "" {
+	case invitation == "":
 		c, err := d.occurrence(slot)
-		if !slices.Contains(d.overrides, c) {
-			d.overrides = append(d.overrides, c)
+		if err == nil {
+			d.add(c)
 		}
 		return d, []*component{c}, err
-	}
-	if method := d.root.get("METHOD").word(); method != "REQUEST" && method != "" || d.uid() == "" {
+	case cmp.Or(d.root.get("METHOD").word(), "REQUEST") != "REQUEST" || !d.events()[0].has("UID"):
 		return nil, nil, errors.New("the mail's calendar part is not an invitation that can be answered")
 	}
 	answered, organizer := d.events(), addressOf(d.organizer())
@@ -116,50 +96,38 @@ func (e Editor) receive(kept Object, invitation string, slot time.Time) (*draft,
 	if kept.Data == "" {
 		return d, answered, nil
 	}
-	stored, err := e.reader().single(kept.Data)
-	if err != nil {
-		return nil, nil, err
-	} else if addressOf(stored.organizer()) != organizer {
-		return nil, nil, errors.New("the calendar has this event from another organizer, so this may be forged")
+	stored, err := e.single(kept.Data)
+	if err != nil || addressOf(stored.organizer()) != organizer {
+		return nil, nil, cmp.Or(err, errors.New("the calendar has this event from another organizer, so it may be forged"))
 	}
-	return stored, answered, stored.take(d, answered)
+	for _, zone := range d.root.named("VTIMEZONE") {
+		stored.addZone(zone)
+	}
+	return stored, answered, stored.take(answered)
 }
 
-// take puts an invitation's events in place of the calendar's older ones. Where the calendar already has the same
-// version, that one is answered, so that the owner's own notes and alarms stay.
-func (d *draft) take(invitation *draft, answered []*component) error {
-	for _, zone := range invitation.root.children {
-		if tzid := zone.text("TZID"); zone.name == "VTIMEZONE" && d.zones[tzid] == nil {
-			d.root.children, d.zones[tzid] = append(d.root.children, zone), invitation.zones[tzid]
-		}
-	}
-	organizer, places := d.organizer(), map[int64]int{}
-	for i, c := range d.overrides {
-		slot, _ := d.slot(d.series, c)
-		places[slot.Unix()] = i
+// take puts an invitation's events in place of the calendar's older ones, and makes the list name the calendar's.
+// Where the calendar has the same version already, the owner's own notes stay. Their alarms always do.
+func (d *draft) take(answered []*component) error {
+	organizer, bySlot := d.organizer(), map[int64]*component{}
+	for _, c := range d.events() {
+		slot, _ := d.slot(d.series, c) // One that cannot be read is replaced by nothing.
+		bySlot[slot.Unix()] = c
 	}
 	for i, c := range answered {
 		c.put(organizer)
-		place := &d.master
-		if c.has("RECURRENCE-ID") {
-			slot, err := d.slot(d.series, c)
-			if err != nil {
-				return err
-			}
-			if _, known := places[slot.Unix()]; !known {
-				places[slot.Unix()], d.overrides = len(d.overrides), append(d.overrides, nil)
-			}
-			place = &d.overrides[places[slot.Unix()]]
-		}
-		switch old := *place; {
+		slot, err := d.slot(d.series, c)
+		switch old := bySlot[slot.Unix()]; {
+		case err != nil:
+			return err
 		case old == nil:
-			*place = c
+			d.add(c)
 		case sequence(old) > sequence(c):
 			return errors.New("the calendar has a newer version of this event; answer that one")
-		case sequence(old) == sequence(c):
-			answered[i] = old
+		case sequence(old) < sequence(c):
+			old.lines, answered[i] = c.lines, old
 		default:
-			c.children, *place = old.children, c
+			answered[i] = old
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -15,6 +16,8 @@ const (
 	localLayout = "20060102T150405"
 	utcLayout   = "20060102T150405Z"
 )
+
+var errBackwards = errors.New("it ends before it starts")
 
 // moment is a date or a time in the form in which an event states it.
 type moment struct {

@@ -80,7 +80,8 @@ func TestRecurrenceAgreesWithPython(t *testing.T) {
 	zones := owner.reader()
 	for i, text := range texts {
 		d, _ := zones.read(text)
-		events, unread := d.between(at("2030-01-01"), at("2031-01-01"))
+		year := d.between(Period{at("2030-01-01"), at("2031-01-01")})
+		events, unread := year.Events, year.Unread
 		var got []string
 		for _, e := range events {
 			got = append(got, e.Start.Format("2006-01-02 15:04"))

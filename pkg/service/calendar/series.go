@@ -2,13 +2,34 @@ package calendar
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
+
+// series is the events that share a UID. Someone who is invited to single occurrences has no master.
+type series struct {
+	master    *component
+	overrides []*component
+}
+
+func (s *series) events() []*component {
+	return filter(append([]*component{s.master}, s.overrides...), func(c *component) bool { return c != nil })
+}
+
+func (s *series) repeats() bool {
+	return s.master != nil && (s.master.has("RRULE") || s.master.has("RDATE"))
+}
+
+// add makes an event a part of the series, if it is not one yet.
+func (s *series) add(c *component) {
+	if !c.has("RECURRENCE-ID") {
+		s.master = c
+	} else if !slices.Contains(s.overrides, c) {
+		s.overrides = append(s.overrides, c)
+	}
+}
 
 // occurrence returns the override at a slot, or else makes one from the master. The zero slot is the master itself.
 func (d *draft) occurrence(slot time.Time) (*component, error) {
@@ -20,7 +41,7 @@ func (d *draft) occurrence(slot time.Time) (*component, error) {
 			return c, err
 		}
 	}
-	found, err := d.occurrences(d.series, slot, slot.Add(time.Second))
+	found, err := d.occurrences(d.series, Period{slot, slot.Add(time.Second)})
 	if err != nil || !slices.ContainsFunc(found, func(e Event) bool { return e.Slot.Equal(slot) }) {
 		return nil, cmp.Or(err, ErrChanged)
 	}
@@ -33,109 +54,118 @@ func (d *draft) occurrence(slot time.Time) (*component, error) {
 	return c, err
 }
 
-// moved reports whether an occurrence starts elsewhere than its series puts it.
-func (d *draft) moved(c *component) bool {
-	slot, _ := d.slot(d.series, c)
-	when, err := d.span(c)
-	return c.has("RECURRENCE-ID") && (err != nil || !when.start.instant().Equal(slot))
+// drop takes an event out of the draft. An occurrence leaves an exception in its series.
+func (d *draft) drop(c *component) {
+	d.overrides = filter(d.overrides, func(other *component) bool { return other != c })
+	if c == d.master {
+		d.series = &series{}
+	} else if d.master != nil {
+		slot, _ := d.slot(d.series, c) // The caller has read both.
+		start, _ := d.moment(d.master.get("DTSTART"))
+		d.master.lines = append(d.master.lines, start.at(wallOf(slot, start.zone)).line("EXDATE"))
+	}
+}
+
+// endBefore cancels the occurrences that start at a time or later, and keeps the earlier ones.
+func (d *draft) endBefore(cut time.Time) error {
+	first, err := d.eventOf(d.master)
+	if err != nil || !first.Start.Before(cut) {
+		d.drop(d.master)
+		return err
+	}
+	for _, c := range d.overrides {
+		if event, err := d.eventOf(c); err != nil {
+			return err
+		} else if !event.Start.Before(cut) || !event.Slot.Before(cut) {
+			d.drop(c)
+		}
+	}
+	start, _ := d.moment(d.master.get("DTSTART")) // eventOf has read it.
+	past, err := d.expand(ruleOf(d.master), start, start.wall, wallOf(cut, start.zone).Add(-time.Second))
+	if len(past) > 0 {
+		endAt(d.master, past[len(past)-1])
+	} else {
+		d.master.remove("RRULE")
+	}
+	return cmp.Or(err, d.rewriteDates(start, func(m moment) (moment, bool) { return m, m.instant().Before(cut) }))
 }
 
 // applyToSeries makes an edit, whose times are those of the chosen occurrence, to all occurrences. A title, place or
 // time that another occurrence has for itself stays.
 func (e Editor) applyToSeries(d *draft, chosen *component, edit Edit) (Event, error) {
-	if !repeats(d.master) {
-		return e.apply(d, d.master, edit)
-	}
-	old := d.master.clone()
-	was, err := d.span(old)
-	picked, pickedErr := d.span(chosen)
-	if err := cmp.Or(err, pickedErr); err != nil {
+	first, err := d.moment(d.master.get("DTSTART"))
+	picked, _ := d.eventOf(chosen) // The caller has read it.
+	if err != nil {
 		return Event{}, err
 	}
-	zone, start := was.start.zone, cmp.Or(edit.Start, picked.start.instant())
-	shift := wallOf(start, zone).Sub(wallOf(picked.start.instant(), zone))
-	first := was.start.at(was.start.wall.Add(shift))
-	rule, newTimes := strings.Join(ruleOf(old), ";"), !edit.Start.IsZero() || !edit.End.IsZero()
-	switch {
-	case newTimes && edit.AllDay != was.start.allDay():
+	start := cmp.Or(edit.Start, picked.Start)
+	shift := wallOf(start, first.zone).Sub(wallOf(picked.Start, first.zone))
+	shifted := func(slot time.Time) moment { return first.at(wallOf(slot, first.zone).Add(shift)) }
+	rule, newTimes := d.master.get("RRULE").word(), !edit.Start.IsZero() || !edit.End.IsZero()
+	switch otherDay := first.wall.Add(shift).YearDay() != first.wall.YearDay(); {
+	case newTimes && edit.AllDay != first.allDay():
 		return Event{}, errors.New("a series cannot change between all-day and timed; cancel it and add another")
-	case newTimes && d.moved(chosen):
+	case newTimes && picked.moved():
 		return Event{}, errors.New("this occurrence was moved by itself; choose another to change the series' time")
-	case edit.Repeat == "" && (shift != 0 && strings.Contains(rule, "BYHOUR") ||
-		strings.Contains(rule, "BY") && !first.wall.Truncate(day).Equal(was.start.wall.Truncate(day))):
+	case edit.Repeat == "" && (shift != 0 && strings.Contains(rule, "BYHOUR") || otherDay && strings.Contains(rule, "BY")):
 		return Event{}, errors.New("the series repeats by " + rule + "; give the rule for its new time too")
 	}
-	// editAt restates the edit for the occurrence that has a slot.
-	editAt := func(slot time.Time) Edit {
-		own := edit
-		if own.Repeat = ""; newTimes {
-			own.Start = first.at(wallOf(slot, zone).Add(shift)).instant()
+	d.shiftEnd(d.master, first, shift)
+	err = d.rewriteDates(first, func(m moment) (moment, bool) { return m.at(m.wall.Add(shift)), true })
+	var event Event
+	for _, c := range slices.Backward(d.events()) { // The master is last, since the others are compared with it.
+		was, readErr := d.eventOf(c)
+		if err = cmp.Or(err, readErr); err != nil {
+			return event, err
 		}
-		if !edit.End.IsZero() {
-			own.End = own.Start.Add(edit.End.Sub(start))
-			if edit.AllDay {
-				own.End = own.Start.In(zone).AddDate(0, 0, int(edit.End.Sub(start).Round(day)/day))
-			}
+		own, slot := edit, shifted(cmp.Or(was.Slot, was.Start))
+		own.Start, own.End = time.Time{}, time.Time{}
+		if newTimes && !was.moved() {
+			own.Start = slot.instant()
 		}
-		return own
-	}
-	for _, c := range d.overrides {
-		slot, err := d.slot(d.series, c)
-		if err != nil {
-			return Event{}, err
+		if !edit.End.IsZero() && !was.moved() {
+			own.End = slot.at(slot.wall.Add(wallOf(edit.End, first.zone).Sub(wallOf(start, first.zone)))).instant()
 		}
-		own := editAt(slot)
-		if d.moved(c) {
-			own.Start, own.End = time.Time{}, time.Time{}
-		}
-		if c != chosen && c.text("SUMMARY") != old.text("SUMMARY") {
+		if c != chosen && was.Title != d.master.text("SUMMARY") {
 			own.Title = ""
 		}
-		if c != chosen && c.text("LOCATION") != old.text("LOCATION") {
+		if c != chosen && was.Location != d.master.text("LOCATION") {
 			own.Location = ""
 		}
-		c.put(first.at(wallOf(slot, zone).Add(shift)).line("RECURRENCE-ID"))
-		if _, err := e.apply(d, c, own); err != nil {
-			return Event{}, err
+		if c != d.master {
+			own.Repeat = ""
+			c.put(slot.line("RECURRENCE-ID"))
 		}
+		event, err = e.apply(d, c, own)
 	}
-	if shift != 0 {
-		shifted := func(m moment) (moment, bool) { return m.at(m.wall.Add(shift)), true }
-		if err := d.rewriteDates(d.master, shifted); err != nil {
-			return Event{}, err
-		}
-		if last, err := d.moment(line{value: lookUp(ruleOf(old), "UNTIL")}); err == nil {
-			endAt(d.master, first.at(was.start.align(last).wall.Add(shift)))
-		}
-	}
-	own := editAt(was.start.instant())
-	own.Repeat = edit.Repeat
-	event, err := e.apply(d, d.master, own)
 	if edit.Repeat == "" { // The owner is shown the occurrence that they chose, not one from years ago.
 		event.Start, event.End = start.In(d.Zone), start.In(d.Zone).Add(event.End.Sub(event.Start))
 	}
 	return event, err
 }
 
-// rewriteDates changes or drops each of a master's EXDATEs and RDATEs.
-func (d *draft) rewriteDates(master *component, rewrite func(moment) (moment, bool)) error {
-	start, err := d.moment(master.get("DTSTART"))
-	if err != nil {
-		return err
-	}
+// rewriteDates changes or drops each of the master's EXDATEs and RDATEs.
+func (d *draft) rewriteDates(start moment, rewrite func(moment) (changed moment, keep bool)) error {
 	for _, name := range []string{"EXDATE", "RDATE"} {
-		dates, err := d.moments(master, name, start)
+		dates, err := d.moments(d.master, name, start)
 		if err != nil {
 			return err
 		}
-		master.remove(name)
+		d.master.remove(name)
 		for _, m := range dates {
 			if m, keep := rewrite(m); keep {
-				master.lines = append(master.lines, m.line(name))
+				d.master.lines = append(d.master.lines, m.line(name))
 			}
 		}
 	}
 	return nil
+}
+
+// shiftEnd moves a rule's UNTIL, if it has one, and gives it the form that goes with the start.
+func (d *draft) shiftEnd(master *component, start moment, shift time.Duration) {
+	if last, err := d.moment(line{value: lookUp(ruleOf(master), "UNTIL")}); err == nil {
+		endAt(master, start.at(start.align(last).wall.Add(shift)))
+	}
 }
 
 // endAt makes a rule end with an occurrence. RFC 5545 wants UNTIL in UTC if the start has a zone.
@@ -145,52 +175,4 @@ func endAt(master *component, last moment) {
 		until = last.instant().Format(utcLayout)
 	}
 	master.set("RRULE", strings.Join(replace(replace(ruleOf(master), "COUNT", ""), "UNTIL", until), ";"))
-}
-
-// checkRule refuses a new rule that cannot be followed or that leaves out the start, and mends the form of its UNTIL.
-func (d *draft) checkRule(master *component, start moment) error {
-	first, err := d.expand(ruleOf(master), start, start.wall, start.wall)
-	if err != nil || len(first) == 0 {
-		return cmp.Or(err, errors.New("the rule does not include the first day, "+start.wall.Format("Mon 2006-01-02")))
-	}
-	if last, err := d.moment(line{value: lookUp(ruleOf(master), "UNTIL")}); err == nil {
-		endAt(master, start.align(last))
-	}
-	return nil
-}
-
-// split ends the series before a slot, and returns the rest of it as a new event.
-func (d *draft) split(slot time.Time) (*draft, error) {
-	when, err := d.span(d.master)
-	if err != nil {
-		return nil, err
-	}
-	rule, cut := ruleOf(d.master), when.start.at(wallOf(slot, when.start.zone))
-	past, err := d.expand(rule, when.start, when.start.wall, cut.wall.Add(-time.Second))
-	if err != nil {
-		return nil, err
-	}
-	rest := &draft{d.document, &series{master: d.master.clone()}, d.mark}
-	if count, err := strconv.Atoi(lookUp(rule, "COUNT")); err == nil {
-		rest.master.set("RRULE", strings.Join(replace(rule, "COUNT", strconv.Itoa(max(count-len(past), 1))), ";"))
-	}
-	if len(past) > 0 {
-		endAt(d.master, past[len(past)-1])
-	} else {
-		d.master.remove("RRULE")
-	}
-	when.start = cut
-	when.write(rest.master)
-	rest.overrides = filter(d.overrides, func(c *component) bool {
-		at, _ := d.slot(d.series, c) // One that cannot be read stays where it is.
-		return !at.Before(slot)
-	})
-	d.overrides = filter(d.overrides, func(c *component) bool { return !slices.Contains(rest.overrides, c) })
-	uid := rand.Text()
-	for _, c := range rest.events() {
-		c.set("UID", uid)
-	}
-	return rest, cmp.Or(
-		d.rewriteDates(d.master, func(m moment) (moment, bool) { return m, m.wall.Before(cut.wall) }),
-		d.rewriteDates(rest.master, func(m moment) (moment, bool) { return m, !m.wall.Before(cut.wall) }))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	ics "github.com/arran4/golang-ical"
@@ -15,14 +16,22 @@ import (
 // maxZoneRules limits the work that the time zones of one file can cause.
 const maxZoneRules = 64
 
+// addZone makes a VTIMEZONE a part of the document, unless it has one of that name. It is worked out on first use.
+func (d *document) addZone(definition *component) {
+	if tzid := definition.text("TZID"); d.zones[tzid] == nil {
+		d.root.children = append(d.root.children, definition)
+		d.zones[tzid] = sync.OnceValues(func() (*time.Location, error) { return d.define(definition) })
+	}
+}
+
 // zone finds a time zone by its IANA name, its Windows name, or else the file's own definition.
 func (d *document) zone(tzid string) (*time.Location, error) {
-	named, tried := d.named[tzid]
+	named, tried := d.known[tzid]
 	if !tried {
 		if named = ics.WindowsTimezoneToIANA(tzid); named == nil && tzid != "Local" {
 			named, _ = time.LoadLocation(tzid) // An unknown name leaves it nil.
 		}
-		d.named[tzid] = named
+		d.known[tzid] = named
 	}
 	if named != nil {
 		return named, nil
@@ -35,16 +44,16 @@ func (d *document) zone(tzid string) (*time.Location, error) {
 // define turns a VTIMEZONE into a location. Every event of a calendar repeats the definition, so it is remembered.
 func (d *document) define(definition *component) (zone *time.Location, err error) {
 	key := definition.String()
-	if d.defined[key] == nil {
+	if d.known[key] == nil {
 		offsets := map[int64]int{}
 		for _, observance := range definition.children {
 			if err := d.observe(observance, offsets); err != nil {
 				return nil, fmt.Errorf("the time zone %.60q: %w", definition.text("TZID"), err)
 			}
 		}
-		d.defined[key], err = location(offsets)
+		d.known[key], err = location(offsets)
 	}
-	return d.defined[key], err
+	return d.known[key], err
 }
 
 // observe adds to offsets the UTC offset that begins at each change of the clocks, by Unix time.

@@ -11,14 +11,14 @@ import (
 	"time"
 )
 
-// Radicale is a private CalDAV server. It takes any password, and the user "envoy" has the calendar "work".
-type Radicale struct {
+// CalDAV is a private calendar server. It takes any password, and the user "envoy" has the calendar "work".
+type CalDAV struct {
 	URL string
 	t   testing.TB
 }
 
 // StartRadicale runs a Radicale until the test ends.
-func StartRadicale(t testing.TB) Radicale {
+func StartRadicale(t testing.TB) CalDAV {
 	t.Helper()
 	program, err := exec.LookPath("radicale")
 	if err != nil && os.Getenv("ENVOY_TEST_RADICALE") != "required" {
@@ -37,7 +37,7 @@ func StartRadicale(t testing.TB) Radicale {
 		leash.Close()
 		_ = cmd.Wait()
 	})
-	r := Radicale{"http://" + addr, t}
+	r := CalDAV{"http://" + addr, t}
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if response, err := http.Head(r.URL); err == nil {
 			response.Body.Close()
@@ -51,7 +51,7 @@ func StartRadicale(t testing.TB) Radicale {
 }
 
 // Do makes a request below the user's own folder, and returns the answer with its lines unfolded.
-func (r Radicale) Do(method, path, body string) string {
+func (r CalDAV) Do(method, path, body string) string {
 	r.t.Helper()
 	request, err := http.NewRequest(method, r.URL+"/envoy/"+path, strings.NewReader(body))
 	must(r.t, err)

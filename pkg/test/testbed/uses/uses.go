@@ -32,10 +32,10 @@ type Use struct {
 
 // All lists the uses.
 func All() []Use {
-	return []Use{
+	return append(calendarUses(),
 		marking(), undoing(), reviewing(), allowing(), revoking(), addingRule(), removingRule(),
 		unsubscribing(), searchingTheWeb(), findingTools(), callingATool(),
-	}
+	)
 }
 
 // Turns returns the model's responses, each a JSON object.
