@@ -52,7 +52,7 @@ func prepareAnswer(ctx context.Context, env Env, args answerArgs) (job eventJob,
 	event.Location, event.Notes = "", "" // In the calendar's copy they may be the owner's own.
 	job.Answered, job.Earlier = event.Slot, cmp.Or(event.Answer, "NEEDS-ACTION")
 	job.Letter, job.UndoLetter = env.letterAbout(answer.heading, event), env.letterAbout("Answer taken back", event)
-	job.Need = env.needOf(job.Change, job.Letter, answer.do, answer.did)
+	env.describe(&job, wording{answer.do, answer.did, "the answer to"})
 	if job.Need.AlwaysAsks = editor.Sender == editor.Person; job.Need.AlwaysAsks {
 		job.Need.Detail = "From: " + editor.Person + "\n" + job.Need.Detail
 	}

@@ -21,18 +21,20 @@ func cancelEvent() Spec[cancelArgs, eventJob] {
 
 func prepareCancel(ctx context.Context, env Env, args cancelArgs) (job eventJob, err error) {
 	editor, err := env.editor(ctx, task.JobOf(args))
-	event, eventErr := env.targetOf(ctx, args.Ref)
-	if err = cmp.Or(err, eventErr); err == nil {
-		job.Change, err = editor.Cancel(event.editable(), event.slot, args.Series)
+	named, namedErr := env.targetOf(ctx, args.Ref)
+	if err = cmp.Or(err, namedErr); err == nil {
+		job.Change, err = editor.Cancel(named.editable(), named.slot, args.Series)
 	}
 	if err != nil {
 		return job, err
 	}
-	job.Letter, job.UndoLetter = env.letterAbout("Cancelled", job.Change.Was), env.letterAbout("Invitation", job.Change.Was)
-	scope := ""
-	if job.Change.Was.Repeat != "" {
-		scope, job.Letter.Heading = " all that is to come of the series", "Cancelled from now on"
+	event := job.Change.Event
+	job.Letter, job.UndoLetter = env.letterAbout("Cancelled", event), env.letterAbout("Invitation", event)
+	words := wording{"Cancel", "cancelled", "the cancellation of"}
+	if event.Repeat != "" {
+		job.Letter.Heading = "Cancelled from now on"
+		words.do, words.did = "Cancel, from now on, the series", "cancelled, from now on, the series"
 	}
-	job.Need = env.needOf(job.Change, job.Letter, "Cancel"+scope, "cancelled"+scope)
+	env.describe(&job, words)
 	return job, nil
 }

@@ -32,6 +32,8 @@ func keyOf(e calendar.Event) string {
 type eventJob struct {
 	Need   task.Need       `json:"need"`
 	Change calendar.Change `json:"change"`
+	// Noun names the change, as in "the booking of…".
+	Noun string `json:"noun,omitempty"`
 	// Letter goes with the change's mails, and UndoLetter with those that take it back.
 	Letter     eventLetter `json:"letter"`
 	UndoLetter eventLetter `json:"undo_letter,omitzero"`
@@ -48,6 +50,13 @@ type eventLetter struct {
 	Heading string `json:"heading"`
 	Title   string `json:"title"`
 	Card    string `json:"card"`
+}
+
+func (l eventLetter) exhibit(to []string) string {
+	if to == nil {
+		return l.Card
+	}
+	return fmt.Sprintf("To: %s\nSubject: %s: %s\n\n%s", strings.Join(to, ", "), l.Heading, l.Title, l.Card)
 }
 
 func (env Env) letterAbout(heading string, e calendar.Event) eventLetter {
@@ -121,20 +130,26 @@ func (t target) editable() calendar.Object {
 	return t.kept
 }
 
-// needOf describes a change, which is outward if anyone but an owner hears of it. do and did are its verb.
-func (env Env) needOf(change calendar.Change, letter eventLetter, do, did string) task.Need {
-	what := fmt.Sprintf(" “%s”, %s", letter.Title, change.Event.When())
-	need := task.Need{
-		Class: task.Undoable, Scope: task.InCalendar, Count: 1, To: change.Reaches, Found: change.Reaches,
-		Do: do + what, Did: did + what, Detail: letter.Card,
+// wording names a kind of change: in the question, in the receipt, and in those of its undoing.
+type wording struct{ do, did, noun string }
+
+// describe fills in the description of a job that has its change and its letter. The change is outward if anyone
+// but an owner hears of it.
+func (env Env) describe(job *eventJob, words wording) {
+	event, reaches := job.Change.Event, job.Change.Reaches
+	what := fmt.Sprintf(" “%s”, %s", job.Letter.Title, event.When())
+	if was := job.Change.Was; was.UID != "" && was.When() != event.When() {
+		what += " (it was " + was.When() + ")"
+	} else if event.Location != was.Location {
+		what += fmt.Sprintf(", at %.80s", event.Location)
 	}
-	if slices.ContainsFunc(need.To, func(to string) bool { return !env.Config.Rules().IsOwner(to) }) {
-		need.Class = task.Outward
+	job.Noun, job.Need = words.noun+what, task.Need{
+		Class: task.Undoable, Scope: task.InCalendar, Count: 1, To: reaches, Found: reaches,
+		Do: words.do + what, Did: words.did + what, Detail: job.Letter.exhibit(reaches),
 	}
-	if need.To != nil {
-		need.Detail = "Goes to: " + strings.Join(need.To, ", ") + "\n" + need.Detail
+	if slices.ContainsFunc(reaches, func(to string) bool { return !env.Config.Rules().IsOwner(to) }) {
+		job.Need.Class = task.Outward
 	}
-	return need
 }
 
 func describeEvent(job eventJob) task.Need { return job.Need }
@@ -157,12 +172,8 @@ func performEvent(ctx context.Context, env Env, job eventJob) (Result, error) {
 	undo := eventJob{Need: job.Need, Letter: job.UndoLetter, Answered: job.Answered, Earlier: job.Earlier}
 	undo.Change = calendar.Change{Object: calendar.Object{URL: change.URL, Data: left}, After: change.Data}
 	undo.Change.Mark = task.Digest("undo", change.Mark)
-	undo.Need.Do, undo.Need.Did = "Take back that Envoy "+job.Need.Did, "took back: "+job.Need.Did
-	undo.Need.Found, undo.Need.Detail = job.Need.To, ""
-	if job.Need.To != nil {
-		undo.Need.Detail = fmt.Sprintf("Goes to: %s\n%s: %s\n%s",
-			strings.Join(job.Need.To, ", "), undo.Letter.Heading, undo.Letter.Title, undo.Letter.Card)
-	}
+	undo.Need.Do, undo.Need.Did = "Take back "+job.Noun, "took back "+job.Noun
+	undo.Need.Found, undo.Need.Detail = job.Need.To, undo.Letter.exhibit(job.Need.To)
 	return Result{Mails: job.mails(change), Undo: []task.Call{restoreEvent().call(undo)}}, nil
 }
 

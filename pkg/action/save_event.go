@@ -62,7 +62,7 @@ func prepareSave(ctx context.Context, env Env, args saveArgs) (job eventJob, err
 	if err := cmp.Or(err, editorErr); err != nil {
 		return job, err
 	}
-	do, did, heading := "Book", "booked", "Invitation"
+	words, heading := wording{"Book", "booked", "the booking of"}, "Invitation"
 	if args.Ref == "" {
 		job.Change, err = editor.Add(edit)
 	} else {
@@ -70,7 +70,7 @@ func prepareSave(ctx context.Context, env Env, args saveArgs) (job eventJob, err
 		if event, err = env.targetOf(ctx, args.Ref); err == nil {
 			job.Change, err = editor.Save(event.editable(), event.slot, args.Series, edit)
 		}
-		do, did, heading = "Change to", "changed to", "Updated invitation"
+		words, heading = wording{"Update", "updated", "the update of"}, "Updated invitation"
 	}
 	if err != nil {
 		return job, err
@@ -80,14 +80,14 @@ func prepareSave(ctx context.Context, env Env, args saveArgs) (job eventJob, err
 	if args.Ref == "" {
 		job.UndoLetter = env.letterAbout("Cancelled", event)
 	} else if args.Series && event.Repeat != "" {
-		do, did = "Change the whole series to", "changed the whole series to"
+		words = wording{"Update the whole series", "updated the whole series", "the update of the series"}
 	}
-	job.Need = env.needOf(job.Change, job.Letter, do, did)
-	if args.Ref != "" {
-		job.Need.Detail += "\n\nIt was: " + was.String()
+	env.describe(&job, words)
+	if args.Ref != "" && was.Title != event.Title {
+		job.Need.Detail += fmt.Sprintf("\n\nIts title was %.200q.", was.Title)
 	}
 	if edit.Uninvite != nil {
-		job.Need.Detail += "\nNo longer invited: " + strings.Join(edit.Uninvite, ", ")
+		job.Need.Detail += "\n\nThese get a cancellation instead: " + strings.Join(edit.Uninvite, ", ")
 	}
 	// An address that the model gave must come from something that the task has read.
 	job.Need.Found = slices.DeleteFunc(slices.Clone(job.Need.To), func(to string) bool {

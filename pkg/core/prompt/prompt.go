@@ -48,6 +48,7 @@ func Tail(a policy.Actor, phases *phase.Set, now time.Time) string {
 		handedOver(t, p),
 		planning(t),
 		requester(t),
+		copied(a),
 		fmt.Sprintf("Now: %s (%s)", now.Format("Mon 2006-01-02T15:04Z07:00"), now.Location()),
 		optionalData("your working note", t.WorkingNote),
 		optionalData("the last question to the owner, whose actions were dropped", declined),
@@ -62,6 +63,15 @@ func requester(t *task.Task) string {
 		return ""
 	}
 	return "You work for " + inert(line(t.Request.Name, 80)) + "."
+}
+
+// copied says how to take part in a conversation into which the owner has brought Envoy.
+func copied(a policy.Actor) string {
+	outsider := func(address string) bool { return !a.IsOwner(address) }
+	if a.Task.Role != task.Owner || a.Task.Request.Text != "" || !slices.ContainsFunc(a.Task.Request.Copied, outsider) {
+		return ""
+	}
+	return text("copied")
 }
 
 // boundary says what the task may write, so that no call is spent on finding out.

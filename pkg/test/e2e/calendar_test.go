@@ -71,7 +71,7 @@ func offerTimes(t *testing.T) (scene, world.Calendar) {
 	s.Deliver(world.Mail{Subject: "Next steps", Body: "Cleo, Envoy will find us 45 minutes next week.",
 		Header: map[string]string{"To": client, "Cc": world.Envoy}})
 	s.play(listing(7, 11, `, "only_free": true`), offering("Would Monday at 14:00 or Tuesday at 10:00 suit you?"))
-	s.Contains(s.prompt(-1), "Mon 2030-01-07 12:00-18:00\nTue 2030-01-08 09:00-18:00")
+	s.Contains(s.prompt(-1), "Mon 2030-01-07 12:00-18:00\nTue 2030-01-08 09:00-18:00", "The request also went to others")
 	return s, c
 }
 
@@ -93,6 +93,10 @@ func TestEnvoyFindsATimeAndTheOwnerSaysYesOnce(t *testing.T) {
 	if n := strings.Count(c.Text(), "Ada and Cleo"); n != 1 {
 		t.Errorf("the calendar has the meeting %d times", n)
 	}
+	s.Reply(s.sent(client, 3)[2], world.Mail{From: client, Body: "Could we move it to Wednesday?"})
+	s.play()
+	s.Contains(s.latest().Text, client, "Could we move it to Wednesday?")
+
 	var everything string
 	for _, m := range s.SentTo("") {
 		everything += m.Subject + m.Text + m.Calendar()
@@ -141,7 +145,7 @@ func TestOneOccurrenceIsMovedAndMovedBack(t *testing.T) {
 		world.Event{Title: "Dentist", Start: january(3, "11:30")})
 	s.Ask("Thursday", "Move my first meeting with Kofi on Thursday by an hour.")
 	s.play(listing(3, 3, `, "text": "Kofi"`), doing("save_event", `{"ref": "e1", "start": "2030-01-03T11:00"}`))
-	s.Contains(s.question().Text, "Thu 2030-01-03 11:00-12:00", "overlaps “Dentist”", "It was: Thu 2030-01-03 10:00-11:00", kofi)
+	s.Contains(s.question().Text, "Thu 2030-01-03 11:00-12:00", "overlaps “Dentist”", "it was Thu 2030-01-03 10:00-11:00", kofi)
 	s.agree()
 	s.Contains(s.invitation(kofi, 1), "METHOD:REQUEST", "RECURRENCE-ID:20300103T100000Z", "DTSTART:20300103T110000Z")
 	s.Lacks(s.sent(kofi, 1)[0].Text, "Dentist")

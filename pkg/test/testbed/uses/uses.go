@@ -63,7 +63,9 @@ func Calls(t *testing.T) (calls []Described) {
 		opts := run.Options{Observe: func(step run.Step) {
 			mu.Lock()
 			defer mu.Unlock()
-			if call, ok := step.Task.Todo[0].(task.Call); ok && step.Moment == run.Performed {
+			call, ok := step.Task.Todo[0].(task.Call)
+			preparatory := call.Action != use.Action && call.Need.Class == task.Reads
+			if ok && step.Moment == run.Performed && !preparatory {
 				calls = append(calls, Described{call, use})
 			}
 		}}
