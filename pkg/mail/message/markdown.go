@@ -24,9 +24,16 @@ func ParseMarkdown(source []byte) ast.Node {
 	return markdownParser().Parse(text.NewReader(source))
 }
 
-// markdownParser does not read raw HTML or link definitions, so both show as typed.
-// Nor does it read strikethrough, since 9~12 is how much of Asia writes a range.
 var markdownParser = sync.OnceValue(func() parser.Parser {
+	bareLinks := extension.NewLinkifyParser(extension.WithLinkifyAllowedProtocols([]string{"http:", "https:"}),
+		extension.WithLinkifyEmailRegexp(pattern(`^\b\B`)())) // this matches no address
+	return NewMarkdownParser(util.Prioritized(bareLinks, 999))
+})
+
+// NewMarkdownParser returns a parser of Markdown with tables, whose cost is linear in its input.
+// It does not read raw HTML or link definitions, so both show as typed.
+// Nor does it read strikethrough, since 9~12 is how much of Asia writes a range.
+func NewMarkdownParser(moreInlines ...util.PrioritizedValue) parser.Parser {
 	isHTML := func(p util.PrioritizedValue) bool {
 		return p.Value == parser.NewHTMLBlockParser() || p.Value == parser.NewRawHTMLParser()
 	}
@@ -40,14 +47,12 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 	for i, p := range inlines {
 		inlines[i].Value = countedInlines{p.Value.(parser.InlineParser), parser.NewContextKey()}
 	}
-	bareLinks := extension.NewLinkifyParser(extension.WithLinkifyAllowedProtocols([]string{"http:", "https:"}),
-		extension.WithLinkifyEmailRegexp(pattern(`^\b\B`)()))
 	return parser.NewParser(
 		parser.WithBlockParsers(blocks...),
-		parser.WithInlineParsers(append(inlines, util.Prioritized(bareLinks, 999))...),
+		parser.WithInlineParsers(append(inlines, moreInlines...)...),
 		parser.WithParagraphTransformers(util.Prioritized(evenTables{parser.NewContextKey()}, 200)),
 		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)))
-})
+}
 
 // shallowBlocks opens no block deeper than maxNesting.
 type shallowBlocks struct{ parser.BlockParser }

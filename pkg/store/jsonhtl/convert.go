@@ -10,14 +10,19 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	tables "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	gmtext "github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+
+	"envoy/pkg/mail/message"
 )
 
 // The HTML of this dialect is only ever compared, never shown.
 var dialect = sync.OnceValue(func() goldmark.Markdown {
-	return goldmark.New(goldmark.WithRendererOptions(html.WithUnsafe()),
-		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignNone))))
+	table := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignNone))
+	return goldmark.New(goldmark.WithParser(message.NewMarkdownParser()),
+		goldmark.WithRendererOptions(html.WithUnsafe(), renderer.WithNodeRenderers(util.Prioritized(table, 500))))
 })
 
 func parse(src []byte) ast.Node { return dialect().Parser().Parse(gmtext.NewReader(src)) }
@@ -123,8 +128,6 @@ func span(n ast.Node, src []byte) value {
 			return str(string(n.Value(src)) + "\n")
 		}
 		return str(string(n.Value(src)))
-	case *ast.RawHTML:
-		return str(string(n.Segments.Value(src)))
 	case *ast.AutoLink:
 		return str("<" + string(n.Label(src)) + ">")
 	case *ast.CodeSpan:

@@ -1,6 +1,7 @@
 package jsonhtl
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -119,6 +120,22 @@ func TestLinksAreKeysInOrder(t *testing.T) {
 			"[c](./c%20d.json#part) [a](b/a)\n\n```\n[x](fenced)\n```")
 	if got := n.Links(); !slices.Equal(got, []string{"Trip: Rome", "b/a", "c d"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestMemoryGrowsNoFasterThanTheNote(t *testing.T) {
+	for name, markdown := range map[string]string{
+		"a ragged table": strings.Repeat("|a", 400) + "|\n" + strings.Repeat("|-", 400) + strings.Repeat("\nx", 400),
+		"deep lists":     strings.Repeat("- ", 5000) + "x",
+		"deep quotes":    strings.Repeat(">", 5000) + "x",
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		got := Note{}.Rewrite(markdown).Markdown()
+		runtime.ReadMemStats(&after)
+		if used := int(after.TotalAlloc - before.TotalAlloc); got != markdown || used > 1000*len(markdown) {
+			t.Errorf("%s: %d bytes took %d, and came back as %d", name, len(markdown), used, len(got))
+		}
 	}
 }
 
