@@ -3,7 +3,6 @@
 package config
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -157,20 +156,6 @@ type Sandbox struct {
 type Command struct {
 	Argv        []string
 	Unsandboxed bool
-}
-
-// UnmarshalJSON reads a list of arguments, or a table with argv and sandbox.
-func (c *Command) UnmarshalJSON(raw []byte) error {
-	if json.Unmarshal(raw, &c.Argv) == nil {
-		return nil
-	}
-	var table struct {
-		Argv    []string
-		Sandbox *bool
-	}
-	err := strictly(raw, &table)
-	c.Argv, c.Unsandboxed = table.Argv, table.Sandbox != nil && !*table.Sandbox
-	return err
 }
 
 func defaults() Config {

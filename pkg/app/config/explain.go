@@ -29,8 +29,8 @@ func explain(err error) error {
 	cause := strings.TrimPrefix(bad.Error(), "toml: ")
 	if _, wanted, mismatch := strings.Cut(cause, " of type "); mismatch {
 		cause = "this value must be " + cmp.Or(map[string]string{
-			"[]string": `a list, such as ["a", "b"]`, "int": "a whole number", "float64": "a number", "bool": "true or false",
-			"config.Model": `a table, such as { id = "name" }`,
+			"[]string": `a list, such as ["a", "b"]`, "int": "a whole number", "float64": "a number",
+			"bool": "true or false", "config.Model": `a table, such as { id = "name" }`,
 		}[wanted], "text in quotes")
 	} else if strings.Contains(cause, "expected keyword") || strings.Contains(cause, "at start of value") {
 		cause = `this value cannot be read; text goes in straight quotes, "like this"`
@@ -54,7 +54,8 @@ func suggestKey(path []string) string {
 		}
 	}
 	meant := typo.Nearest(typed, tables[table])
-	if i := slices.IndexFunc(tables[table], func(key string) bool { return strings.HasPrefix(key, typed+"_") }); i >= 0 {
+	startsWithTyped := func(key string) bool { return strings.HasPrefix(key, typed+"_") }
+	if i := slices.IndexFunc(tables[table], startsWithTyped); i >= 0 {
 		meant = tables[table][i]
 	}
 	if meant == "" {

@@ -1,12 +1,9 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
@@ -37,10 +34,9 @@ func xdg(getenv func(string) string, variable, fallback string) string {
 // Load reads the config file. Every error is a setup fault.
 func Load(path string, getenv func(string) string) (*Config, error) {
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Config(fmt.Errorf("read the config: %w", err), "run `envoy init`, or name the file with --config")
-	} else if err != nil {
-		return nil, fault.Config(fmt.Errorf("read the config: %w", err), "name a file that this user can read with --config")
+	if err != nil {
+		const hint = "run `envoy init`, or name a file that this user can read with --config"
+		return nil, fault.Config(fmt.Errorf("read the config: %w", err), hint)
 	}
 	return Parse(data, path, getenv)
 }
@@ -49,7 +45,7 @@ func Load(path string, getenv func(string) string) (*Config, error) {
 func Parse(data []byte, path string, getenv func(string) string) (*Config, error) {
 	c := defaults()
 	c.getenv = getenv
-	err := explain(toml.NewDecoder(strings.NewReader(message.DecodeText(data, ""))).DisallowUnknownFields().Decode(&c))
+	err := explain(decodeStrictly(message.DecodeText(data, ""), &c))
 	if err == nil {
 		c.Path, err = filepath.Abs(path)
 	}
@@ -64,6 +60,7 @@ func Parse(data []byte, path string, getenv func(string) string) (*Config, error
 	return &c, nil
 }
 
+// tidy puts a keyword in lower case, without the spaces around it.
 func tidy[T ~string](typed T) T { return T(strings.ToLower(strings.TrimSpace(string(typed)))) }
 
 // resolve makes a path from the file absolute.
@@ -88,10 +85,12 @@ func (c *Config) normalise() {
 	for _, path := range paths {
 		*path = c.resolve(*path)
 	}
-	for _, word := range []*string{&c.Provider, &c.Trust.AuthservID, &c.Trust.Tag, &c.Continuation.Via, (*string)(&c.Trust.Guests), (*string)(&c.Models.Default)} {
+	c.Trust.Guests, c.Models.Default = tidy(c.Trust.Guests), tidy(c.Models.Default)
+	for _, word := range []*string{&c.Provider, &c.Trust.AuthservID, &c.Trust.Tag, &c.Continuation.Via} {
 		*word = tidy(*word)
 	}
-	for _, text := range []*string{&c.IMAP.URL, &c.SMTP.URL, &c.IMAP.Username, &c.SMTP.Username, &c.Timezone, &c.Models.BaseURL, &c.OAuth.ClientID, &c.OAuth.Tenant} {
+	for _, text := range []*string{&c.IMAP.URL, &c.SMTP.URL, &c.IMAP.Username, &c.SMTP.Username, &c.Timezone,
+		&c.Models.BaseURL, &c.OAuth.ClientID, &c.OAuth.Tenant} {
 		*text = strings.TrimSpace(*text)
 	}
 	for _, m := range c.models() {
@@ -100,7 +99,8 @@ func (c *Config) normalise() {
 }
 
 func (c *Config) models() map[string]*Model {
-	return map[string]*Model{"nano": &c.Models.Nano, "mini": &c.Models.Mini, "full": &c.Models.Full, "reviewer": &c.Models.Reviewer}
+	m := &c.Models
+	return map[string]*Model{"nano": &m.Nano, "mini": &m.Mini, "full": &m.Full, "reviewer": &m.Reviewer}
 }
 
 // SecretFiles points at each key that names a file with a secret in it.
@@ -132,8 +132,9 @@ func (c *Config) checkAddresses() error {
 			return fmt.Errorf("owners: %q is not one mail address", typed)
 		}
 	}
-	if local, domain, _ := strings.Cut(c.Address, "@"); slices.Contains(c.Owners, c.Address) {
-		return fmt.Errorf("address is also an owner; in your own mailbox give Envoy a plus form, such as %s+envoy@%s", local, domain)
+	if slices.Contains(c.Owners, c.Address) {
+		plus := strings.Replace(c.Address, "@", "+envoy@", 1)
+		return fmt.Errorf("address is also an owner; in your own mailbox give Envoy a plus form, such as %s", plus)
 	}
 	for i, typed := range c.Trust.Recipients {
 		c.Trust.Recipients[i] = tidy(typed)
@@ -141,7 +142,8 @@ func (c *Config) checkAddresses() error {
 			return fmt.Errorf(`trust.recipients: %q must be an address or a pattern such as "*@example.org"`, typed)
 		}
 	}
-	if tag := c.Trust.Tag; tag != "" && (len(tag) < 8 || strings.Trim(tag, "abcdefghijklmnopqrstuvwxyz0123456789") != "") {
+	const alphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
+	if tag := c.Trust.Tag; tag != "" && (len(tag) < 8 || strings.Trim(tag, alphabet) != "") {
 		return errors.New("trust.tag must be 8 or more random letters and digits")
 	}
 	return nil
@@ -173,7 +175,8 @@ func (m *Model) check(key string) error {
 	switch p := m.Prices; {
 	case m.ID == "" && (key != "models.reviewer" || *m != Model{}):
 		return fmt.Errorf("%s needs an id", key)
-	case p != nil && (p.Input == nil || p.Output == nil || !(min(*p.Input, *p.Output, *cmp.Or(p.Cached, p.Input), *cmp.Or(p.CacheWrite, p.Input)) >= 0)):
+	case p != nil && (p.Input == nil || p.Output == nil ||
+		!(min(*p.Input, *p.Output, *cmp.Or(p.Cached, p.Input), *cmp.Or(p.CacheWrite, p.Input)) >= 0)):
 		return fmt.Errorf("%s.prices needs input and output, and none can be negative", key)
 	case m.BaseURL != "":
 		return checkURL(key+".base_url", m.BaseURL, "https", "http")
@@ -185,8 +188,10 @@ func checkURL(key, typed string, schemes ...string) error {
 	if typed == "" && schemes[0] != "https" {
 		return fmt.Errorf("set %s, or provider to one of %q", key, ProviderNames())
 	}
-	if u, err := url.Parse(typed); err != nil || u.Hostname() == "" || u.User != nil || !slices.Contains(schemes, u.Scheme) {
-		return fmt.Errorf(`%s must look like "%s://HOST" or "%s://HOST:PORT", with no login in it`, key, schemes[0], schemes[1])
+	u, err := url.Parse(typed)
+	if err != nil || u.Hostname() == "" || u.User != nil || !slices.Contains(schemes, u.Scheme) {
+		const wanted = `%s must look like "%s://HOST" or "%s://HOST:PORT", with no login in it`
+		return fmt.Errorf(wanted, key, schemes[0], schemes[1])
 	}
 	return nil
 }
@@ -209,8 +214,8 @@ func (c *Config) checkChoices() error {
 func (c *Config) checkLimits() error {
 	l := c.Limits
 	switch {
-	case min(l.Iterations, l.TotalIterations, l.RunIterations, l.Parallel, l.OutputTokens) < 1 || l.RunTime.Duration <= 0:
-		return errors.New("limits: iterations, total_iterations, run_iterations, run_time, parallel and output_tokens must be above 0")
+	case min(l.Iterations, l.TotalIterations, l.RunIterations, l.Parallel, l.OutputTokens) < 1, l.RunTime.Duration <= 0:
+		return errors.New("limits: each count, and run_time, must be above 0")
 	case l.PromptTokens < 4000:
 		return errors.New("limits.prompt_tokens must be at least 4000")
 	case !(l.DailyUSD >= 0):
@@ -219,20 +224,26 @@ func (c *Config) checkLimits() error {
 	return nil
 }
 
-func strictly[T any](raw []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+func decodeStrictly[T any](text string, into *T) error {
+	return toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
 }
 
+// readCommands takes each command as a list of arguments, or as a table with argv and sandbox.
 func (c *Config) readCommands() error {
 	c.Commands = map[string]Command{}
 	for name, typed := range c.TypedCommands {
-		var command Command
-		if raw, err := json.Marshal(typed); err != nil || json.Unmarshal(raw, &command) != nil || len(command.Argv) == 0 {
+		if _, isTable := typed.(map[string]any); !isTable {
+			typed = map[string]any{"argv": typed}
+		}
+		table := struct {
+			Argv    []string
+			Sandbox bool
+		}{Sandbox: true}
+		if text, err := toml.Marshal(typed); err != nil || decodeStrictly(string(text), &table) != nil ||
+			len(table.Argv) == 0 {
 			return fmt.Errorf(`commands.%s must be ["program", "argument"] or { argv = [...], sandbox = false }`, name)
 		}
-		c.Commands[name] = command
+		c.Commands[name] = Command{table.Argv, !table.Sandbox}
 	}
 	return nil
 }

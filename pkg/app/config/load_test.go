@@ -88,7 +88,9 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		strings.Replace(least, "fastmail", "other", 1):                     "set imap.url, or provider",
 		strings.Replace(least, "ada@example.org", "envoy@fastmail.com", 1): "envoy+envoy@fastmail.com",
 
-		least + "[limits]\nparalel = 2":                           "line 4: unknown key limits.paralel; did you mean parallel?",
+		least + "[limits]\nparalel = 2": "line 4: unknown key limits.paralel; did you mean parallel?",
+		least + `limits.parallel = "2"`: "line 3, column 19: this value must be a whole number",
+
 		least + "[limits]\ntimezone = 'UTC'":                      "timezone belongs above the first [table]",
 		least + `guests = "draft"`:                                "guests belongs under a table such as [trust]",
 		least + `smtp.password = "hush"`:                          "did you mean password_file?",
@@ -96,7 +98,6 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		least + `trust.guests = triage`:                           "straight quotes",
 		least + `trust.guests = “triage”`:                         "straight quotes",
 		least + `notes_dir = notes`:                               "straight quotes",
-		least + `limits.parallel = "2"`:                           "line 3, column 19: this value must be a whole number",
 		least + `limits.parallel = 0`:                             "above 0",
 		least + `limits.run_time = 4`:                             "limits.run_time needs its unit",
 		least + `limits.daily_usd = nan`:                          "daily_usd",
@@ -118,7 +119,8 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		least + `commands.test = { argv = ["a"], sandbx = true }`: "commands.test must be",
 	} {
 		_, err := Parse([]byte(text), "config.toml", env{}.get)
-		if fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+		if fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s\ngave %v, want %q", text, err, want)
 		}
 	}
@@ -128,8 +130,14 @@ func TestEachMistakeIsNamed(t *testing.T) {
 }
 
 func TestCommandLeavesTheSandboxOnlyWhenItSaysSo(t *testing.T) {
-	c := parse(t, least+"[commands]\na = [\"a\", \"1\"]\nb = { argv = [\"b\"] }\nc = { argv = [\"c\"], sandbox = false }", nil)
-	if want := (map[string]Command{"a": {Argv: []string{"a", "1"}}, "b": {Argv: []string{"b"}}, "c": {[]string{"c"}, true}}); !reflect.DeepEqual(c.Commands, want) {
+	c := parse(t, least+`[commands]
+a = ["a", "1"]
+b = { argv = ["b"] }
+c = { argv = ["c"], sandbox = false }`, nil)
+	want := map[string]Command{
+		"a": {Argv: []string{"a", "1"}}, "b": {Argv: []string{"b"}}, "c": {[]string{"c"}, true},
+	}
+	if !reflect.DeepEqual(c.Commands, want) {
 		t.Errorf("got %+v", c.Commands)
 	}
 }
@@ -156,8 +164,10 @@ func TestReferenceHasEveryKeyAndTheTrueDefaults(t *testing.T) {
 	visit(reflect.TypeFor[Config]())
 	c, d := parse(t, Reference, nil), defaults()
 	equal(t, "limits", c.Limits, d.Limits)
-	equal(t, "tiers", [3]Model{c.Models.Nano, c.Models.Mini, c.Models.Full}, [3]Model{d.Models.Nano, d.Models.Mini, d.Models.Full})
-	parse(t, strings.Replace(regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAllString(Reference, "$1"), "fastmail", "gmail", 1), nil)
+	tiers := func(m Models) [3]Model { return [3]Model{m.Nano, m.Mini, m.Full} }
+	equal(t, "tiers", tiers(c.Models), tiers(d.Models))
+	uncommented := regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAllString(Reference, "$1")
+	parse(t, strings.Replace(uncommented, "fastmail", "gmail", 1), nil)
 }
 
 func FuzzParse(f *testing.F) {
@@ -167,7 +177,8 @@ func FuzzParse(f *testing.F) {
 		c, err := Parse([]byte(text), "config.toml", env{}.get)
 		if err != nil {
 			equal(t, "the class", fault.ClassOf(err), fault.Setup)
-		} else if c.IMAPAccount().URL.Host == "" || c.SMTPAccount().URL.Host == "" || c.Model(c.Models.Default).ID == "" {
+		} else if c.IMAPAccount().URL.Host == "" || c.SMTPAccount().URL.Host == "" ||
+			c.Model(c.Models.Default).ID == "" {
 			t.Errorf("accepted %+v", c)
 		}
 	})
