@@ -69,12 +69,12 @@ func (p *Pool[In, Out]) Run(ctx context.Context, in In) (out Out, err error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, p.limits.Time)
 	defer cancel()
-	spare := context.AfterFunc(limited, worker.kill)
+	callOffKill := context.AfterFunc(limited, worker.kill)
 	var answer reply[Out]
 	if err = worker.requests.Encode(in); err == nil {
 		err = worker.replies.Decode(&answer)
 	}
-	if spare() && err == nil && !answer.Bloated {
+	if callOffKill() && err == nil && !answer.HoldsMuchMemory {
 		p.mu.Lock()
 		p.idle = append(p.idle, worker)
 		p.mu.Unlock()

@@ -21,10 +21,10 @@ const (
 )
 
 type reply[Out any] struct {
-	Out     Out
-	Failed  bool
-	Error   string
-	Bloated bool // the child holds so much memory that the next job should get a new one
+	Out             Out
+	Failed          bool
+	Error           string
+	HoldsMuchMemory bool // the child holds so much memory that the next job should get a new one
 }
 
 // Serve returns at once, unless this process was started to do the job. Then it never returns.
@@ -64,9 +64,9 @@ func (j Job[In, Out]) answer(in In, memory int64) reply[Out] {
 	go watchMemory(memory, done)
 	out, err := j.Do(in)
 	if err != nil {
-		return reply[Out]{Failed: true, Error: err.Error(), Bloated: resident() > memory/2}
+		return reply[Out]{Failed: true, Error: err.Error(), HoldsMuchMemory: resident() > memory/2}
 	}
-	return reply[Out]{Out: out, Bloated: resident() > memory/2}
+	return reply[Out]{Out: out, HoldsMuchMemory: resident() > memory/2}
 }
 
 // watchMemory polls, because macOS enforces no limit on memory, and Linux only limits on address space.

@@ -54,22 +54,25 @@ func (r *reading) loadPages(ctx context.Context) (pages, error) {
 		}
 	}
 	all := pages{}
-	cut := func(name, title string, doc extract.Document, failure error) {
+	// cutPages keeps the wanted pages of one document, or the reason why it could not be read.
+	cutPages := func(name, title string, doc extract.Document, failure error) {
 		for _, source := range wanted {
-			page := pageOrError{err: failure}
-			if source.Name == name && failure == nil {
-				page.shown, page.err = r.page(ctx, source, strings.TrimPrefix(title, name), doc)
-			}
-			if source.Name == name {
-				all[source] = page
+			if source.Name == name && failure != nil {
+				all[source] = pageOrError{err: failure}
+			} else if source.Name == name {
+				page, err := r.page(ctx, source, strings.TrimPrefix(title, name), doc)
+				all[source] = pageOrError{page, err}
 			}
 		}
 	}
 	switch {
 	case r.source.Kind == task.URLSource:
+		var doc extract.Document
 		page, requested, err := r.download(ctx)
-		doc, err := r.webDocument(ctx, page, err)
-		cut(r.source.Name, page.URL, doc, err)
+		if err == nil {
+			doc, err = r.extractor.Read(ctx, page.URL, page.Type, page.Data)
+		}
+		cutPages(r.source.Name, page.URL, doc, err)
 		for i, source := range wanted {
 			one := all[source]
 			one.requested, one.provenance = requested && i == 0, r.linksOfPage
@@ -79,7 +82,7 @@ func (r *reading) loadPages(ctx context.Context) (pages, error) {
 	case r.source.Name == task.AllFiles:
 		text, err := r.workspaceText(ctx)
 		if text != "" {
-			cut(task.AllFiles, "", extract.Document{Text: text}, nil)
+			cutPages(task.AllFiles, "", extract.Document{Text: text}, nil)
 		}
 		return all, err
 	}
@@ -91,7 +94,7 @@ func (r *reading) loadPages(ctx context.Context) (pages, error) {
 		if doc.IsZip && source.Kind == task.AttachmentSource {
 			doc.Text = fmt.Sprintf("[read each file by its number, the first as %s.1]\n%s", source.Name, doc.Text)
 		}
-		cut(source.Name, file.Name, doc, err)
+		cutPages(source.Name, file.Name, doc, err)
 		return nil
 	})
 }
@@ -105,7 +108,8 @@ func (r *reading) extract(ctx context.Context, file message.File) (doc extract.D
 		if err != nil {
 			return doc, err
 		}
-		doc.Text = prompt.Exhibit(r.fetcher.LetterOf(m, r.fetcher.Describe(m.Header, task.Place{}), false), r.config.Zone)
+		letter := r.fetcher.LetterOf(m, r.fetcher.Describe(m.Header, task.Place{}), false)
+		doc.Text = prompt.Exhibit(letter, r.config.Zone)
 	default:
 		return r.extractor.Read(ctx, file.Name, file.Type, file.Data)
 	}
@@ -130,20 +134,6 @@ func (r *reading) download(ctx context.Context) (page web.Page, requested bool, 
 		err = r.ledger.PutBlob(r.t.ID, name, slices.Concat([]byte(page.URL+"\n"+page.Type+"\n"), page.Data), true)
 	}
 	return page, true, err
-}
-
-func (r *reading) webDocument(ctx context.Context, page web.Page, failure error) (doc extract.Document, err error) {
-	if failure != nil {
-		return doc, failure
-	}
-	if !strings.Contains(page.Type, "html") {
-		return r.extractor.Read(ctx, path.Base(page.URL), page.Type, page.Data)
-	}
-	err = r.fetcher.Guard(task.Digest(page.Data), func() (err error) {
-		doc.Text, err = message.HTMLToMarkdown(message.DecodeText(page.Data, page.Type), page.URL)
-		return err
-	})
-	return doc, err
 }
 
 // linksOfPage says what it means that a URL stands on the web page being read.

@@ -45,8 +45,8 @@ func newReader(kit *action.Kit) *reader {
 	}
 }
 
-// reading is one source of a Read. Sources load side by side, and take turns
-// at the context so that refs are handed out in the order shown.
+// reading is one source of a Read. Sources load side by side, but each adds to the
+// task's context only after those before it, so refs are numbered in the order shown.
 type reading struct {
 	*reader
 	t      *task.Task
@@ -64,7 +64,7 @@ type shown struct {
 	images []llm.Image
 	// provenance rates each URL in text. With none, they are all merely in the material.
 	provenance func(url string) task.Provenance
-	// computed says that the model chose what text holds, so that nothing in it counts as read.
+	// computed says that the model could have made text say anything, so no address or URL in it counts as read.
 	computed bool
 	// requested says that a request went to the web for it.
 	requested bool

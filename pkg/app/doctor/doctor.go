@@ -94,7 +94,7 @@ func (e *exam) checks() []func(context.Context) []Check {
 		e.search,
 		e.models,
 		e.phases,
-		e.history,
+		e.lastRun,
 	}
 }
 
@@ -126,14 +126,14 @@ func (e *exam) shown(c Check) Check {
 		c.Detail = e.cfg.Rules().Redactor()(c.Detail)
 	}
 	if e.Report {
-		return e.anonymous(c)
+		return e.anonymised(c)
 	}
 	c.Facts = ""
 	return c
 }
 
 func (e *exam) files(context.Context) []Check {
-	loaded := Check{Name: "config", Status: OK, Detail: e.cfg.Path, Facts: e.setUp()}
+	loaded := Check{Name: "config", Status: OK, Detail: e.cfg.Path, Facts: e.describeSetup()}
 	return append([]Check{loaded, state(e.cfg)}, secrets(e.cfg)...)
 }
 

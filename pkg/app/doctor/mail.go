@@ -79,10 +79,10 @@ func (e *exam) owners(ctx context.Context) (checks []Check) {
 				"mail "+e.bestAddress()+" from there, and run this again"))
 		}
 		if direct.UIDs.Len() > 0 {
-			checks = append(checks, e.proof(ctx, direct, "the latest mail from "+owner))
+			checks = append(checks, e.checkProof(ctx, direct, "the latest mail from "+owner))
 		}
 		if copied.UIDs.Len() > 0 {
-			checks = append(checks, e.proof(ctx, copied, "the latest mail from "+owner+" with Envoy in Cc"))
+			checks = append(checks, e.checkProof(ctx, copied, "the latest mail from "+owner+" with Envoy in Cc"))
 		}
 	}
 	return checks
@@ -123,7 +123,7 @@ func (e *exam) bestAddress() string {
 	return e.cfg.Address
 }
 
-func (e *exam) proof(ctx context.Context, set mailbox.Set, what string) Check {
+func (e *exam) checkProof(ctx context.Context, set mailbox.Set, what string) Check {
 	raw, err := e.box.Fetch(ctx, set)
 	h, verifier := message.ParseHeader(raw), verify.Verifier{AuthservID: e.cfg.Trust.AuthservID}
 	verdict := verify.Verdict{Proven: true, Reason: "it went to the secret address"}

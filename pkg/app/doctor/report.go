@@ -9,8 +9,8 @@ import (
 	"envoy/pkg/run"
 )
 
-// history adds to a report what the last run said. It may be the very failure that the report is about.
-func (e *exam) history(context.Context) []Check {
+// lastRun adds to a report what the last run said. It may be the very failure that the report is about.
+func (e *exam) lastRun(context.Context) []Check {
 	last := run.ReadLastRun(e.cfg)
 	if !e.Report || last.Error == "" {
 		return nil
@@ -18,10 +18,10 @@ func (e *exam) history(context.Context) []Check {
 	return []Check{warning("last run", last.Error, "")}
 }
 
-// anonymous returns c fit to be posted in public. The servers' words and host
+// anonymised returns c fit to be posted in public. The servers' words and host
 // names stay. Addresses, login names, paths and the names of folders go, and so
 // does the fix, which a maintainer does not need.
-func (e *exam) anonymous(c Check) Check {
+func (e *exam) anonymised(c Check) Check {
 	c.Fix = ""
 	quoted := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	c.Detail = quoted.ReplaceAllStringFunc(c.Detail, func(name string) string {
@@ -46,7 +46,7 @@ func (e *exam) anonymous(c Check) Check {
 	return c
 }
 
-func (e *exam) setUp() string {
+func (e *exam) describeSetup() string {
 	mailbox := "Envoy's own mailbox"
 	if e.cfg.Rules().Mailbox() != e.cfg.Address {
 		mailbox = "an owner's mailbox"

@@ -21,7 +21,8 @@ func (e *exam) roundTrip(ctx context.Context) []Check {
 		return nil
 	}
 	const done = "stored a test mail in " + policy.WaitingFolder + ", and read, moved and removed it"
-	checks := []Check{outcome("store", done, e.store(ctx), "check that the mailbox has room, and may make folders")}
+	const fix = "check that the mailbox has room, and may make folders"
+	checks := []Check{outcome("store", done, e.storeMoveAndRemove(ctx), fix)}
 	if e.canSend {
 		checks = append(checks, e.send(ctx)...)
 	}
@@ -40,7 +41,7 @@ func (e *exam) testMail() (o message.Outgoing, word string) {
 	}, word
 }
 
-func (e *exam) store(ctx context.Context) error {
+func (e *exam) storeMoveAndRemove(ctx context.Context) error {
 	mail, _ := e.testMail()
 	raw, err := message.Compose(mail)
 	if err != nil {
@@ -85,7 +86,7 @@ func (e *exam) send(ctx context.Context) []Check {
 	heads, err := e.box.Heads(ctx, arrived)
 	detail := fmt.Sprintf("a mail to %s came back in %.0f s", e.bestAddress(), time.Since(began).Seconds())
 	for _, head := range heads {
-		detail += changes(mail, message.ParseHeader(head.Header))
+		detail += changesOnTheWay(mail, message.ParseHeader(head.Header))
 	}
 	check := outcome("send", detail, err, "run this again later")
 	if watched, _ := e.box.Resolve(ctx, e.Folder); arrived.Folder != watched.Name {
@@ -126,8 +127,8 @@ func (e *exam) find(ctx context.Context, folder, word string) (mailbox.Set, erro
 	return e.box.Search(ctx, mailbox.Query{Folder: folder, Subject: word})
 }
 
-// changes lists what the provider did to a mail on its way. Envoy copes with each of these.
-func changes(sent message.Outgoing, got message.Header) (list string) {
+// changesOnTheWay lists what the provider did to a mail on its way. Envoy copes with each of these.
+func changesOnTheWay(sent message.Outgoing, got message.Header) (list string) {
 	if got.From.Addr != sent.From.Addr {
 		list += "; its From became " + got.From.Addr
 	}

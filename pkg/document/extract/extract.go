@@ -66,6 +66,7 @@ func (e *Extractor) Close() error {
 }
 
 // Read judges a file by its content, then by its name and content type. Of a zip it gives a numbered list.
+// The name of a web page is its URL, against which its links are resolved.
 func (e *Extractor) Read(ctx context.Context, name, contentType string, data []byte) (Document, error) {
 	parsed, err := e.parseOnce(ctx, request{Want: wantDocument, Name: name, Type: contentType, Data: data})
 	document := Document{Text: parsed.Text, IsZip: parsed.Members > 0}

@@ -57,6 +57,7 @@ func TestTextIsKnownByContentThenByName(t *testing.T) {
 		{"wrong.pdf", "application/pdf", `{"error":"gone"}`, `{"error":"gone"}`},
 		{"notes.txt", "", "A PDF starts with %PDF-1.7", "A PDF starts with %PDF-1.7"},
 		{"README.md", "", "<p>Logo</p>\n# Title", "<p>Logo</p>\n# Title"},
+		{"https://example.org/a/", "text/html", `<a href="b">Next</a>`, "[Next](https://example.org/a/b)"},
 		{"PAGE.HTM", "", "Hello <b>you</b>", "Hello **you**"},
 		{"report.xls", "application/vnd.ms-excel", "<html><style>p{}</style><h1>Sums</h1>", "# Sums"},
 	} {
@@ -71,6 +72,9 @@ func TestAGuessedEncodingIsSaid(t *testing.T) {
 	doubt, text, _ := strings.Cut(read(t, newExtractor(t), []byte("caf\xe9;5 \x80")).Text, "\n")
 	if !strings.Contains(doubt, "encoding") || text != "café;5 €" {
 		t.Errorf("got %q and %q", doubt, text)
+	}
+	if table := must(newExtractor(t).Sheets(t.Context(), "a.csv", "", []byte("caf\xe9;5")))[0]; table.Doubt == "" {
+		t.Errorf("got %+v", table)
 	}
 }
 

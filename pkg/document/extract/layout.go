@@ -82,7 +82,7 @@ func (l *layout) add(r rune, onPage box, red bool) {
 		l.closePiece()
 		l.pieces, l.base, l.spaced = append(l.pieces, piece{box: b}), box{}, false
 	}
-	// A cell's text that is too long runs on under the next cell, which so starts further back.
+	// Text that is too long for its cell runs on under the next cell. Keep that cell's figure apart from it.
 	if unicode.IsDigit(r) && l.previous < firstLeftward && l.base != (box{}) && b.left < l.base.left-1 {
 		l.spaced = true
 	}
@@ -154,7 +154,7 @@ func (l *layout) text() string {
 	}
 	unit := max(0.9*width/float64(length), (edge-margin)/maxColumns, 0.1)
 	downward := length > proseLine && length < len(l.pieces)*6/5
-	inFileOrder := len(l.ticks) == 0 && (downward || sideBySide(lines) > length/2)
+	inFileOrder := len(l.ticks) == 0 && (downward || proseInColumns(lines) > length/2)
 	if inFileOrder {
 		lines = linesOf(l.pieces)
 	}
@@ -162,7 +162,7 @@ func (l *layout) text() string {
 		if inFileOrder {
 			margin = line[0].left
 		}
-		text.WriteString(setLine(line, margin, unit))
+		text.WriteString(alignLine(line, margin, unit))
 	}
 	if len(l.aslant) > 0 {
 		text.WriteString(remark("written at an angle", "", strings.TrimSpace(string(l.aslant))) + "\n")
@@ -173,7 +173,8 @@ func (l *layout) text() string {
 // linesOf groups the pieces that follow each other on one line, and orders each line from the left.
 func linesOf(pieces []piece) (lines [][]piece) {
 	for _, p := range pieces {
-		if line := at(lines, len(lines)-1); line != nil && line[0].level(p.box) && line[len(line)-1].level(p.box) {
+		line := elementAt(lines, len(lines)-1)
+		if line != nil && line[0].level(p.box) && line[len(line)-1].level(p.box) {
 			lines[len(lines)-1] = append(line, p)
 		} else {
 			lines = append(lines, []piece{p})
@@ -185,8 +186,8 @@ func linesOf(pieces []piece) (lines [][]piece) {
 	return lines
 }
 
-// sideBySide counts the characters on lines that are made of two or more stretches of prose and nothing else.
-func sideBySide(lines [][]piece) (count int) {
+// proseInColumns counts the characters on lines that are made of two or more stretches of prose and nothing else.
+func proseInColumns(lines [][]piece) (count int) {
 	for _, line := range lines {
 		if len(line) > 1 && !slices.ContainsFunc(line, func(p piece) bool { return len(p.text) < proseLine }) {
 			for _, p := range line {
@@ -197,8 +198,8 @@ func sideBySide(lines [][]piece) (count int) {
 	return count
 }
 
-// setLine puts each piece in the column of its left edge, where a column is unit wide.
-func setLine(line []piece, margin, unit float64) string {
+// alignLine puts each piece in the column of its left edge, where a column is unit wide.
+func alignLine(line []piece, margin, unit float64) string {
 	var text strings.Builder
 	column := 0
 	for i, p := range line {

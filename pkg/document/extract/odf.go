@@ -104,7 +104,7 @@ func (o *odf) element(n *node, l look) {
 	switch n.name {
 	case "":
 		if strings.TrimSpace(n.data) != "" || slices.Contains([]string{"p", "h", "span", "a"}, n.parent.name) {
-			o.styled(inFont(o.property(n.parent, "text-properties", "font-name"), n.data), l)
+			o.styled(translateSymbols(o.property(n.parent, "text-properties", "font-name"), n.data), l)
 		}
 	case "tracked-changes", "forms", "creator", "creator-initials", "change-info", "number", "binary-data":
 	case "date": // of a comment, or else a field in the text

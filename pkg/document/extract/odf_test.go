@@ -59,7 +59,7 @@ func TestOdsGivesValuesAndSkipsItsFilling(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	row := []Cell{{"-300", true}, {}, {"2027-04-03", false}, {"36:30:00", false}}
-	want := []Sheet{{"May", false, [][]Cell{row, row}}, {"Old", true, [][]Cell{{{"0.07", true}}}}}
+	want := []Sheet{{"May", false, [][]Cell{row, row}, ""}, {"Old", true, [][]Cell{{{"0.07", true}}}, ""}}
 	if got := must(e.Sheets(t.Context(), "a.ods", "", data)); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}

@@ -96,10 +96,10 @@ func (o *office) element(n *node) {
 			o.children(n)
 			return
 		}
-		o.styled(inFont(o.property(n.parent, "rFonts").attr("ascii"), n.text()), o.lookOf(n.parent))
+		o.styled(translateSymbols(o.property(n.parent, "rFonts").attr("ascii"), n.text()), o.lookOf(n.parent))
 	case "sym":
 		code, _ := strconv.ParseUint(n.attr("char"), 16, 16)
-		o.styled(inFont(n.attr("font"), string(rune(max(code, ' ')))), o.lookOf(n.parent))
+		o.styled(translateSymbols(n.attr("font"), string(rune(max(code, ' ')))), o.lookOf(n.parent))
 	case "br", "cr":
 		o.write("\n")
 	case "tab", "ptab":

@@ -83,10 +83,10 @@ func parse(r request) (parsed result, err error) {
 	}
 	text, doubt := message.Decode(r.Data, r.Type)
 	if r.Want == wantSheets {
-		return result{Sheets: []Sheet{readCSV(r.Name, text)}}, nil
+		return result{Sheets: []Sheet{{Name: r.Name, Rows: readCSV(text), Doubt: doubt}}}, nil
 	}
 	if r.Format == htmlFormat {
-		text = must(message.HTMLToMarkdown(text, ""))
+		text = must(message.HTMLToMarkdown(text, r.Name))
 	}
 	if doubt != "" && r.Want == wantDocument {
 		text = "[" + doubt + "]\n" + text

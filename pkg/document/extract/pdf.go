@@ -24,7 +24,7 @@ import (
 
 const pdfMemoryPages = 8192 // of 64 KB
 
-// pdfiumPool is compiled once in each child, which does one job at a time.
+// pdfiumPool is started once in each child. It needs no lock, since a child does one job at a time.
 var pdfiumPool pdfium.Pool
 
 // pdf is an open file in a sandbox of its own.

@@ -219,7 +219,7 @@ func (g *pdfPage) readCharacters() {
 		}
 		loose := must(g.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: g.layer, Index: i}))
 		area := boxOf(loose.Rect)
-		if !g.continues(area) || math.Abs(area.height()-height) > 0.1*height { // asking about each would be slow
+		if !g.continues(area) || math.Abs(area.height()-height) > 0.1*height { // asking about every character is slow
 			character := &requests.FPDFText_HasUnicodeMapError{TextPage: g.layer, Index: i}
 			g.unclear = g.unclear || must(g.FPDFText_HasUnicodeMapError(character)).HasUnicodeMapError
 			if turnsAt(i) != g.turns {

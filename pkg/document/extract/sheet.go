@@ -14,6 +14,7 @@ type Sheet struct {
 	Name   string
 	Hidden bool
 	Rows   [][]Cell
+	Doubt  string // if the letters may be wrong, a sentence that says why
 }
 
 // Cell is a value. A number is written as strconv.ParseFloat reads it, with 15% as 0.15. A date is
@@ -60,7 +61,7 @@ func (b *workbook) put(where position, value Cell, shown string) {
 		s.Rows, s.shown = append(s.Rows, nil), append(s.shown, nil)
 	}
 	missing := max(0, where.column+1-len(s.Rows[row]))
-	shown = at(s.shown[row], where.column) + shown
+	shown = elementAt(s.shown[row], where.column) + shown
 	if b.size += len(shown) + min(missing, maxText)*cellCost; b.size > maxText {
 		panic(errTooLong)
 	}
@@ -109,7 +110,7 @@ func (b *workbook) text() string {
 	return text.String()
 }
 
-func readCSV(name, text string) Sheet {
+func readCSV(text string) (rows [][]Cell) {
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	separators := "\t;,|"
 	if first, rest, _ := strings.Cut(text, "\n"); len(first) == len("sep=;") && strings.HasPrefix(first, "sep=") {
@@ -129,17 +130,16 @@ func readCSV(name, text string) Sheet {
 	if best == 0 && len(separators) > 1 {
 		separator = ','
 	}
-	table := Sheet{Name: name}
 	for _, fields := range splitCSV(text, separator) {
 		if strings.TrimSpace(strings.Join(fields, "")) != "" {
 			row := make([]Cell, len(fields))
 			for i, field := range fields {
 				row[i].Text = strings.TrimSpace(field)
 			}
-			table.Rows = append(table.Rows, row)
+			rows = append(rows, row)
 		}
 	}
-	return table
+	return rows
 }
 
 func splitCSV(text string, separator rune) [][]string {

@@ -121,8 +121,8 @@ func checkbox(ticked bool) string {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// inFont translates text that is set in a font of symbols, where the code of a digit or a letter draws something else.
-func inFont(font, text string) string {
+// translateSymbols gives the characters that a font of symbols draws for the digits and letters in text.
+func translateSymbols(font, text string) string {
 	var codes, symbols string
 	switch {
 	case font == "Symbol":

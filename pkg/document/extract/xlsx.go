@@ -59,7 +59,7 @@ func (x *xlsx) readStyles(styles *node) {
 		if !defined {
 			format = builtInFormat(style.number("numFmtId"))
 		}
-		font := at(fonts, style.number("fontId"))
+		font := elementAt(fonts, style.number("fontId"))
 		colour := font.child("color").attr("rgb")
 		colour = colour[max(len(colour)-6, 0):] // without its opacity
 		marks := look{struck: font.child("strike").on(), red: isRed(colour)}
@@ -67,8 +67,8 @@ func (x *xlsx) readStyles(styles *node) {
 	}
 }
 
-// at is the zero value for an index that is out of range.
-func at[T any](list []T, index int) (element T) {
+// elementAt is the zero value for an index that is out of range.
+func elementAt[T any](list []T, index int) (element T) {
 	if index >= 0 && index < len(list) {
 		element = list[index]
 	}
@@ -127,7 +127,7 @@ func (x *xlsx) readSheet(s *sheet, part string) {
 	comments := x.tree(related(x.relations, "comments"))
 	authors := comments.all("author")
 	for _, c := range comments.all("comment") {
-		text := remark("comment", at(authors, c.number("authorId")).text(), unescape(x.textOf(c.child("text"))))
+		text := remark("comment", elementAt(authors, c.number("authorId")).text(), unescape(x.textOf(c.child("text"))))
 		x.book.put(positionOf(c.attr("ref")), Cell{}, text)
 	}
 	s.drawings = x.capture(func() { x.part(related(x.relations, "drawing")) })
@@ -135,7 +135,7 @@ func (x *xlsx) readSheet(s *sheet, part string) {
 
 func (x *xlsx) cell(s *sheet, n *node) (value Cell, shown string) {
 	stored, kind, formula := n.child("v").text(), n.attr("t"), n.child("f")
-	style := at(x.cellStyles, n.number("s"))
+	style := elementAt(x.cellStyles, n.number("s"))
 	var text richText
 	switch {
 	case formula != nil && (stored == "" && kind != "str" || n.child("v") == nil || stored == "0" && x.recalculate):

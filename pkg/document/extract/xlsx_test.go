@@ -100,8 +100,8 @@ func TestWhatIsHiddenOrBesideTheCellsIsSaid(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	sheets := []Sheet{
-		{"Sheet1", false, [][]Cell{{{"Tür, alt", false}, {"1904-01-02", false}, {"0.25", true}}}},
-		{"Old", true, [][]Cell{{{}, {"last", false}}}},
+		{"Sheet1", false, [][]Cell{{{"Tür, alt", false}, {"1904-01-02", false}, {"0.25", true}}}, ""},
+		{"Old", true, [][]Cell{{{}, {"last", false}}}, ""},
 	}
 	if got := must(e.Sheets(t.Context(), "a.xlsx", "", data)); !reflect.DeepEqual(got, sheets) {
 		t.Errorf("got %+v", got)

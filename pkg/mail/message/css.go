@@ -42,9 +42,10 @@ type styleRule struct {
 type styleSheet struct {
 	rules map[string][]*styleRule // by selectorKey
 	count int
-	// Matching is paid for from a budget, since its cost is that of rules times elements.
+	// Matching could cost rules times elements. To bound that, each try takes matchCost
+	// from budget, and no rule is tried once that is spent.
 	budget, matchCost int
-	// partial says that rules which were not read may set a background.
+	// partial says that a rule which was not read may set a background, so white text may be visible.
 	partial bool
 }
 

@@ -31,10 +31,10 @@ type Header struct {
 const maxHeader = 1 << 20
 
 var (
-	fieldStart = pattern(`^(From |[!-9;-~]+[ \t]*:)`)
-	robot      = pattern(`^(mailer-daemon|postmaster|bounces?|(.*[-_.+])?(no|do[-_.]?not)[-_.]?reply)([-_.+].*)?@`)
-	suppress   = pattern(`(?i)\b(all|autoreply|dr)\b`)
-	messageID  = pattern(`<[^<>\s]+>|^[^<>\s]+$`)
+	fieldStart   = pattern(`^(From |[!-9;-~]+[ \t]*:)`)
+	robotAddress = pattern(`^(mailer-daemon|postmaster|bounces?|(.*[-_.+])?(no|do[-_.]?not)[-_.]?reply)([-_.+].*)?@`)
+	suppress     = pattern(`(?i)\b(all|autoreply|dr)\b`)
+	messageID    = pattern(`<[^<>\s]+>|^[^<>\s]+$`)
 )
 
 // Get returns the value of the first field called name, in any letter case.
@@ -67,7 +67,7 @@ func ParseHeader(raw []byte) Header {
 	h.ID = append(messageIDs(h.Get("Message-ID")), "")[0]
 	h.References = messageIDs(h.Get("References"), h.Get("In-Reply-To"))
 	h.Date, _ = mail.ParseDate(h.Get("Date"))
-	h.Automatic = robot().MatchString(h.From.Addr) || slices.ContainsFunc(h.Fields, marksAutomatic) ||
+	h.Automatic = robotAddress().MatchString(h.From.Addr) || slices.ContainsFunc(h.Fields, marksAutomatic) ||
 		h.From.Addr == "" && strings.Contains(strings.ToLower(h.Get("From")), "mailer-daemon")
 	h.NoAutoReply = suppress().MatchString(h.Get("X-Auto-Response-Suppress"))
 	return h

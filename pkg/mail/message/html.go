@@ -22,7 +22,7 @@ const (
 
 // HTMLToMarkdown returns what a person would see of a page or mail, with its
 // links and data tables, and then a remark in brackets on what was left out.
-// Links are resolved against baseURL unless it is "".
+// Links are resolved against baseURL if that has a host.
 func HTMLToMarkdown(page, baseURL string) (string, error) {
 	text, remarks, err := readHTML(page, baseURL)
 	if len(remarks) > 0 {
@@ -42,7 +42,7 @@ func readHTML(page, baseURL string) (text string, remarks []string, err error) {
 	v := viewer{sheet: newStyleSheet(doc, len(page))}
 	var w textWriter
 	w.base, _ = url.Parse(baseURL) // Without one, links stay as they were written.
-	w.write(v.see(doc, look{background: colour{255, 255, 255, true}}))
+	w.write(v.visibleBox(doc, look{background: colour{255, 255, 255, true}}))
 	w.setMarks(0)
 	if v.hidText {
 		remarks = append(remarks, "Text that is hidden from view is left out.")

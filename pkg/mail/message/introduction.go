@@ -33,7 +33,7 @@ var (
 )
 
 // introduction counts the first lines that a mail program wrote to introduce
-// another mail. They are certain if they prove that even when no ">" follows.
+// another mail. certain says that what follows is that mail even if it is not quoted with ">".
 func introduction(lines []line) (n int, certain bool) {
 	first := lines[0].text
 	switch {

@@ -95,14 +95,14 @@ func WithoutKnown(text string, known []string) string {
 		return text
 	}
 	history := passages[len(passages)-1].Text
-	if n := knownSuffix(history, words(strings.Join(known, "\n"))); n > 0 {
+	if n := knownTailLength(history, words(strings.Join(known, "\n"))); n > 0 {
 		return strings.TrimRight(text[:len(text)-len(tail)-n]+tail, "> \r\n")
 	}
 	return text
 }
 
-// knownSuffix returns the length of the run of known mails that ends history.
-func knownSuffix(history, known string) (length int) {
+// knownTailLength returns the length of the run of known mails that ends history.
+func knownTailLength(history, known string) (length int) {
 	lines, starts := wordLines(history, "> \t")
 	matched := false
 	searches := min(20_000, (1<<28)/len(known)) // Each line costs a search of all that is known.

@@ -148,7 +148,7 @@ func (w *textWriter) writeText(b *box) {
 	}
 }
 
-// word writes text, after the white space and the marks that are due.
+// word writes text, after any line breaks, space, prefix and marks that have been held back for it.
 func (w *textWriter) word(text string, l look) {
 	if w.breaks > 0 || w.prefix != "" || l.marks != w.marks {
 		w.setMarks(0)

@@ -57,10 +57,10 @@ func hasAttr(n *html.Node, name string) bool {
 	return slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == name })
 }
 
-// see returns what is visible of n, or nil.
-func (v *viewer) see(n *html.Node, l look) *box {
+// visibleBox returns what is visible of n, or nil.
+func (v *viewer) visibleBox(n *html.Node, l look) *box {
 	if n.Type == html.TextNode {
-		return v.seeText(n.Data, l)
+		return v.visibleText(n.Data, l)
 	}
 	n.Data = strings.TrimPrefix(n.Data, plainPrefix)
 	if listed(n.Data, "head title style script template iframe noembed noframes datalist desc annotation") {
@@ -69,10 +69,10 @@ func (v *viewer) see(n *html.Node, l look) *box {
 	style := v.sheet.styleOf(n)
 	b := &box{node: n, tag: cmp.Or(n.Data, "html"), display: style["display"], look: l.within(n, style)}
 	if text, ok := replacement(n); ok {
-		b.add(v.seeText(text, b.look))
+		b.add(v.visibleText(text, b.look))
 	} else {
 		for child := range n.ChildNodes() {
-			b.add(v.see(child, b.look))
+			b.add(v.visibleBox(child, b.look))
 		}
 	}
 	// A page that hides its whole body means a script to show it.
@@ -96,7 +96,7 @@ func (b *box) add(child *box) {
 	}
 }
 
-func (v *viewer) seeText(text string, l look) *box {
+func (v *viewer) visibleText(text string, l look) *box {
 	text = withoutPadding(text)
 	hasText := strings.TrimSpace(text) != ""
 	if hasText && (l.tiny || l.invisible || !v.sheet.partial && l.ink.blendsInto(l.background)) {

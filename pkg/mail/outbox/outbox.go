@@ -51,7 +51,7 @@ func New(a account.Account) *Outbox {
 
 // Check connects and logs in. It returns those of the server's extensions that matter to Envoy.
 func (o *Outbox) Check(ctx context.Context) (extensions []string, err error) {
-	err = o.with(ctx, func(s *session) error {
+	err = o.withSession(ctx, func(s *session) error {
 		for _, name := range []string{"AUTH", "SIZE", "SMTPUTF8", "ENHANCEDSTATUSCODES"} {
 			if offered, value := s.client.Extension(name); offered {
 				extensions = append(extensions, strings.TrimSpace(name+" "+value))
@@ -74,7 +74,7 @@ func (o *Outbox) Send(ctx context.Context, from string, to []string, raw []byte)
 		}
 		from = only
 	}
-	err = o.with(ctx, func(s *session) (err error) {
+	err = o.withSession(ctx, func(s *session) (err error) {
 		refused, err = s.send(ctx, from, to, raw)
 		return err
 	})
@@ -92,18 +92,19 @@ func (o *Outbox) Close() error {
 	return nil
 }
 
-func (o *Outbox) with(ctx context.Context, use func(*session) error) error {
+// withSession calls use with an idle session, or with a new one if there is none or it has gone stale.
+func (o *Outbox) withSession(ctx context.Context, use func(*session) error) error {
 	if err := o.slots.Acquire(ctx, 1); err != nil {
 		return fault.Temporary(err)
 	}
-	s, err := o.take()
+	s, err := o.takeIdle()
 	if err != nil {
 		o.slots.Release(1)
 		return err
 	}
 	if s != nil {
 		err = use(s)
-		if err != nil && !s.began && !permanent(err) && !errors.Is(err, ErrTooLarge) { // it went stale while idle
+		if err != nil && !s.began && !isSetupFault(err) && !errors.Is(err, ErrTooLarge) { // it went stale while idle
 			s.conn.Close()
 			s = nil
 		}
@@ -111,16 +112,16 @@ func (o *Outbox) with(ctx context.Context, use func(*session) error) error {
 	if s == nil {
 		if s, err = open(ctx, o.account); err == nil {
 			err = use(s)
-		} else if reply(err).Temporary() && o.retire() {
-			return o.with(ctx, use)
+		} else if reply(err).Temporary() && o.giveUpSlot() {
+			return o.withSession(ctx, use)
 		}
 	}
 	defer o.slots.Release(1)
-	return o.settle(ctx, s, err)
+	return o.finish(ctx, s, err)
 }
 
-// take returns an idle session, or nil.
-func (o *Outbox) take() (s *session, err error) {
+// takeIdle returns an idle session, or nil.
+func (o *Outbox) takeIdle() (s *session, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if last := len(o.idle) - 1; last >= 0 && o.givenUp == nil {
@@ -129,18 +130,18 @@ func (o *Outbox) take() (s *session, err error) {
 	return s, o.givenUp
 }
 
-// retire takes the caller's slot out of use, and reports false if it is the last one.
-func (o *Outbox) retire() bool {
+// giveUpSlot takes the caller's slot out of use, and reports false if it is the last one.
+func (o *Outbox) giveUpSlot() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.retired++
 	return o.retired < o.account.Connections
 }
 
-// settle classes err, and keeps s if it is fit for another mail. One left in
+// finish gives err its class, and keeps s if it is fit for another mail. One left in
 // mid-transaction is closed: go-smtp follows RSET with an EHLO, at which some
 // servers forget the login.
-func (o *Outbox) settle(ctx context.Context, s *session, err error) error {
+func (o *Outbox) finish(ctx context.Context, s *session, err error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err != nil && ctx.Err() != nil {
@@ -162,4 +163,4 @@ func (o *Outbox) settle(ctx context.Context, s *session, err error) error {
 	return err
 }
 
-func permanent(err error) bool { return fault.ClassOf(err) == fault.Setup }
+func isSetupFault(err error) bool { return fault.ClassOf(err) == fault.Setup }

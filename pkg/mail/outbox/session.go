@@ -60,7 +60,7 @@ func (s *session) logIn(a account.Account, secret string) (err error) {
 		return nil
 	}
 	err = a.Authenticate(secret, s.client.SupportsAuth, s.client.Auth)
-	if final(err) {
+	if isFinalRefusal(err) {
 		return a.Refused(wording(err), secret, s.client.SupportsAuth)
 	}
 	return err
@@ -80,13 +80,13 @@ func (s *session) send(ctx context.Context, from string, to []string, raw []byte
 	switch r := reply(err); {
 	case err == nil:
 		return refused, nil
-	case permanent(err):
+	case isSetupFault(err):
 		return nil, err
-	case final(err) && (means(err, account.TooLarge) || r.Code == 552 && !s.began):
+	case isFinalRefusal(err) && (hasCause(err, account.TooLarge) || r.Code == 552 && !s.began):
 		return nil, fmt.Errorf("%w (%.1f MB): %s", ErrTooLarge, float64(len(raw))/1e6, wording(err))
-	case final(err) && means(err, account.BadSender):
+	case isFinalRefusal(err) && hasCause(err, account.BadSender):
 		return nil, badSender(from, err)
-	case final(err):
+	case isFinalRefusal(err):
 		for _, address := range accepted {
 			refused = append(refused, Refusal{Address: address, Reason: r.Error()})
 		}
@@ -107,7 +107,8 @@ func (s *session) envelope(
 		return nil, nil, badSender(from, errors.New(unsendable))
 	}
 	options := &smtp.MailOptions{Size: int64(size), UTF8: utf8 && !sendable(from+strings.Join(to, ""), false)}
-	if err := s.client.Mail(from, options); final(err) && reply(err).Code != 552 && !means(err, account.TooLarge) {
+	err = s.client.Mail(from, options)
+	if isFinalRefusal(err) && reply(err).Code != 552 && !hasCause(err, account.TooLarge) {
 		return nil, nil, badSender(from, err)
 	} else if err != nil {
 		return to, nil, err
@@ -121,11 +122,11 @@ func (s *session) envelope(
 		switch err := s.client.Rcpt(address, nil); {
 		case err == nil:
 			accepted = append(accepted, address)
-		case !final(err):
+		case !isFinalRefusal(err):
 			return nil, nil, fmt.Errorf("to %s: %w", address, err)
-		case reply(err).Code == 530 || means(err, account.BadSender):
+		case reply(err).Code == 530 || hasCause(err, account.BadSender):
 			return nil, nil, badSender(from, err)
-		case means(err, account.TooLarge) && len(to) == 1:
+		case hasCause(err, account.TooLarge) && len(to) == 1:
 			return nil, nil, err
 		default:
 			refused = append(refused, Refusal{Address: address, Reason: err.Error(), ByName: true})
@@ -173,13 +174,13 @@ func wording(err error) string {
 	return fmt.Sprintf("%d %s", r.Code, r.Message)
 }
 
-func means(err error, want account.Cause) bool {
+func hasCause(err error, want account.Cause) bool {
 	cause, _ := account.Explain(wording(err))
 	return cause == want
 }
 
-// final reports whether trying again is useless. A daily quota has a permanent code, and yet passes.
-func final(err error) bool { return reply(err).Code >= 500 && !means(err, account.Busy) }
+// isFinalRefusal reports whether trying again is useless. A daily quota has a permanent code, and yet passes.
+func isFinalRefusal(err error) bool { return reply(err).Code >= 500 && !hasCause(err, account.Busy) }
 
 func badSender(from string, err error) error {
 	err = fmt.Errorf("send mail as %q: %w", from, err)

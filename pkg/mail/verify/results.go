@@ -69,7 +69,7 @@ func (v Verifier) serverVerdict(h message.Header) Verdict {
 		method = "DKIM"
 	}
 	// With SPF, the mail came straight from the domain's own server and is no replay.
-	if gap := replayable(h); gap != "" && !passed("spf") {
+	if gap := replayablePart(h); gap != "" && !passed("spf") {
 		return Verdict{Reason: fmt.Sprintf("%s passed %s, but %s is unsigned and SPF did not pass", method, where, gap)}
 	}
 	return Verdict{Proven: true, Reason: method + " passed " + where}

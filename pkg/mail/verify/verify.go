@@ -72,7 +72,7 @@ func (v Verifier) signatureVerdict(ctx context.Context, h message.Header, raw []
 	})
 	var outage error
 	for _, s := range signatures {
-		switch gap := unsigned(h, s.HeaderKeys, "From", "To", "Cc", "Subject", "Message-ID", "Date"); {
+		switch gap := unsignedField(h, s.HeaderKeys, "From", "To", "Cc", "Subject", "Message-ID", "Date"); {
 		case !aligned(s.Domain, domain):
 		case gap != "":
 			reason = "the DKIM signature does not cover " + gap
@@ -105,10 +105,10 @@ func (v Verifier) lookupKey(ctx context.Context, name, domain string) ([]string,
 	return records, nil
 }
 
-// unsigned names a field that a signature leaves open: a required one that it
+// unsignedField names a field that a signature leaves open: a required one that it
 // does not list, or one that is repeated. DKIM signs the lowest of a repeated
 // field, while a reader believes the topmost.
-func unsigned(h message.Header, signed []string, required ...string) string {
+func unsignedField(h message.Header, signed []string, required ...string) string {
 	for _, name := range required {
 		listed := slices.ContainsFunc(signed, func(key string) bool { return strings.EqualFold(key, name) })
 		if n := len(h.Values(name)); n > 1 || n == 1 && !listed {
@@ -123,17 +123,17 @@ func unsigned(h message.Header, signed []string, required ...string) string {
 	return ""
 }
 
-// replayable names what someone who got this mail could have changed before
+// replayablePart names what someone who got this mail could have changed before
 // sending it on, with its signature still valid. The server does not say which
 // signature passed, so each one of From's domain must cover everything.
-func replayable(h message.Header) string {
+func replayablePart(h message.Header) string {
 	for _, signature := range h.Values("DKIM-Signature") {
 		tags := map[string]string{}
 		for tag := range strings.SplitSeq(strings.Join(strings.Fields(signature), ""), ";") {
 			name, value, _ := strings.Cut(tag, "=")
 			tags[name] = value
 		}
-		switch gap := unsigned(h, strings.Split(tags["h"], ":"), "To", "Cc", "Subject"); {
+		switch gap := unsignedField(h, strings.Split(tags["h"], ":"), "To", "Cc", "Subject"); {
 		case !aligned(tags["d"], domainOf(h.From.Addr)):
 		case tags["l"] != "":
 			return "the end of the body"

@@ -23,7 +23,7 @@ import (
 	"envoy/pkg/store/workspace"
 )
 
-// parseTries is how many runs may die on one mail or page before it is given up.
+// parseTries is how many runs may die on one mail before it is given up.
 const parseTries = 3
 
 // Fetcher is safe for concurrent use.
@@ -86,16 +86,16 @@ func (f *Fetcher) Download(ctx context.Context, place task.Place, size int64, us
 
 // Parse reads a mail, unless earlier runs have died on it.
 func (f *Fetcher) Parse(identity string, raw []byte) (m *message.Message, err error) {
-	err = f.Guard(identity, func() (err error) {
+	err = f.guard(identity, func() (err error) {
 		m, err = message.Parse(raw)
 		return err
 	})
 	return m, err
 }
 
-// Guard keeps a tally on disk while parse runs. Only one thing is parsed at a
+// guard keeps a tally on disk while parse runs. Only one thing is parsed at a
 // time, so the mark that a killed run leaves counts against that thing alone.
-func (f *Fetcher) Guard(name string, parse func() error) (err error) {
+func (f *Fetcher) guard(name string, parse func() error) (err error) {
 	f.parsing.Lock()
 	defer f.parsing.Unlock()
 	path := filepath.Join(f.config.StateDir, "parsing-"+name)

@@ -11,7 +11,7 @@ import (
 
 func TestParserThatPanicsFailsOnlyItsInput(t *testing.T) {
 	f := &Fetcher{config: &config.Config{StateDir: t.TempDir()}}
-	err := f.Guard("mail", func() error { panic("bad index") })
+	err := f.guard("mail", func() error { panic("bad index") })
 	if err == nil || fault.ClassOf(err) != fault.Unclassed || !strings.Contains(err.Error(), "bad index") {
 		t.Errorf("got %v, want the task's own trouble", err)
 	}

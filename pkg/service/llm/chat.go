@@ -59,8 +59,8 @@ type Reply struct {
 // the service or of this one prompt. A second call with a trivial prompt decides:
 // if that works, the error is an *Unusable.
 func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
-	reply, err := c.complete(ctx, r, allowance{tries, c.Timeout})
-	doubt, ok := errors.AsType[doubtful](err)
+	reply, err := c.complete(ctx, r, callLimits{maxTries, c.Timeout})
+	doubt, ok := errors.AsType[maybeThePrompt](err)
 	if !ok {
 		return reply, err
 	}
@@ -68,7 +68,7 @@ func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
 	if fault.ClassOf(err) == fault.Outage { // otherwise the limit itself may be what was refused
 		r.MaxOutput = probeOutput
 	}
-	probe, probeErr := c.complete(ctx, r, allowance{1, min(c.Timeout, probeTime)})
+	probe, probeErr := c.complete(ctx, r, callLimits{1, min(c.Timeout, probeTime)})
 	_, answered := errors.AsType[*Unusable](probeErr)
 	unusable := &Unusable{Reason: "the provider fails on this prompt, and not on another: " + doubt.said}
 	switch {
@@ -82,7 +82,7 @@ func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
 	return Reply{}, unusable // with no usage, the caller counts the worst case
 }
 
-func (c *Client) complete(ctx context.Context, r Request, a allowance) (Reply, error) {
+func (c *Client) complete(ctx context.Context, r Request, a callLimits) (Reply, error) {
 	body := option.WithRequestBody("application/json", r.encode())
 	answer, err := c.call(ctx, r.Model, a, func(ctx context.Context, options ...option.RequestOption) error {
 		service := openai.NewChatCompletionService(options...)
@@ -96,7 +96,7 @@ func (c *Client) complete(ctx context.Context, r Request, a allowance) (Reply, e
 	reply := Reply{Content: choice.Get("message.content").Str}
 	count := func(path string) int { return max(int(answer.Get("usage."+path).Int()), 0) }
 	reply.Usage = Usage{
-		Input:      cmp.Or(count("prompt_tokens"), r.mostTokens()/4),
+		Input:      cmp.Or(count("prompt_tokens"), r.maxInputTokens()/4),
 		Output:     cmp.Or(count("completion_tokens"), len(reply.Content)/4),
 		Cached:     count("prompt_tokens_details.cached_tokens"),
 		CacheWrite: count("prompt_tokens_details.cache_write_tokens"),
@@ -106,7 +106,7 @@ func (c *Client) complete(ctx context.Context, r Request, a allowance) (Reply, e
 	case count("prompt_tokens") >= smallestContext && r.wasCut(reply.Usage):
 		err = &Unusable{Reason: fmt.Sprintf(cutReason, reply.Usage.Input), TooLong: true}
 	case refusal != "":
-		err = &Unusable{Reason: "the model refused: " + brief(strings.ReplaceAll(refusal, r.Model.ID, "the model"))}
+		err = &Unusable{Reason: "the model refused: " + shortLine(strings.ReplaceAll(refusal, r.Model.ID, "the model"))}
 	case finish == "length":
 		err = &Unusable{Reason: "the answer was cut off at the output limit"}
 	case finish == "content_filter":
@@ -117,7 +117,7 @@ func (c *Client) complete(ctx context.Context, r Request, a allowance) (Reply, e
 	return reply, err
 }
 
-// smallestContext is less than any model's. A count below it is a short prompt's, or a placeholder.
+// No model's context is as small as smallestContext, so a lower count of tokens is no sign of a cut.
 const smallestContext = 1024
 
 const cutReason = "the server kept only %d tokens of the prompt and dropped the rest; " +

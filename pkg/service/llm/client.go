@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	tries       = 4
-	patience    = 20 * time.Second // no try starts later than this
+	maxTries    = 4
+	retryWindow = 20 * time.Second // no try starts later than this after the first
 	connectTime = 10 * time.Second
 	maxAnswer   = 16 << 20
 )
@@ -55,17 +55,17 @@ func (m Model) atAzure() bool {
 type Client struct {
 	Timeout time.Duration // for one whole call, reasoning included
 
-	http    *http.Client
-	backoff time.Duration // before the second try, unless the server names a wait
-	instant time.Duration // a server that hangs up within this time has done no work
-	mu      sync.Mutex
-	paused  map[string]time.Time // by base URL, after a 429
+	http         *http.Client
+	backoff      time.Duration // before the second try, unless the server names a wait
+	noWorkWithin time.Duration // a server that hangs up within this time has done no work
+	mu           sync.Mutex
+	paused       map[string]time.Time // by base URL, after a 429
 }
 
 // New returns a client that has opened nothing yet.
 func New() *Client {
 	return &Client{
-		Timeout: 10 * time.Minute, backoff: 500 * time.Millisecond, instant: time.Second,
+		Timeout: 10 * time.Minute, backoff: 500 * time.Millisecond, noWorkWithin: time.Second,
 		paused: map[string]time.Time{},
 		http: &http.Client{
 			// A redirect could take the key or the prompt elsewhere.
@@ -83,19 +83,19 @@ func New() *Client {
 // options alone, because openai.NewClient would add the OPENAI_* variables.
 type sender func(context.Context, ...option.RequestOption) error
 
-// allowance is how often and for how long a call may try.
-type allowance struct {
-	tries   int
-	timeout time.Duration
+// callLimits bound how often and for how long one call is tried.
+type callLimits struct {
+	maxTries int
+	timeout  time.Duration
 }
 
 // call sends until it has a JSON answer that holds no error, or a reason to stop.
-func (c *Client) call(ctx context.Context, m Model, a allowance, send sender) (gjson.Result, error) {
+func (c *Client) call(ctx context.Context, m Model, a callLimits, send sender) (gjson.Result, error) {
 	options, key, err := c.options(m)
 	if err != nil {
 		return gjson.Result{}, unbilled{err}
 	}
-	last := time.Now().Add(patience)
+	last := time.Now().Add(retryWindow)
 	limited, cancel := context.WithTimeoutCause(ctx, a.timeout, fmt.Errorf("no answer within %v", a.timeout))
 	defer cancel()
 	var next time.Time
@@ -104,7 +104,7 @@ func (c *Client) call(ctx context.Context, m Model, a allowance, send sender) (g
 			return gjson.Result{}, unbilled{err}
 		}
 		x := c.attempt(limited, send, options)
-		err := x.trouble(m, key)
+		err := x.classify(m, key)
 		if err == nil {
 			return x.body, nil
 		} else if ctx.Err() != nil {
@@ -118,7 +118,7 @@ func (c *Client) call(ctx context.Context, m Model, a allowance, send sender) (g
 		if passing && x.status == http.StatusTooManyRequests {
 			c.pause(m.BaseURL, next)
 		}
-		if !passing || try == a.tries || next.After(last) || limited.Err() != nil {
+		if !passing || try == a.maxTries || next.After(last) || limited.Err() != nil {
 			return gjson.Result{}, unbilled{err}
 		}
 	}
@@ -147,7 +147,7 @@ func (c *Client) options(m Model) (options []option.RequestOption, key string, e
 	return append(options, option.WithAPIKey(key)), key, nil
 }
 
-// pause holds back calls to an endpoint until t at least, and returns when they may go on.
+// pause holds back calls to an endpoint until t at least. It returns the time at which they may go on.
 func (c *Client) pause(endpoint string, t time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -157,7 +157,7 @@ func (c *Client) pause(endpoint string, t time.Time) time.Time {
 	return c.paused[endpoint]
 }
 
-// wait sleeps until next and for as long as the endpoint is paused, but not past last.
+// wait sleeps until the time next, and then until the endpoint's pause ends. It fails if that would be after last.
 func (c *Client) wait(ctx context.Context, endpoint string, next, last time.Time) error {
 	for ctx.Err() == nil {
 		until := c.pause(endpoint, time.Time{})
@@ -183,7 +183,7 @@ func (c *Client) attempt(ctx context.Context, send sender, options []option.Requ
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	err := send(httptrace.WithClientTrace(ctx, trace), append(options, option.WithResponseBodyInto(&response))...)
 	if response == nil {
-		hungUp := ctx.Err() == nil && time.Since(began) < c.instant // as a proxy does whose backend is down
+		hungUp := ctx.Err() == nil && time.Since(began) < c.noWorkWithin // as a proxy does whose backend is down
 		return exchange{connected: connected.Load(), hungUp: hungUp, err: cmp.Or(context.Cause(ctx), err)}
 	}
 	defer response.Body.Close()

@@ -191,9 +191,9 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		calls      int32
 		unbilled   bool
 	}{
-		{500, `{"error":{"message":"oops","code":null}}`, "outage", tries + 1, true},
-		{502, `<html>Bad gateway</html>`, "outage", tries + 1, true},
-		{429, `{"error":{"message":"slow down","code":"rate_limit_exceeded"}}`, "outage", tries, true},
+		{500, `{"error":{"message":"oops","code":null}}`, "outage", maxTries + 1, true},
+		{502, `<html>Bad gateway</html>`, "outage", maxTries + 1, true},
+		{429, `{"error":{"message":"slow down","code":"rate_limit_exceeded"}}`, "outage", maxTries, true},
 		{429, `{"error":{"message":"pay","type":"insufficient_quota"}}`, "setup", 1, true},
 		{429, `{"error":{"message":"Request too large for gpt-6-luna on tokens per min"}}`, "too long", 1, true},
 		{402, `{"error":{"message":"no credits","code":402}}`, "setup", 1, true},
@@ -211,7 +211,7 @@ func TestTroubleIsClassedByWhoCanEndIt(t *testing.T) {
 		{400, `{"error":{"message":"no","code":"invalid_image_format"}}`, "unusable", 1, true},
 		{400, `{"error":{"message":"filtered","code":"content_filter"}}`, "unusable", 1, true},
 		{413, ``, "too long", 1, true},
-		{200, `{"error":{"message":"busy","code":429}}`, "outage", tries, true},
+		{200, `{"error":{"message":"busy","code":429}}`, "outage", maxTries, true},
 		{200, `{"error":{"message":"Provider error","code":400,"metadata":{"raw":"prompt is too long"}}}`, "too long",
 			1, true},
 		{200, `{"choices":[{"finish_reason":"error","error":{"message":"upstream died","code":502}}]}`, "outage", 2,
@@ -255,7 +255,7 @@ func TestUnknownOutcomeIsNotRepeated(t *testing.T) {
 	} {
 		url, calls := serve(t, handler)
 		c := quick()
-		c.Timeout, c.instant = 500*time.Millisecond, 0
+		c.Timeout, c.noWorkWithin = 500*time.Millisecond, 0
 		_, err := c.Complete(t.Context(), ask(url))
 		if kind(err) != "outage" || Unbilled(err) || calls.Load() > 2 { // the second is the probe
 			t.Errorf("%s: %v after %d calls", name, err, calls.Load())
@@ -266,7 +266,7 @@ func TestUnknownOutcomeIsNotRepeated(t *testing.T) {
 func TestServerThatHangsUpAtOnceHasChargedNothing(t *testing.T) {
 	url, _ := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	c := quick()
-	c.instant = time.Hour
+	c.noWorkWithin = time.Hour
 	if _, err := c.Complete(t.Context(), ask(url)); kind(err) != "outage" || !Unbilled(err) {
 		t.Errorf("got %v, unbilled %v", err, Unbilled(err))
 	}

@@ -40,7 +40,7 @@ func (r Request) encode() []byte {
 			body["prompt_cache_options"], breakpoints = object{"mode": "explicit"}, r.breakpoints()
 		}
 	}
-	body["messages"] = r.twoMessages(breakpoints)
+	body["messages"] = r.systemAndUser(breakpoints)
 	if m.Effort != "" {
 		body["reasoning_effort"] = m.Effort
 	}
@@ -74,7 +74,7 @@ func (r Request) breakpoints() (marked []int) {
 	return marked
 }
 
-func (r Request) twoMessages(breakpoints []int) (messages []object) {
+func (r Request) systemAndUser(breakpoints []int) (messages []object) {
 	for _, role := range []string{"system", "user"} {
 		var texts []string
 		var parts []object

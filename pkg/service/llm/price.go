@@ -55,10 +55,10 @@ func (p Prices) Cost(u Usage) float64 {
 func (r Request) WorstCost() float64 {
 	p := r.Model.Prices
 	p.Input = max(p.Input, p.Cached, p.CacheWrite)
-	return p.Cost(Usage{Input: r.mostTokens(), Output: cmp.Or(r.MaxOutput, longestOutput)})
+	return p.Cost(Usage{Input: r.maxInputTokens(), Output: cmp.Or(r.MaxOutput, longestOutput)})
 }
 
-func (r Request) mostTokens() int {
+func (r Request) maxInputTokens() int {
 	n := framingTokens
 	if r.Schema != nil {
 		n += len(r.Schema.json)

@@ -30,7 +30,7 @@ func NewSchema[T any](name string, omit ...string) *Schema {
 	if err != nil {
 		panic(err)
 	}
-	omitted := tighten(root, reflect.TypeFor[T](), "", omit)
+	omitted := makeStrict(root, reflect.TypeFor[T](), "", omit)
 	data, err := json.Marshal(root)
 	if err != nil || slices.ContainsFunc(omit, func(path string) bool { return !slices.Contains(omitted, path) }) {
 		panic(fmt.Sprintf("schema %s: found %q of the paths %q (%v)", name, omitted, omit, err))
@@ -38,27 +38,27 @@ func NewSchema[T any](name string, omit ...string) *Schema {
 	return &Schema{name, root, data}
 }
 
-// tighten makes s, which was inferred from t, strict. It returns the paths of omit that it met.
-func tighten(s *jsonschema.Schema, t reflect.Type, prefix string, omit []string) (met []string) {
+// makeStrict applies OpenAI's strict rules to s, the schema of t. It returns the paths of omit that it met.
+func makeStrict(s *jsonschema.Schema, t reflect.Type, prefix string, omit []string) (met []string) {
 	s.Minimum, s.Maximum, s.Description = nil, nil, ""
 	switch t.Kind() {
 	case reflect.Map, reflect.Interface:
 		panic(fmt.Sprintf("a strict schema cannot express %v", t))
 	case reflect.Pointer:
-		met = tighten(s, t.Elem(), prefix, omit)
+		met = makeStrict(s, t.Elem(), prefix, omit)
 		s.Type, s.Types = "", []string{typeOf(s), "null"}
 		if s.Enum != nil {
 			s.Enum = append(s.Enum, nil)
 		}
 	case reflect.Slice:
 		s.Type, s.Types = "array", nil
-		met = tighten(s.Items, t.Elem(), prefix, omit)
+		met = makeStrict(s.Items, t.Elem(), prefix, omit)
 	case reflect.Struct:
 		for _, field := range reflect.VisibleFields(t) {
 			tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			name := cmp.Or(tag, field.Name)
 			if property := s.Properties[name]; property != nil && field.IsExported() && !field.Anonymous {
-				met = append(met, tighten(property, field.Type, prefix+name+".", omit)...)
+				met = append(met, makeStrict(property, field.Type, prefix+name+".", omit)...)
 				if slices.Contains(omit, prefix+name) {
 					met = append(met, prefix+name)
 					delete(s.Properties, name)

@@ -60,7 +60,7 @@ func (c *Client) Search(ctx context.Context, m Model, query string) (Findings, e
 		MaxOutputTokens: openai.Int(searchOutput),
 		Store:           openai.Bool(false),
 	}
-	allowed := allowance{tries, searchTime}
+	allowed := callLimits{maxTries, searchTime}
 	answer, err := c.call(ctx, m, allowed, func(ctx context.Context, options ...option.RequestOption) error {
 		service := responses.NewResponseService(options...)
 		_, err := service.New(ctx, request)

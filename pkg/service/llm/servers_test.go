@@ -36,7 +36,7 @@ func TestAPromptThatAlwaysFailsWhileOthersWorkIsUnusable(t *testing.T) {
 			}
 		})
 		client := quick()
-		client.Timeout, client.instant = time.Second, 0
+		client.Timeout, client.noWorkWithin = time.Second, 0
 		reply, err := client.Complete(t.Context(), ask(url))
 		if kind(err) != "unusable" || Unbilled(err) || reply.Content != "" || c.worstCase != (reply.Usage == Usage{}) {
 			t.Errorf("%s: got %+v, %v", name, reply, err)

@@ -13,7 +13,8 @@ import (
 // none is announced, if the question fails, and at any other server.
 func (c *Client) Shutdown(ctx context.Context, m Model) (day time.Time) {
 	if m.atOpenAI() {
-		answer, _ := c.call(ctx, m, allowance{1, patience}, func(ctx context.Context, o ...option.RequestOption) error {
+		once := callLimits{1, retryWindow}
+		answer, _ := c.call(ctx, m, once, func(ctx context.Context, o ...option.RequestOption) error {
 			return (&openai.Client{Options: o}).Get(ctx, "models/"+url.PathEscape(m.ID), nil, nil)
 		})
 		day, _ = time.Parse(time.DateOnly, answer.Get("shutdown_date").Str)

@@ -29,13 +29,14 @@ type Unusable struct {
 
 func (u *Unusable) Error() string { return u.Reason }
 
-// doubtful is a fault that one prompt may have caused. said is its cause, without the model's name.
-type doubtful struct {
+// maybeThePrompt is a fault that either the service or this one prompt caused.
+// said is what the server said, without the model's name.
+type maybeThePrompt struct {
 	error
 	said string
 }
 
-func (d doubtful) Unwrap() error { return d.error }
+func (d maybeThePrompt) Unwrap() error { return d.error }
 
 type unbilled struct{ error }
 
@@ -106,7 +107,7 @@ const (
 )
 
 // wordings holds what servers say, in lower case, since they agree on few codes.
-// The first row that fits decides. A vague one fits only a 400 or a 422.
+// The first row that fits decides. A row whose phrases are vague counts only with the status 400 or 422.
 var wordings = [...]struct {
 	meaning meaning
 	vague   bool
@@ -137,14 +138,14 @@ func (x exchange) meaning(m Model) meaning {
 	return unknown
 }
 
-// trouble classes what went wrong, if anything did.
-func (x exchange) trouble(m Model, key string) error {
+// classify returns nil for a good answer, and else an error whose type says who can mend it.
+func (x exchange) classify(m Model, key string) error {
 	if x.err != nil {
 		err := fmt.Errorf("call %s: %w", m.ID, x.err)
 		if errors.As(err, new(*tls.CertificateVerificationError)) {
 			return fault.Config(err, "check base_url; SSL_CERT_FILE can name a private CA")
 		} else if x.connected {
-			return doubtful{fault.Temporary(err), "the call was dropped or timed out"}
+			return maybeThePrompt{fault.Temporary(err), "the call was dropped or timed out"}
 		}
 		return fault.Temporary(err)
 	} else if x.status == http.StatusOK {
@@ -154,8 +155,8 @@ func (x exchange) trouble(m Model, key string) error {
 	if key != "" {
 		x.problem = strings.ReplaceAll(x.problem, key, "[key]")
 	}
-	err := fmt.Errorf("call %s: HTTP %d: %s", m.ID, x.status, brief(x.problem))
-	said := fmt.Sprintf("HTTP %d: %s", x.status, brief(strings.ReplaceAll(x.problem, m.ID, "the model")))
+	err := fmt.Errorf("call %s: HTTP %d: %s", m.ID, x.status, shortLine(x.problem))
+	said := fmt.Sprintf("HTTP %d: %s", x.status, shortLine(strings.ReplaceAll(x.problem, m.ID, "the model")))
 	switch {
 	case means == noCredit || x.status == http.StatusPaymentRequired:
 		return fault.Config(err, "add credit or raise the spending limit at the model's provider")
@@ -168,17 +169,19 @@ func (x exchange) trouble(m Model, key string) error {
 	case means == badKey || x.status == http.StatusUnauthorized:
 		return fault.Config(err, keyHint)
 	case x.status == http.StatusForbidden: // OpenRouter's guardrails answer so to one prompt
-		return doubtful{fault.Config(err, keyHint), said}
+		return maybeThePrompt{fault.Config(err, keyHint), said}
 	case x.status >= 500 || x.status == http.StatusRequestTimeout:
-		return doubtful{fault.Temporary(err), said}
+		return maybeThePrompt{fault.Temporary(err), said}
 	case x.status == http.StatusTooManyRequests || x.status == http.StatusConflict:
 		return fault.Temporary(err)
 	case x.invalid() && means != noModel:
 		hint := "check the model's id and effort under [models], and limits.output_tokens"
-		return doubtful{fault.Config(err, hint), said}
+		return maybeThePrompt{fault.Config(err, hint), said}
 	}
 	return fault.Config(err, modelHint)
 }
 
-// brief puts a server's or a model's text on one line of bounded length.
-func brief(text string) string { return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " ")) }
+// shortLine puts a server's or a model's text on one line of bounded length.
+func shortLine(text string) string {
+	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " "))
+}

@@ -18,10 +18,10 @@ import (
 
 // Each key has a folder in historyDir, with an entry for each change.
 const (
-	historyDir = ".history"
-	staged     = ".new"      // beside an entry: the bytes that are to replace the note
-	removed    = ".gone"     // beside an entry: the note, just deleted
-	latest     = "base.name" // names the base that the next entry may extend
+	historyDir     = ".history"
+	stagedSuffix   = ".new"      // beside an entry: the bytes that are to replace the note
+	removedSuffix  = ".gone"     // beside an entry: the note, just deleted
+	latestBaseFile = "base.name" // names the base that the next entry may extend
 
 	format     = 1 // of an entry
 	keepFor    = 90 * 24 * time.Hour
@@ -64,7 +64,7 @@ func readEntry(root *os.Root, at string) (entry, error) {
 		return entry{}, err
 	}
 	e := entry{id: path.Base(at)}
-	if exists(root, at+staged) && !exists(root, at+removed) || json.Unmarshal(data, &e) != nil {
+	if exists(root, at+stagedSuffix) && !exists(root, at+removedSuffix) || json.Unmarshal(data, &e) != nil {
 		return entry{}, fs.ErrNotExist
 	}
 	if e.Version > format {
@@ -80,7 +80,7 @@ func record(root *os.Root, at string, result Result, old []byte) (err error) {
 	if e.isRevision() {
 		if len(old) > smallNote {
 			e.Shared = len(old) - tailSize
-			e.Base, err = share(root, path.Dir(at), old[:e.Shared])
+			e.Base, err = extendBase(root, path.Dir(at), old[:e.Shared])
 		}
 		e.Tail = old[e.Shared:]
 	}
@@ -91,14 +91,14 @@ func record(root *os.Root, at string, result Result, old []byte) (err error) {
 	return writeSynced(root, at, os.O_TRUNC, data)
 }
 
-// share returns the name of a base file in dir that starts with data. It extends the latest one if it can.
-func share(root *os.Root, dir string, data []byte) (string, error) {
-	name, _ := root.ReadFile(path.Join(dir, latest)) // without it a new base starts
+// extendBase returns the name of a base file in dir that starts with data. It extends the latest one if it can.
+func extendBase(root *os.Root, dir string, data []byte) (string, error) {
+	name, _ := root.ReadFile(path.Join(dir, latestBaseFile)) // without it a new base starts
 	base := path.Base(string(name))
 	have, err := root.ReadFile(path.Join(dir, base))
 	if err != nil || !bytes.HasPrefix(data, have) {
 		have, base = nil, rand.Text()+".base"
-		_ = root.WriteFile(path.Join(dir, latest), []byte(base), 0o600)
+		_ = root.WriteFile(path.Join(dir, latestBaseFile), []byte(base), 0o600)
 	}
 	return base, writeSynced(root, path.Join(dir, base), os.O_APPEND, data[len(have):])
 }
@@ -212,7 +212,7 @@ func prune(root *os.Root, dir string, cutoff time.Time) error {
 			revisions++
 		}
 		if e.At.After(cutoff) || e.isRevision() && revisions <= keepNewest {
-			for _, name := range []string{e.id, e.id + staged, e.id + removed, e.Base, latest} {
+			for _, name := range []string{e.id, e.id + stagedSuffix, e.id + removedSuffix, e.Base, latestBaseFile} {
 				keep[name] = true
 			}
 		}

@@ -90,7 +90,7 @@ func walk(root *os.Root, dir string, found map[string]stamp) error {
 	for _, e := range entries {
 		name := path.Join(dir, e.Name())
 		if e.IsDir() && e.Name()[0] != '.' {
-			if err := classed(walk(root, name, found)); fault.ClassOf(err) == fault.Outage {
+			if err := classify(walk(root, name, found)); fault.ClassOf(err) == fault.Outage {
 				return err
 			}
 		} else if key, err := names.Key(name); err == nil && key+ext == norm.NFC.String(name) {
@@ -112,7 +112,7 @@ func (s *Store) withRoot(do func(*os.Root) error) error {
 		return folderTrouble(err)
 	}
 	defer root.Close()
-	return classed(do(root))
+	return classify(do(root))
 }
 
 func (s *Store) withKey(verb, key string, do func(root *os.Root, key string) error) error {
@@ -173,8 +173,8 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// classed marks a system error as a fault, unless it concerns only the one key.
-func classed(err error) error {
+// classify marks a system error as a fault, unless it concerns only the one key.
+func classify(err error) error {
 	if fault.ClassOf(err) != fault.Unclassed {
 		return err
 	}
@@ -193,7 +193,7 @@ const folderHint = "notes_dir must be a folder, on one file system, that this us
 
 // folderTrouble classes a failure to open or make the notes folder itself.
 func folderTrouble(err error) error {
-	err = classed(err)
+	err = classify(err)
 	if unlessMissing(err) != nil && fault.ClassOf(err) == fault.Unclassed {
 		return fault.Config(err, folderHint)
 	}

@@ -174,8 +174,8 @@ func TestTroubleWithTheMachineIsAFault(t *testing.T) {
 	_, readErr := s.Read("a")
 	_, writeErr := s.Write(Change{Key: "a"})
 	for err, want := range map[error]fault.Class{
-		readErr: fault.Setup, writeErr: fault.Setup, classed(syscall.EROFS): fault.Setup,
-		classed(&fs.PathError{Err: syscall.ENOSPC}): fault.Outage,
+		readErr: fault.Setup, writeErr: fault.Setup, classify(syscall.EROFS): fault.Setup,
+		classify(&fs.PathError{Err: syscall.ENOSPC}): fault.Outage,
 	} {
 		if fault.ClassOf(err) != want {
 			t.Errorf("%v has class %d", err, fault.ClassOf(err))

@@ -123,21 +123,21 @@ func (s *Store) commit(root *os.Root, key, at string, edit func([]byte) ([]byte,
 	result := Result{versionOf(old), versionOf(data)}
 	steps := []func() error{
 		func() error { return cmp.Or(root.MkdirAll(path.Dir(name), 0o700), root.MkdirAll(path.Dir(at), 0o700)) },
-		func() error { return stage(root, at+staged, name, data) },
+		func() error { return stage(root, at+stagedSuffix, name, data) },
 		func() error { return record(root, at, result, old) },
 		func() error { return atomicfile.SyncFolders(root, at) },
 	}
 	switch {
 	case result.Before == result.After:
 	case data == nil:
-		steps = append(steps, func() error { return root.Rename(name, at+removed) })
+		steps = append(steps, func() error { return root.Rename(name, at+removedSuffix) })
 	default:
-		steps = append(steps, func() error { return root.Rename(at+staged, name) })
+		steps = append(steps, func() error { return root.Rename(at+stagedSuffix, name) })
 	}
 	for _, step := range append(steps,
 		func() error { return atomicfile.SyncFolders(root, name) },
-		func() error { return unlessMissing(root.Remove(at + staged)) },
-		func() error { return unlessMissing(root.Remove(at + removed)) },
+		func() error { return unlessMissing(root.Remove(at + stagedSuffix)) },
+		func() error { return unlessMissing(root.Remove(at + removedSuffix)) },
 	) {
 		if err := step(); err != nil {
 			return Result{}, err

@@ -50,7 +50,8 @@ func TestDamagedPictureInADocumentCostsOnlyItself(t *testing.T) {
 	s.Must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 60, 60))))
 	letter := s.zipOf(
 		"word/document.xml", `<document><p><r><t>Dear Bo</t></r><blip embed="a"/><blip embed="b"/></p></document>`,
-		"word/_rels/document.xml.rels", `<r><Relationship Id="a" Target="a.png"/><Relationship Id="b" Target="b.png"/></r>`,
+		"word/_rels/document.xml.rels",
+		`<r><Relationship Id="a" Target="a.png"/><Relationship Id="b" Target="b.png"/></r>`,
 		"word/a.png", picture.String()[:50], "word/b.png", picture.String())
 	s.Deliver(world.Mail{Subject: "Letter", Files: []message.File{{Name: "letter.docx", Data: letter}}})
 	s.play(`{"read_attachments": ["m1.1"], "status": "gathering"}`, world.Say("Read."))

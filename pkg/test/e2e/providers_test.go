@@ -38,6 +38,7 @@ func TestTaskWaitsAtProtonUnderFolders(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
 	w.Set("provider", "proton")
+	w.Set("trust.tag", "k3vq9x2m7hd4") // Bridge drops Reply-To, so the yes comes to the plain address all the same
 	w.IMAP.Intercept(func(line string) (a testbed.Action) {
 		if strings.Contains(line, " CREATE ") && !strings.Contains(line, `"Folders/`) {
 			a.Reply = "TAG NO invalid mailbox name: operation not allowed"
