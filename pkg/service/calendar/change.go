@@ -120,7 +120,7 @@ func (e Editor) finish(was Object, d *draft, before, after []*component) Change 
 		organizer := addressOf(c.get("ORGANIZER"))
 		for _, attendee := range c.all("ATTENDEE") {
 			address := addressOf(attendee)
-			isOrganizer := address == organizer && attendee.param("SCHEDULE-AGENT") == ""
+			isOrganizer := address == organizer && attendee.params.get("SCHEDULE-AGENT") == ""
 			if !e.canMail(address) || organizer == "" || isOrganizer || slices.Contains(change.Reaches, address) {
 				continue
 			}
@@ -146,7 +146,7 @@ func (e Editor) canMail(address string) bool {
 
 // serverMails reports whether the server itself writes to a person on behalf of an address (RFC 6638 section 7.1).
 func (e Editor) serverMails(from string, to line) bool {
-	return slices.Contains(e.Schedules, from) && strings.EqualFold(cmp.Or(to.param("SCHEDULE-AGENT"), "SERVER"), "SERVER")
+	return slices.Contains(e.Schedules, from) && strings.EqualFold(cmp.Or(to.params.get("SCHEDULE-AGENT"), "SERVER"), "SERVER")
 }
 
 func attendeeIndex(c *component, addresses ...string) int {
@@ -217,7 +217,7 @@ func SameEvents(a, b string) bool {
 			lines = append(lines, fmt.Sprint(c.children))
 			slot := c.get("RECURRENCE-ID").value
 			for _, l := range c.lines {
-				params := slices.Sorted(slices.Values(l.with("SCHEDULE-STATUS", "").params))
+				params := slices.Sorted(slices.Values(l.params.with("SCHEDULE-STATUS", "").list()))
 				lines = append(lines, fmt.Sprint(slot, l.name, params, l.value))
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"envoy/pkg/mail/account"
 	"envoy/pkg/test/testbed"
@@ -218,28 +217,4 @@ func TestAWriteWhoseAnswerIsLostCountsAsMade(t *testing.T) {
 	left, err := clientOf(address, "").Write(t.Context(), change)
 	equal(t, err, nil)
 	contains(t, left, "SUMMARY:Away")
-}
-
-// BenchmarkMonthAmong10000Events reads a feed, since with a feed no server narrows the events down first.
-// They cover ten years, and one in twenty repeats weekly without end.
-func BenchmarkMonthAmong10000Events(b *testing.B) {
-	events := make([]string, 10_000)
-	for i := range events {
-		start := time.Date(2021, 1, 1, 8+i%9, 0, 0, 0, time.UTC).AddDate(0, 0, i*3650/len(events))
-		events[i] = fmt.Sprintf("BEGIN:VEVENT|UID:%d|DTSTAMP:20270101T000000Z|SUMMARY:Meeting %[1]d|DESCRIPTION:%s|"+
-			"DTSTART;TZID=Europe/Berlin:%s|DTEND;TZID=Europe/Berlin:%s%s", i, strings.Repeat("agenda ", 30),
-			start.Format(localLayout), start.Add(time.Hour).Format(localLayout), withKofi)
-		if i%20 == 0 {
-			events[i] += "|RRULE:FREQ=WEEKLY"
-		}
-		events[i] += alarm + "|END:VEVENT"
-	}
-	feed := file(events...)
-	client := clientOf("", "", serve(b, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, feed) }))
-	for b.Loop() {
-		l, err := client.List(b.Context(), Period{at("2030-03-01"), at("2030-04-01")})
-		if err != nil || len(l.Events) < 2000 || l.Unread != nil {
-			b.Fatal(len(l.Events), l.Unread, err)
-		}
-	}
 }

@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,7 +15,7 @@ import (
 // keeps what Envoy does not understand. The library's own properties would alter quoted parameters and lists.
 type line struct {
 	name   string
-	params []string // each is NAME=value
+	params pairs
 	value  string
 }
 
@@ -28,8 +29,8 @@ type component struct {
 // parse reads iCalendar text. Several calendars in one text are read as one.
 func parse(text string) (*component, error) {
 	// Read as the inside of one component, a text that was cut off is an error, and nothing at its end is ignored.
-	stream := ics.NewCalendarStream(strings.NewReader(strings.TrimPrefix(text, "\ufeff") + "\nEND:file"))
-	file, err := ics.ParseComponentWithOptions(stream, &ics.BaseProperty{Value: "file"}, asWritten)
+	input := io.MultiReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff")), strings.NewReader("\nEND:file"))
+	file, err := ics.ParseComponentWithOptions(ics.NewCalendarStream(input), &ics.BaseProperty{Value: "file"}, asWritten)
 	if err != nil || len(file.Components) == 0 {
 		return nil, errors.New("it is not a whole iCalendar file")
 	}
@@ -54,11 +55,7 @@ func componentOf(name string, parsed ics.ComponentBase) *component {
 	c := &component{name: strings.ToUpper(name), lines: make([]line, len(parsed.Properties))}
 	for i, property := range parsed.Properties {
 		name, params := cutUnquoted(property.IANAToken, ';')
-		c.lines[i] = line{name: strings.ToUpper(name), value: property.Value}
-		for param := ""; params != ""; {
-			param, params = cutUnquoted(params, ';')
-			c.lines[i].params = append(c.lines[i].params, param)
-		}
+		c.lines[i] = line{strings.ToUpper(name), pairs(params), property.Value}
 	}
 	for _, child := range parsed.Components {
 		general := child.(*ics.GeneralComponent)
@@ -80,17 +77,22 @@ func cutUnquoted(text string, separator byte) (before, after string) {
 // word returns a value that is a keyword or a rule, in capitals.
 func (l line) word() string { return strings.ToUpper(strings.TrimSpace(l.value)) }
 
-func (l line) param(name string) string { return lookUp(l.params, name) }
-
 // with sets a parameter, or removes it if the value is empty.
-func (l line) with(name, value string) line {
-	l.params = replace(l.params, name, value)
-	return l
+func (l line) with(name, value string) line { return line{l.name, l.params.with(name, value), l.value} }
+
+// pairs is text such as "A=1;B=2", which is the form of both parameters and rules.
+type pairs string
+
+func (p pairs) list() (list []string) {
+	for pair, rest := "", string(p); rest != ""; {
+		pair, rest = cutUnquoted(rest, ';')
+		list = append(list, pair)
+	}
+	return list
 }
 
-// lookUp finds a value among NAME=value pairs, which is the form of both parameters and the parts of a rule.
-func lookUp(pairs []string, name string) string {
-	for _, pair := range pairs {
+func (p pairs) get(name string) string {
+	for _, pair := range p.list() {
 		if key, value, _ := strings.Cut(pair, "="); strings.EqualFold(key, name) {
 			return strings.Trim(value, `"`)
 		}
@@ -98,15 +100,12 @@ func lookUp(pairs []string, name string) string {
 	return ""
 }
 
-// replace returns a copy of the pairs in which name has the value, or is absent if the value is empty.
-func replace(pairs []string, name, value string) []string {
-	pairs = slices.DeleteFunc(slices.Clone(pairs), func(pair string) bool {
-		return strings.HasPrefix(strings.ToUpper(pair), name+"=")
-	})
-	if value == "" {
-		return pairs
+func (p pairs) with(name, value string) pairs {
+	list := filter(p.list(), func(pair string) bool { return !strings.HasPrefix(strings.ToUpper(pair), name+"=") })
+	if value != "" {
+		list = append(list, name+"="+value)
 	}
-	return append(pairs, name+"="+value)
+	return pairs(strings.Join(list, ";"))
 }
 
 func (c *component) all(name string) []line {
@@ -179,7 +178,7 @@ func (c *component) appendTo(out []byte) []byte {
 	}
 	write("BEGIN:" + c.name)
 	for _, l := range c.lines {
-		write(strings.Join(append([]string{l.name}, l.params...), ";") + ":" + l.value)
+		write(strings.TrimSuffix(l.name+";"+string(l.params), ";") + ":" + l.value)
 	}
 	for _, child := range c.children {
 		out = child.appendTo(out)

@@ -132,7 +132,7 @@ func (d *document) slot(s *series, c *component) (time.Time, error) {
 	id := c.get("RECURRENCE-ID")
 	if id.name == "" {
 		return time.Time{}, nil
-	} else if id.param("RANGE") != "" {
+	} else if id.params.get("RANGE") != "" {
 		return time.Time{}, errors.New("it changes a range of occurrences, which Envoy cannot follow")
 	}
 	m, err := d.moment(id)
@@ -164,8 +164,8 @@ func (d *document) texts(c *component) Event {
 		Organizer: addressOf(c.get("ORGANIZER")), Repeat: c.get("RRULE").value,
 	}
 	for _, l := range c.all("ATTENDEE") {
-		address, answer := addressOf(l), cmp.Or(strings.ToUpper(l.param("PARTSTAT")), "NEEDS-ACTION")
-		e.Attendees = append(e.Attendees, strings.TrimSpace(l.param("CN")+" "+address+" ("+strings.ToLower(answer)+")"))
+		address, answer := addressOf(l), cmp.Or(strings.ToUpper(l.params.get("PARTSTAT")), "NEEDS-ACTION")
+		e.Attendees = append(e.Attendees, strings.TrimSpace(l.params.get("CN")+" "+address+" ("+strings.ToLower(answer)+")"))
 		if slices.Contains(d.Addresses, address) && (e.Answer == "" || e.Answer == "DECLINED") {
 			e.Answer = answer
 		}
@@ -180,5 +180,5 @@ func addressOf(l line) string {
 	if address, ok := strings.CutPrefix(value, "mailto:"); ok || strings.Contains(value, "@") {
 		return address
 	}
-	return strings.ToLower(l.param("EMAIL"))
+	return strings.ToLower(l.params.get("EMAIL"))
 }

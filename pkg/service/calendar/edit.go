@@ -112,7 +112,7 @@ func (e Editor) apply(d *draft, c *component, edit Edit) (Event, error) {
 	})
 	for _, address := range edit.Invite {
 		if attendeeIndex(c, address) < 0 {
-			params := []string{"PARTSTAT=NEEDS-ACTION", "RSVP=TRUE", "SCHEDULE-AGENT=CLIENT"}
+			const params = "PARTSTAT=NEEDS-ACTION;RSVP=TRUE;SCHEDULE-AGENT=CLIENT"
 			c.lines = append(c.lines, line{"ATTENDEE", params, "mailto:" + address})
 		}
 	}

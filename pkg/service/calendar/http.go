@@ -41,9 +41,10 @@ func exchange(
 		if err != nil {
 			return answer{}, fmt.Errorf("reach %s: %w", request.URL.Host, err)
 		}
-		text, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
+		var text strings.Builder
+		_, err = io.Copy(&text, http.MaxBytesReader(nil, response.Body, maxAnswer))
 		response.Body.Close()
-		a := answer{request.URL, response.StatusCode, response.Header.Get("ETag"), string(text)}
+		a := answer{request.URL, response.StatusCode, response.Header.Get("ETag"), text.String()}
 		switch target, noTarget := response.Location(); {
 		case err != nil:
 			return answer{}, fmt.Errorf("read up to 64 MB from %s: %w", a.url.Host, err)

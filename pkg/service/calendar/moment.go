@@ -83,8 +83,8 @@ func (d *document) moment(l line) (m moment, err error) {
 		m.layout = dateLayout
 	case strings.HasSuffix(value, "Z"):
 		m.zone, m.layout = time.UTC, utcLayout
-	case l.param("TZID") != "":
-		m.tzid = l.param("TZID")
+	case l.params.get("TZID") != "":
+		m.tzid = l.params.get("TZID")
 		if m.zone, err = d.zone(m.tzid); err != nil {
 			return m, err
 		}
@@ -92,7 +92,7 @@ func (d *document) moment(l line) (m moment, err error) {
 	if m.wall, err = time.Parse(m.layout, l.word()); err != nil {
 		return m, fmt.Errorf("%.40q is not a date or a time", l.value)
 	}
-	if strings.EqualFold(l.param("VALUE"), "DATE") {
+	if strings.EqualFold(l.params.get("VALUE"), "DATE") {
 		m = moment{wall: m.wall.Truncate(day), zone: d.Zone, layout: dateLayout}
 	}
 	return m, nil
@@ -101,7 +101,7 @@ func (d *document) moment(l line) (m moment, err error) {
 // moments reads all of an event's EXDATE or RDATE lists, in the form of its start.
 func (d *document) moments(c *component, name string, start moment) (list []moment, err error) {
 	for _, l := range c.all(name) {
-		params := []string{"TZID=" + l.param("TZID"), "VALUE=" + l.param("VALUE")}
+		params := pairs(fmt.Sprintf(`TZID="%.200s";VALUE=%.9s`, l.params.get("TZID"), l.params.get("VALUE")))
 		for value := range strings.SplitSeq(strings.TrimRight(l.value, ", "), ",") {
 			m, err := d.moment(line{name, params, value})
 			if err != nil {

@@ -12,10 +12,7 @@ import (
 // maxSteps limits how many occurrences of one rule are looked at.
 const maxSteps = 50_000
 
-// ruleOf returns the NAME=value parts of an event's RRULE.
-func ruleOf(c *component) []string {
-	return strings.FieldsFunc(c.get("RRULE").word(), func(r rune) bool { return r == ';' || r == ' ' })
-}
+func ruleOf(c *component) pairs { return pairs(strings.ReplaceAll(c.get("RRULE").word(), " ", "")) }
 
 // starts returns an event's own start, its RDATEs, and what its rule gives between two wall times.
 func (d *document) starts(c *component, start moment, from, until time.Time) ([]moment, error) {
@@ -31,23 +28,23 @@ func (d *document) starts(c *component, start moment, from, until time.Time) ([]
 }
 
 // expand returns what a rule gives between two wall times, both included. It takes a bounded time for any rule.
-func (d *document) expand(rule []string, start moment, from, until time.Time) (list []moment, err error) {
-	if len(rule) == 0 {
+func (d *document) expand(rule pairs, start moment, from, until time.Time) (list []moment, err error) {
+	if rule == "" {
 		return nil, nil
 	}
-	unusable := fmt.Errorf("it repeats by a rule that Envoy cannot follow, %.80q", strings.Join(rule, ";"))
+	unusable := fmt.Errorf("it repeats by a rule that Envoy cannot follow, %.80q", rule)
 	defer func() {
 		if recover() != nil { // The library indexes past its tables for rules such as a month's 53rd Monday.
 			list, err = nil, unusable
 		}
 	}()
-	text := strings.Join(replace(rule, "UNTIL", ""), ";")
+	text := string(rule.with("UNTIL", ""))
 	o, err := rrule.StrToROption(text)
 	if err != nil || len(text) > 300 || o.Freq > rrule.DAILY || o.Interval > 1000 || len(o.Bysetpos) > 8 ||
 		max(len(o.Byhour), 1)*max(len(o.Byminute), 1)*max(len(o.Bysecond), 1) > 48 {
 		return nil, unusable
 	}
-	if value := lookUp(rule, "UNTIL"); value != "" {
+	if value := rule.get("UNTIL"); value != "" {
 		last, err := d.moment(line{value: value})
 		if err != nil {
 			return nil, unusable

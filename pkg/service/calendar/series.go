@@ -163,7 +163,7 @@ func (d *draft) rewriteDates(start moment, rewrite func(moment) (changed moment,
 
 // shiftEnd moves a rule's UNTIL, if it has one, and gives it the form that goes with the start.
 func (d *draft) shiftEnd(master *component, start moment, shift time.Duration) {
-	if last, err := d.moment(line{value: lookUp(ruleOf(master), "UNTIL")}); err == nil {
+	if last, err := d.moment(line{value: ruleOf(master).get("UNTIL")}); err == nil {
 		endAt(master, start.at(start.align(last).wall.Add(shift)))
 	}
 }
@@ -174,5 +174,5 @@ func endAt(master *component, last moment) {
 	if last.tzid != "" {
 		until = last.instant().Format(utcLayout)
 	}
-	master.set("RRULE", strings.Join(replace(replace(ruleOf(master), "COUNT", ""), "UNTIL", until), ";"))
+	master.set("RRULE", string(ruleOf(master).with("COUNT", "").with("UNTIL", until)))
 }

@@ -70,7 +70,7 @@ func (d *document) observe(c *component, offsets map[int64]int) error {
 		return errors.New("it lacks a start or an offset")
 	}
 	if c.has("RRULE") {
-		if d.zoneRules++; d.zoneRules > maxZoneRules || lookUp(ruleOf(c), "FREQ") != "YEARLY" {
+		if d.zoneRules++; d.zoneRules > maxZoneRules || ruleOf(c).get("FREQ") != "YEARLY" {
 			return errors.New("it has too many changes")
 		}
 	}
