@@ -223,7 +223,9 @@ func performRestoreEvent(ctx context.Context, env Env, job eventJob) (Result, er
 			change.After = "" // The calendar had no copy before the answer.
 		}
 	}
-	if err == nil {
+	if present.URL != "" && !env.Again && !calendar.SameEvents(present.Data, job.Change.Data) {
+		err = calendar.ErrChanged // Write would take an earlier undoing for this one, and its mails would go twice.
+	} else if err == nil {
 		_, err = env.Calendar.Write(ctx, change)
 	}
 	if errors.Is(err, calendar.ErrChanged) {

@@ -40,7 +40,15 @@ func (e Editor) open(o Object, slot time.Time) (d *draft, c *component, was Even
 	if d, err = e.single(o.Data); err != nil {
 		return nil, nil, was, err
 	}
+	attendees := map[string]bool{}
+	for _, event := range d.events() {
+		for _, l := range event.all("ATTENDEE") {
+			attendees[addressOf(l)] = true
+		}
+	}
 	switch organizer := addressOf(d.organizer()); {
+	case len(attendees) > 300:
+		err = errors.New("the event has more than the limit of 300 attendees, so the owner must change it")
 	case d.organizer().name != "" && !e.isOwn(organizer):
 		err = fmt.Errorf("only its organizer, %.80q, can change this event; answer it, or write to them", organizer)
 	case o.URL == "" && organizer != e.Sender:

@@ -155,6 +155,12 @@ func TestAChangeThatMakesNoSenseIsRefused(t *testing.T) {
 	equal(t, err, ErrChanged)
 	_, err = editor.Cancel(stored(vevent(weekly+"|ORGANIZER:mailto:"+kofi)), monday, false)
 	contains(t, err, "only its organizer")
+	crowd := weekly + withKofi
+	for i := range 300 {
+		crowd += fmt.Sprintf("|ATTENDEE:mailto:%d@example.net", i)
+	}
+	_, err = editor.Cancel(stored(vevent(crowd)), monday, false)
+	contains(t, err, "limit of 300")
 }
 
 func invitation(lines string) string {

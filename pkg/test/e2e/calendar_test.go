@@ -110,6 +110,25 @@ func TestEnvoyFindsATimeAndTheOwnerSaysYesOnce(t *testing.T) {
 	}
 }
 
+func TestEnvoyFindsATimeFromTheOwnersOwnMailbox(t *testing.T) {
+	s := sceneInJanuary(t)
+	c := s.Calendar()
+	s.OwnMailbox()
+	s.Deliver(world.Mail{Subject: "Next steps", Body: "Cleo, Envoy will find us 45 minutes next week.",
+		Header: map[string]string{"To": client, "Cc": world.PlusForm}})
+	s.play(listing(7, 11, `, "only_free": true`), offering("Would Monday at 14:00 suit you?"))
+	s.decide("always")
+	s.play()
+	toBoth := map[string]string{"To": world.PlusForm, "Cc": world.Owner}
+	s.Reply(s.sent(client, 1)[0], world.Mail{From: client, Body: "It would.", Header: toBoth})
+	s.play(booking("07T14:00", "07T14:45"))
+	s.Contains(s.invitation(client, 2), "METHOD:REQUEST", `SENT-BY="mailto:`+world.PlusForm+`":mailto:`+world.Owner)
+	s.Contains(c.Text(), "Ada and Cleo")
+	s.Reply(s.sent(client, 2)[0], world.Mail{From: client, Body: "Could we move it?", Header: toBoth})
+	s.play()
+	s.Contains(s.latest().Text, "Could we move it?")
+}
+
 func TestATimeThatIsTakenWhileTheQuestionWaitsIsNotBooked(t *testing.T) {
 	s, c := offerTimes(t)
 	s.agree()
@@ -156,6 +175,11 @@ func TestOneOccurrenceIsMovedAndMovedBack(t *testing.T) {
 	s.agree()
 	s.Lacks(c.Text()+s.invitation(kofi, 2), "RECURRENCE-ID")
 	s.Contains(s.sent(kofi, 2)[1].Text, "10:00-11:00")
+
+	s.Reply(s.latest(), world.Mail{Body: "Undo that."})
+	s.play(doing("undo", ""))
+	s.agree()
+	s.sent(kofi, 2)
 }
 
 func TestCancellingASeriesKeepsItsPast(t *testing.T) {
