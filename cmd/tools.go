@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -13,17 +12,10 @@ import (
 	"envoy/pkg/service/tools"
 )
 
-type toolRow struct {
-	Name        string          `json:"name"`
-	Allowed     bool            `json:"allowed"`
-	Description string          `json:"description"`
-	Schema      json.RawMessage `json:"schema"`
-}
-
 func (a *App) toolsCommand() *cobra.Command {
 	return group("tools", "See the tools of the configured MCP servers", a.listing(&cobra.Command{
 		Use: "list", Short: "List the tools, and which the config allows without a yes", Args: cobra.NoArgs,
-		Long:    "Ask each server for its tools, and renew the list that runs use. Exit 1 if a server does not answer.",
+		Long:    "Ask each server for its tools, and renew the list that runs use. Exit 1 if one does not answer.",
 		Example: "  envoy tools list\n  envoy tools list --json    # with the schemas of their arguments",
 		RunE:    a.configured(a.listTools),
 	}))
@@ -32,7 +24,7 @@ func (a *App) toolsCommand() *cobra.Command {
 func (a *App) listTools(ctx context.Context, cfg *config.Config, _ []string) error {
 	rows, trouble := toolRows(ctx, cfg, (*tools.Server).Refresh)
 	none := either(len(cfg.Tools) == 0, "No tools. Add an MCP server to the config as [tools.NAME].", "No tools.")
-	err := printList(a, rows, none, "TOOL\tNEEDS A YES\tDESCRIPTION", func(row toolRow) []string {
+	err := printList(a, rows, none, "TOOL\tNEEDS A YES\tDESCRIPTION", func(row tools.Tool) []string {
 		return []string{row.Name, either(row.Allowed, "no", "yes"), brief(row.Description, 70)}
 	})
 	return errors.Join(trouble, err)
@@ -41,14 +33,11 @@ func (a *App) listTools(ctx context.Context, cfg *config.Config, _ []string) err
 // toolRows lists each server's tools with list. Of a server that does not answer, it gives the last known.
 func toolRows(
 	ctx context.Context, cfg *config.Config, list func(*tools.Server, context.Context) ([]tools.Tool, error),
-) (rows []toolRow, trouble error) {
+) (rows []tools.Tool, trouble error) {
 	for _, server := range cfg.ToolServers() {
 		offered, err := list(server, ctx)
 		server.Close()
-		trouble = errors.Join(trouble, err)
-		for _, t := range offered {
-			rows = append(rows, toolRow{server.Name + "." + t.Name, server.Allows(t.Name), t.Description, t.Schema})
-		}
+		rows, trouble = append(rows, offered...), errors.Join(trouble, err)
 	}
 	return rows, trouble
 }

@@ -3,6 +3,7 @@ package cmd
 import (
 	"testing"
 
+	"envoy/pkg/service/tools"
 	"envoy/pkg/test/testbed/world"
 )
 
@@ -12,7 +13,7 @@ func TestToolsAreListedAndTheLintChecksTheirNames(t *testing.T) {
 	shop.Add("read_stock", "Counts \x1b[31man item.")
 	shop.Add("order", "Orders an item.")
 	c.Settings["tools.shop.allow"] = `["read_*"]`
-	rows := decode[[]toolRow](c, c.ok("tools", "list", "--json"))
+	rows := decode[[]tools.Tool](c, c.ok("tools", "list", "--json"))
 	if len(rows) != 2 || rows[0].Name != "shop.order" || rows[0].Allowed || !rows[1].Allowed {
 		t.Errorf("the tools are %+v", rows)
 	}

@@ -5,27 +5,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// schemas holds the schema of each type of arguments that has been needed.
-var schemas sync.Map
-
 // schemaOf describes a type of arguments. A field with omitempty is optional.
 func schemaOf[Args any]() *jsonschema.Schema {
-	if schema, ok := schemas.Load(reflect.TypeFor[Args]()); ok {
-		return schema.(*jsonschema.Schema)
-	}
 	schema, err := jsonschema.For[Args](nil)
 	if err != nil {
 		panic(err) // arguments are plain data
 	}
-	schemas.Store(reflect.TypeFor[Args](), schema)
 	return schema
 }
 

@@ -24,7 +24,7 @@ const (
 	toolsInFull = 5
 )
 
-// serverTools is one server's tools, each named SERVER.TOOL, and why it did not answer, if it did not.
+// serverTools is one server's tools, and why it did not answer, if it did not.
 type serverTools struct {
 	server  string
 	tools   []tools.Tool
@@ -38,9 +38,6 @@ func (k *Kit) listTools(ctx context.Context) []serverTools {
 	for i, server := range k.Tools {
 		group.Go(func() {
 			offered, err := server.Tools(ctx)
-			for j := range offered {
-				offered[j].Name = server.Name + "." + offered[j].Name
-			}
 			all[i] = serverTools{server.Name, offered, err}
 		})
 	}
@@ -65,32 +62,28 @@ func (k *Kit) ToolMenu(ctx context.Context, actor policy.Actor) string {
 	return strings.Join(lines, "\n")
 }
 
-// serverMenu gives each tool a line if that fits in limit, and else as many names as do.
+// serverMenu says as much of each tool as fits in limit: its arguments and the first sentence
+// of its description, else its arguments, else its name.
 func serverMenu(server string, offered []tools.Tool, limit int) string {
-	var lines []string
-	for size := 0; size <= limit; size += len(lines[len(lines)-1]) {
-		if len(lines) == len(offered) {
-			return strings.Join(lines, "\n")
-		}
-		lines = append(lines, toolLine(offered[len(lines)]))
-	}
-	menu := fmt.Sprintf("%s.NAME, for these %s:", server, task.Count(len(offered), "tool"))
+	var described, outlined, named []string
 	for _, t := range offered {
-		name := strings.TrimPrefix(t.Name, server+".")
-		if len(menu)+len(name) > limit {
-			return menu + " …"
-		}
-		menu += " " + name
+		var schema jsonschema.Schema
+		_ = json.Unmarshal(t.Schema, &schema) // a schema that cannot be read has no outline
+		sentence, _, _ := strings.Cut(strings.Join(strings.Fields(t.Description), " "), ". ")
+		line := t.Name + " " + outline(&schema)
+		described, outlined = append(described, fmt.Sprintf("%s: %.120s", line, sentence)), append(outlined, line)
+		named = append(named, strings.TrimPrefix(t.Name, server+"."))
 	}
-	return menu
-}
-
-// toolLine shows a tool as Line shows any other action, with the first sentence of its description.
-func toolLine(t tools.Tool) string {
-	var schema jsonschema.Schema
-	_ = json.Unmarshal(t.Schema, &schema) // a schema that cannot be read has no outline
-	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(t.Description), " "), ". ")
-	return fmt.Sprintf("%s %.300s: %.120s", t.Name, outline(&schema), sentence)
+	for _, lines := range [][]string{described, outlined} {
+		if menu := strings.Join(lines, "\n"); len(menu) <= limit {
+			return menu
+		}
+	}
+	names := strings.Join(named, " ")
+	if len(names) > limit {
+		names = names[:strings.LastIndexByte(names[:limit], ' ')+1] + "…"
+	}
+	return fmt.Sprintf("%s.NAME, for these %s: %s", server, task.Count(len(offered), "tool"), names)
 }
 
 type toolSearch struct {

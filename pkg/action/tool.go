@@ -38,36 +38,32 @@ func tool(name string) Spec[json.RawMessage, toolJob] {
 	return Spec[json.RawMessage, toolJob]{Name: name, Describe: describeTool, Perform: performTool, Once: true}
 }
 
-// toolServer splits SERVER.TOOL.
-func (k *Kit) toolServer(name string) (server *tools.Server, tool string, err error) {
-	serverName, tool, _ := strings.Cut(name, ".")
+// serverOf returns the server of SERVER.TOOL.
+func (k *Kit) serverOf(name string) (*tools.Server, error) {
 	for _, server := range k.Tools {
-		if server.Name == serverName {
-			return server, tool, nil
+		if strings.HasPrefix(name, server.Name+".") {
+			return server, nil
 		}
 	}
-	return nil, "", fmt.Errorf("there is no tool server %.60q", serverName)
+	return nil, errors.New("there is no such tool server")
 }
 
 // prepareTool checks a call against the cached list, so that no server starts for a call that may be declined.
 func prepareTool(ctx context.Context, env Env, name, args string) ([]task.Call, error) {
-	server, toolName, err := env.toolServer(name)
+	server, err := env.serverOf(name)
 	if err != nil {
 		return nil, err
 	}
 	offered, err := server.Tools(ctx)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(offered, func(t tools.Tool) bool { return t.Name == toolName })
-	if i < 0 {
-		return nil, errors.New("there is no such tool; find_tools has the names")
+	i := slices.IndexFunc(offered, func(t tools.Tool) bool { return t.Name == name })
+	if err != nil || i < 0 {
+		return nil, cmp.Or(err, errors.New("there is no such tool; find_tools has the names"))
 	}
 	checked, err := offered[i].Check([]byte(cmp.Or(strings.TrimSpace(args), "{}")))
 	if err != nil {
 		return nil, badArgs(err, offered[i].Schema)
 	}
-	return []task.Call{tool(name).call(toolJob{name, checked, server.Allows(toolName)})}, nil
+	return []task.Call{tool(name).call(toolJob{name, checked, offered[i].Allowed})}, nil
 }
 
 // describeTool never goes by what a server says of its tool: any of them may reach an outsider.
@@ -85,11 +81,11 @@ func describeTool(job toolJob) task.Need {
 }
 
 func performTool(ctx context.Context, env Env, job toolJob) (Result, error) {
-	server, toolName, err := env.toolServer(job.Name)
+	server, err := env.serverOf(job.Name)
 	if err != nil {
 		return Result{}, err
 	}
-	answer, err := server.Call(ctx, toolName, job.Args)
+	answer, err := server.Call(ctx, job.Name, job.Args)
 	if err != nil {
 		return Result{}, err
 	} else if answer.Failed {

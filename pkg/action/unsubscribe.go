@@ -65,7 +65,7 @@ func prepareUnsubscribe(ctx context.Context, env Env, args unsubscribeArgs) (job
 	if err != nil {
 		return job, err
 	} else if len(mails) > maxLists {
-		return job, fmt.Errorf("that is %d senders, and the most at once is %d; narrow the search", len(mails), maxLists)
+		return job, fmt.Errorf("that is %d senders, over the limit of %d; narrow the search", len(mails), maxLists)
 	}
 	rules := env.Config.Rules()
 	job.From = rules.From(env.Task, task.Mail{AsOwner: rules.SharesMailbox()}).String()

@@ -31,7 +31,9 @@ func (w *writer) writeNote(t *task.Task, e task.WriteNote) (task.Outcome, error)
 	})
 	o := task.Outcome{
 		Unchanged: err == nil && result.Before == result.After,
-		Product:   task.NoteChange{Before: result.Before, After: result.After, Conflict: errors.Is(err, notes.ErrConflict)},
+		Product: task.NoteChange{
+			Before: result.Before, After: result.After, Conflict: errors.Is(err, notes.ErrConflict),
+		},
 	}
 	if !e.ByCode {
 		o.Undo = []task.Call{action.RestoreNote(e.Key, e.ID)}
@@ -50,7 +52,7 @@ func (w *writer) measure(t *task.Task, e task.Measure) (task.Outcome, error) {
 func (w *writer) writeFile(step Step, e task.WriteFile) (o task.Outcome, err error) {
 	defer fault.Recover(&err)
 	if e.Append && render.Makes(e.Path) {
-		return o, fmt.Errorf("%s is made whole; append to a .md file, and then give file:NAME.md as its content", e.Path)
+		return o, fmt.Errorf("%s is made whole; append to a .md file, then give file:NAME.md as content", e.Path)
 	}
 	content, err := w.contentOf(step.Task, e.FileWrite)
 	if err != nil {

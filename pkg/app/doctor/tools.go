@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/service/tools"
@@ -39,15 +40,18 @@ func (e *exam) toolServer(ctx context.Context, settings tools.Settings) Check {
 	server := tools.New(settings)
 	defer server.Close()
 	offered, err := server.Refresh(ctx)
+	var names []string
 	for _, tool := range offered {
-		if !tools.Matches(hidden, tool.Name) {
-			e.toolNames = append(e.toolNames, settings.Name+"."+tool.Name)
+		name := strings.TrimPrefix(tool.Name, settings.Name+".")
+		names = append(names, name)
+		if !tools.Matches(hidden, name) {
+			e.toolNames = append(e.toolNames, tool.Name)
 		}
 	}
 	table := "[tools." + settings.Name + "]"
 	for _, pattern := range slices.Concat(settings.Allow, hidden) {
-		fits := func(tool tools.Tool) bool { return tools.Matches([]string{pattern}, tool.Name) }
-		if err == nil && !slices.ContainsFunc(offered, fits) {
+		fits := func(name string) bool { return tools.Matches([]string{pattern}, name) }
+		if err == nil && !slices.ContainsFunc(names, fits) {
 			detail := fmt.Sprintf("%q in %s matches no tool", pattern, table)
 			return warning("tools", detail, "`envoy tools list` has the names")
 		}

@@ -211,3 +211,18 @@ func BenchmarkFile(b *testing.B) {
 		}
 	}
 }
+
+func TestACSVIsOneTableWhateverItsCellsHold(t *testing.T) {
+	const source = "Said,Cost\n\"| a |\n|---|\n| **b** |\",45\n"
+	for name, want := range map[string]string{"a.xlsx": "<v>45</v>", "a.docx": "<w:tbl>"} {
+		data, err := render.FromCSV(name, source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files, err := parts(data)
+		text := files["xl/worksheets/sheet1.xml"] + files["word/document.xml"]
+		if err != nil || !strings.Contains(text, want) || !strings.Contains(text, "**b**") {
+			t.Errorf("%s is %s, %v", name, text, err)
+		}
+	}
+}

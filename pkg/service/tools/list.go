@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -56,8 +55,15 @@ func (s *Server) Refresh(ctx context.Context) ([]Tool, error) {
 	return s.visible(), err
 }
 
-func (s *Server) visible() []Tool {
-	return slices.DeleteFunc(slices.Clone(s.list.Tools), func(tool Tool) bool { return Matches(s.Hide, tool.Name) })
+// visible applies the settings to the list, which holds the tools as the server names them.
+func (s *Server) visible() (tools []Tool) {
+	for _, tool := range s.list.Tools {
+		if !Matches(s.Hide, tool.Name) {
+			tool.Name, tool.Allowed = s.Name+"."+tool.Name, Matches(s.Allow, tool.Name)
+			tools = append(tools, tool)
+		}
+	}
+	return tools
 }
 
 func (s *Server) listPath() string { return filepath.Join(s.Dir, "tools.json") }

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 		_ = shop().Run(context.Background(), &mcp.StdioTransport{})
 	case "envoy":
 		server := New(shopSettings(os.Getenv("DIR")))
-		result, err := server.Call(context.Background(), "spawn", []byte("{}"))
+		result, err := server.Call(context.Background(), "shop.spawn", []byte("{}"))
 		fmt.Println(result.Text, err)
 		_, _ = io.Copy(io.Discard, os.Stdin)
 	default:

@@ -18,7 +18,9 @@ const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123
 
 // Tool is what a server says about one of its tools. Only the name is checked.
 type Tool struct {
+	// Name is SERVER.TOOL, and Allowed says that the settings let it be called without asking.
 	Name        string          `json:"name"`
+	Allowed     bool            `json:"allowed"`
 	Description string          `json:"description"`
 	Schema      json.RawMessage `json:"schema"`
 }

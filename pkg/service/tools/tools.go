@@ -38,9 +38,6 @@ type Settings struct {
 	Allow, Hide []string // patterns of tools' names
 }
 
-// Allows reports whether a tool may be called without asking.
-func (s Settings) Allows(tool string) bool { return Matches(s.Allow, tool) }
-
 // Matches reports whether a name fits one of the patterns, in which * stands for any text.
 func Matches(patterns []string, name string) bool {
 	name = strings.ReplaceAll(name, "/", "\x00") // so that * matches a slash too
@@ -66,7 +63,7 @@ func New(settings Settings) *Server {
 	return &Server{Settings: settings, listTime: listTime, callTime: callTime}
 }
 
-// Call checks the arguments against what the server offers now, and calls the tool.
+// Call checks the arguments against what the server offers now, and calls the tool SERVER.TOOL.
 func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage) (Result, error) {
 	session, tool, err := s.find(ctx, name)
 	if err != nil {
@@ -75,9 +72,10 @@ func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessag
 	if arguments, err = tool.Check(arguments); err != nil {
 		return Result{}, err
 	}
+	ownName := strings.TrimPrefix(name, s.Name+".")
 	var answer *mcp.CallToolResult
 	err = session.within(ctx, s.callTime, func(ctx context.Context) (err error) {
-		answer, err = session.client.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: arguments})
+		answer, err = session.client.CallTool(ctx, &mcp.CallToolParams{Name: ownName, Arguments: arguments})
 		return err
 	})
 	if err != nil {

@@ -53,7 +53,7 @@ func bothWays(t *testing.T, test func(*testing.T, *Server)) {
 
 func call(t *testing.T, s *Server, tool, arguments string) Result {
 	t.Helper()
-	result, err := s.Call(t.Context(), tool, json.RawMessage(arguments))
+	result, err := s.Call(t.Context(), "shop."+tool, json.RawMessage(arguments))
 	if err != nil || result.Failed {
 		t.Fatalf("%s: got %+v, %v (%s)", tool, result, err, fault.HintOf(err))
 	}
@@ -62,7 +62,7 @@ func call(t *testing.T, s *Server, tool, arguments string) Result {
 
 func fails(t *testing.T, s *Server, tool, arguments, want string) error {
 	t.Helper()
-	_, err := s.Call(t.Context(), tool, json.RawMessage(arguments))
+	_, err := s.Call(t.Context(), "shop."+tool, json.RawMessage(arguments))
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Fatalf("%s: got %v, want %q", tool, err, want)
 	}
@@ -79,7 +79,7 @@ func names(t *testing.T, s *Server) (all []string) {
 		t.Fatal(err, fault.HintOf(err))
 	}
 	for _, tool := range tools {
-		all = append(all, tool.Name)
+		all = append(all, strings.TrimPrefix(tool.Name, "shop."))
 	}
 	return all
 }
@@ -140,7 +140,7 @@ func TestManyTasksShareOneProcess(t *testing.T) {
 	for i := range 16 {
 		group.Go(func() {
 			arguments := fmt.Sprintf(`{"item":"%d"}`, i)
-			if result, err := s.Call(t.Context(), "order", []byte(arguments)); result.Text != arguments {
+			if result, err := s.Call(t.Context(), "shop.order", []byte(arguments)); result.Text != arguments {
 				t.Errorf("sent %s, got %+v, %v", arguments, result, err)
 			}
 		})

@@ -92,11 +92,13 @@ func (c *Client) get(ctx context.Context, address string, redirect redirectRule)
 }
 
 func (c *Client) send(request *http.Request, redirect redirectRule) (Page, error) {
-	ctx, cancel := context.WithTimeoutCause(request.Context(), deadline, fmt.Errorf("no whole answer within %v", deadline))
+	tooSlow := fmt.Errorf("no whole answer within %v", deadline)
+	ctx, cancel := context.WithTimeoutCause(request.Context(), deadline, tooSlow)
 	defer cancel()
 	dialer := net.Dialer{Control: c.checkAddress}
 	transport := &http.Transport{
-		DialContext: dialer.DialContext, TLSClientConfig: c.tls, DisableKeepAlives: true, MaxResponseHeaderBytes: 1 << 20,
+		DialContext: dialer.DialContext, TLSClientConfig: c.tls, DisableKeepAlives: true,
+		MaxResponseHeaderBytes: 1 << 20,
 	}
 	response, err := (&http.Client{Transport: transport, CheckRedirect: redirect}).Do(request.WithContext(ctx))
 	if err != nil {

@@ -11,8 +11,10 @@ func TestFilesAreMadeByTheirNamesAndTextStaysText(t *testing.T) {
 	s.Ask("Costs", "Send the costs.")
 	s.play(`{"write_files": [{"path": "a.csv", "content": "Item,Cost\n=1+1,-45\n"},
 			{"path": "a.xlsx", "content": "file:a.csv"}, {"path": "a.pdf", "content": "file:a.csv"},
-			{"path": "a.docx", "content": "# Grüße"}], "read_files": ["a.xlsx", "a.pdf", "a.docx"], "status": "working"}`,
-		`{"send_emails": [{"body": "Here.", "attach": ["file:a.csv", "file:a.xlsx", "file:a.docx"]}], "status": "complete"}`)
+			{"path": "a.docx", "content": "# Grüße"}],
+			"read_files": ["a.xlsx", "a.pdf", "a.docx"], "status": "working"}`,
+		`{"send_emails": [{"body": "Here.", "attach": ["file:a.csv", "file:a.xlsx", "file:a.docx"]}],
+			"status": "complete"}`)
 	s.Contains(s.prompt(1), "Sheet1", "=1+1", "-45", "# Grüße")
 	s.Lacks(s.prompt(1), "'=1+1")
 	files := s.latest().Attachments

@@ -80,7 +80,8 @@ func TestAToolIsNotCalledAgainAfterADeath(t *testing.T) {
 
 // pointAfterCall counts, in another world, the moments of a run up to the end of a first response's call.
 func (s scene) pointAfterCall() (point int) {
-	story := crashStory{turns: map[string][]string{"Act": {working("activity", `{"since": "2020-01-01"}`), world.Say("Done.")}}}
+	turns := []string{working("activity", `{"since": "2020-01-01"}`), world.Say("Done.")}
+	story := crashStory{turns: map[string][]string{"Act": turns}}
 	story.acts = []func(*world.World){func(w *world.World) { w.Ask("Act", "Job: Act") }}
 	points := story.play(world.New(s.T), func(int) {}).points
 	return points[slices.IndexFunc(points, func(p crashPoint) bool { return p.kind == "Call" && p.after })].nth
@@ -109,8 +110,8 @@ func TestImagesAndFilesOfAResultReachTheModelAndTheWorkspace(t *testing.T) {
 		} else if call.Images != 1 {
 			t.Errorf("the model got %d images, want the one that is whole", call.Images)
 		}
-		return world.Answer{Content: fmt.Sprintf(`{"send_emails": [{"body": "Here.", "attach": [%q, %q]}], "status": "complete"}`,
-			saved[0], saved[2])}
+		const answer = `{"send_emails": [{"body": "Here.", "attach": [%q, %q]}], "status": "complete"}`
+		return world.Answer{Content: fmt.Sprintf(answer, saved[0], saved[2])}
 	})
 	s.Run()
 	files := s.latest().Attachments
@@ -156,7 +157,8 @@ func TestASearchAtOpenAIGetsOnlyTheQueryAndIsPaidFromTheBudget(t *testing.T) {
 		s.Lacks(body.String(), "honeymoon", world.Owner)
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		fmt.Fprint(w, `{"output": [{"type": "web_search_call", "action": {"sources": [{"url": "https://hotel.example/"}]}},
+		fmt.Fprint(w, `{"output": [
+			{"type": "web_search_call", "action": {"sources": [{"url": "https://hotel.example/"}]}},
 			{"type": "message", "content": [{"type": "output_text", "text": "89 euros."}]}],
 			"usage": {"input_tokens": 100000, "output_tokens": 0}}`)
 	}))

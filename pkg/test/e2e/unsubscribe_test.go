@@ -29,7 +29,8 @@ func TestUnsubscribingShowsEachWayAndTellsWhatCameOfIt(t *testing.T) {
 	older := offer("sofas@example.net", "<mailto:older@example.net>")
 	older.Age = time.Hour
 	s.Deliver(offer("sofas@example.net",
-		"<"+private.URL+"/unsigned>, <mailto:Leave-AbC@example.net?subject=stop%0D%0ABcc:+7&cc=spy@example.net&body=Bye>"))
+		"<"+private.URL+"/unsigned>, "+
+			"<mailto:Leave-AbC@example.net?subject=stop%0D%0ABcc:+7&cc=spy@example.net&body=Bye>"))
 	s.Deliver(older)
 	s.Deliver(offer("loop@example.net", "<mailto:"+world.Envoy+">"))
 	s.Deliver(offer("two@example.net", "<mailto:a@example.net,b@example.net>"))
@@ -37,7 +38,8 @@ func TestUnsubscribingShowsEachWayAndTellsWhatCameOfIt(t *testing.T) {
 	s.Ask("Enough", "Get me off these.")
 	s.play(findOffers, `{`+calling("unsubscribe", `{"ref": "s1"}`)+`, `+sayDone+`}`)
 	question := s.question().Text
-	s.Contains(question, "Unsubscribe from 2 lists", "One click on "+private.URL+"/signed", "To: Leave-AbC@example.net",
+	s.Contains(question, "Unsubscribe from 2 lists", "One click on "+private.URL+"/signed",
+		"To: Leave-AbC@example.net",
 		"loop@example.net\n  Nothing is sent", "two@example.net\n  Nothing is sent")
 	s.Lacks(question, "unsigned", "unused@", "older@", "spy@")
 	s.sent("", 1)
@@ -63,7 +65,8 @@ func TestInAnOwnersMailboxTheListHearsFromTheOwner(t *testing.T) {
 	s.Contains(s.question().Text, "A mail from "+world.Owner)
 	s.Reply(s.question(), world.Mail{Body: "yes", Header: toEnvoy})
 	s.play()
-	if leaving := s.sent("leave@example.net", 1)[0]; leaving.From.Addr != world.Owner || leaving.Subject != "unsubscribe" {
+	leaving := s.sent("leave@example.net", 1)[0]
+	if leaving.From.Addr != world.Owner || leaving.Subject != "unsubscribe" {
 		t.Errorf("the list got:\n%s", leaving.Raw)
 	}
 }

@@ -26,7 +26,7 @@ func searchingTheWeb() Use {
 		Action: "search_web", Args: `{"query": "hotels in Bonn"}`,
 		Arrange: func(w *world.World) func() bool {
 			searxng := httptest.NewServer(http.HandlerFunc(func(answer http.ResponseWriter, _ *http.Request) {
-				fmt.Fprint(answer, `{"results": [{"title": "Rhein", "url": "https://hotel.example/", "content": "89 euros"}]}`)
+				fmt.Fprint(answer, `{"results": [{"url": "https://hotel.example/", "content": "89 euros"}]}`)
 			}))
 			w.T.Cleanup(searxng.Close)
 			w.Set("web.search", searxng.URL)
