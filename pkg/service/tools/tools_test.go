@@ -60,7 +60,7 @@ func call(t *testing.T, s *Server, tool, arguments string) Result {
 	return result
 }
 
-func fails(t *testing.T, s *Server, tool, arguments, want string) error {
+func fails(t *testing.T, s *Server, tool, arguments, want string) (hint string) {
 	t.Helper()
 	_, err := s.Call(t.Context(), "shop."+tool, json.RawMessage(arguments))
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -69,7 +69,7 @@ func fails(t *testing.T, s *Server, tool, arguments, want string) error {
 	if strings.Contains(err.Error(), "hunter2") || fault.ClassOf(err) != fault.Unclassed {
 		t.Errorf("%s: %q holds a secret, or stops the run", tool, err)
 	}
-	return err
+	return fault.HintOf(err)
 }
 
 func names(t *testing.T, s *Server) (all []string) {
@@ -183,9 +183,8 @@ func TestHangOrFloodCostsOneCall(t *testing.T) {
 
 func TestCallIsNotRepeatedWhenTheServerDies(t *testing.T) {
 	s := start(t, shopSettings(t.TempDir()))
-	err := fails(t, s, "die", "{}", "may or may not")
-	if !strings.Contains(fault.HintOf(err), "the key is hunter2") {
-		t.Errorf("the hint is %q", fault.HintOf(err))
+	if hint := fails(t, s, "die", "{}", "may or may not"); !strings.Contains(hint, "the key is hunter2") {
+		t.Errorf("the hint is %q", hint)
 	}
 	call(t, s, "order", `{"item":"ink"}`)
 	if calls := logged(s, "die"); calls != 1 {
