@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// toolMenuBytes is about what the tools take of each prompt, however many there are.
-	toolMenuBytes = 1500
+	// toolMenuBytes is about the most that the tools take of each prompt, however many there are.
+	toolMenuBytes = 1000
 	// toolsInFull is how many of the tools that a search finds come with their schemas.
 	toolsInFull = 5
 )
@@ -80,8 +80,8 @@ func serverMenu(server string, offered []tools.Tool, limit int) string {
 		}
 	}
 	names := strings.Join(named, " ")
-	if len(names) > limit {
-		names = names[:strings.LastIndexByte(names[:limit], ' ')+1] + "…"
+	if len(names) > limit { // the model must look them up anyway, so a sample will do
+		names = names[:strings.LastIndexByte(names[:limit/3], ' ')+1] + "… (find_tools has the rest)"
 	}
 	return fmt.Sprintf("%s.NAME, for these %s: %s", server, task.Count(len(offered), "tool"), names)
 }

@@ -129,7 +129,7 @@ func TestAHundredToolsCostAQuickQuestionLittle(t *testing.T) {
 	shop.Add("zap", "Cancels a subscription.")
 	s.play(working("find_tools", `{"words": "cancel subscription"}`), world.Say("Use zap."))
 	_, menu, _ := strings.Cut(s.prompt(0), "shop.NAME, for these 103 tools:")
-	if menu, _, _ = strings.Cut(menu, "</data>"); len(menu) == 0 || len(menu) > 1600 {
+	if menu, _, _ = strings.Cut(menu, "</data>"); len(menu) == 0 || len(menu) > 400 {
 		t.Errorf("the tools take %d bytes", len(menu))
 	}
 	s.Contains(s.prompt(1), "first.\nshop.zap: Cancels a subscription.\nArguments: {", "shop.look_after_shelf_99")
