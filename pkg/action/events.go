@@ -62,7 +62,7 @@ func (l eventLetter) exhibit(to []string) string {
 func (env Env) letterAbout(heading string, e calendar.Event) eventLetter {
 	when := e.When()
 	if !e.AllDay {
-		when += " (" + env.Config.Zone.String() + ")"
+		when += " (" + env.zoneAt(e.Start) + ")"
 	}
 	lines := []string{"When: " + when}
 	for _, fact := range [][2]string{{"Repeats", e.Repeat}, {"Where", e.Location}, {"Notes", e.Notes}} {

@@ -56,12 +56,12 @@ func performListing(ctx context.Context, env Env, job listJob) (Result, error) {
 		return Result{}, err
 	}
 	var text strings.Builder
-	zone := env.Config.Zone
+	zone := env.zoneAt(job.Start)
 	for _, unread := range listing.Unread {
 		fmt.Fprintf(&text, "Missing below, so a free time may be taken; tell the owner. Could not read %s\n", unread)
 	}
 	if !job.OnlyFree {
-		events := slices.DeleteFunc(slices.Clone(listing.Events), func(e calendar.Event) bool { return !job.matches(e) })
+		events := slices.DeleteFunc(slices.Clone(listing.Events), job.leavesOut)
 		fmt.Fprintf(&text, "%s, in the zone %s:\n", task.Count(len(events), "event"), zone)
 		for _, e := range events[:min(len(events), maxListed)] {
 			fmt.Fprintf(&text, "%s | %s\n", env.Task.AddRef(eventPrefix, keyOf(e)), e)
@@ -70,7 +70,7 @@ func performListing(ctx context.Context, env Env, job listJob) (Result, error) {
 			fmt.Fprintf(&text, "The rest begin with %s; list again from there.\n", events[maxListed].When())
 		}
 	}
-	from := slices.MaxFunc([]time.Time{job.Start, env.Now()}, time.Time.Compare).In(zone)
+	from := slices.MaxFunc([]time.Time{job.Start, env.Now()}, time.Time.Compare).In(env.Config.Zone)
 	free := env.Calendar.Hours.Free(listing.Events, from, job.End)
 	fmt.Fprintf(&text, "%s still to come in working hours, in the zone %s:\n", task.Count(len(free), "free time"), zone)
 	for _, slot := range free {
@@ -79,12 +79,20 @@ func performListing(ctx context.Context, env Env, job listJob) (Result, error) {
 	return Result{Text: text.String()}, nil
 }
 
-func (job listJob) matches(e calendar.Event) bool {
+func (job listJob) leavesOut(e calendar.Event) bool {
 	if job.Words == nil {
-		return true
+		return false
 	}
 	text := strings.ToLower(fmt.Sprintln(e.Title, e.Location, e.Notes, e.Organizer, e.Attendees))
-	return !slices.ContainsFunc(job.Words, func(word string) bool { return !strings.Contains(text, word) })
+	return slices.ContainsFunc(job.Words, func(word string) bool { return !strings.Contains(text, word) })
+}
+
+// zoneAt names the owner's zone. The machine's own has no name, so it is given by its offset at a time.
+func (env Env) zoneAt(t time.Time) string {
+	if env.Config.Zone == time.Local {
+		return t.Local().Format("UTC-07:00")
+	}
+	return env.Config.Zone.String()
 }
 
 // readPeriod reads two times or dates, of which either may be empty. An end that is a date includes that day.
@@ -103,9 +111,10 @@ func isDate(typed string) bool { return len(strings.TrimSpace(typed)) == len(tim
 // readTime takes a time with no offset as the owner's, and a date as their midnight.
 func (env Env) readTime(typed string) (time.Time, error) {
 	typed = strings.Replace(strings.TrimSpace(typed), " ", "T", 1)
-	layouts := []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
-	for _, layout := range layouts {
-		if t, err := time.ParseInLocation(layout, typed, env.Config.Zone); err == nil && t.Year() > 1900 && t.Year() < 2200 {
+	const minutes, seconds, offset = "2006-01-02T15:04", ":05", "Z07:00"
+	for _, layout := range []string{time.DateOnly, minutes, minutes + seconds, minutes + offset, time.RFC3339} {
+		t, err := time.ParseInLocation(layout, typed, env.Config.Zone)
+		if err == nil && t.Year() > 1900 && t.Year() < 2200 {
 			return t.In(env.Config.Zone), nil
 		}
 	}

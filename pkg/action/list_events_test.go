@@ -30,7 +30,9 @@ func BenchmarkMonthAmong10000Events(b *testing.B) {
 		events.WriteString("BEGIN:VALARM\nACTION:DISPLAY\nDESCRIPTION:Soon\nTRIGGER:-PT5M\nEND:VALARM\nEND:VEVENT\n")
 	}
 	feed := []byte("BEGIN:VCALENDAR\n" + events.String() + "END:VCALENDAR\n")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(feed) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(feed)
+	}))
 	defer server.Close()
 	w := world.New(b)
 	w.Settings["calendar.feeds"] = `["` + server.URL + `"]`

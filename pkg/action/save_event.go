@@ -102,7 +102,8 @@ func prepareSave(ctx context.Context, env Env, args saveArgs) (job eventJob, err
 // clashes returns the other events that take up some of an event's time.
 func (env Env) clashes(ctx context.Context, event eventKey) (calendar.Listing, error) {
 	listing, err := env.Calendar.List(ctx, event.Period)
-	listing.Events = slices.DeleteFunc(listing.Events, func(e calendar.Event) bool { return e.Free || e.UID == event.UID })
+	harmless := func(e calendar.Event) bool { return e.Free || e.UID == event.UID }
+	listing.Events = slices.DeleteFunc(listing.Events, harmless)
 	return listing, err
 }
 
@@ -144,7 +145,8 @@ func (env Env) checkStillFree(ctx context.Context, job eventJob) error {
 		return nil
 	}
 	listing, err := env.clashes(ctx, job.Takes)
-	if slices.ContainsFunc(listing.Events, func(e calendar.Event) bool { return !slices.Contains(job.Clashes, keyOf(e)) }) {
+	isNew := func(e calendar.Event) bool { return !slices.Contains(job.Clashes, keyOf(e)) }
+	if slices.ContainsFunc(listing.Events, isNew) {
 		return errTaken
 	}
 	return err

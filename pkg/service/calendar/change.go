@@ -146,7 +146,8 @@ func (e Editor) canMail(address string) bool {
 
 // serverMails reports whether the server itself writes to a person on behalf of an address (RFC 6638 section 7.1).
 func (e Editor) serverMails(from string, to line) bool {
-	return slices.Contains(e.Schedules, from) && strings.EqualFold(cmp.Or(to.params.get("SCHEDULE-AGENT"), "SERVER"), "SERVER")
+	agent := cmp.Or(to.params.get("SCHEDULE-AGENT"), "SERVER")
+	return slices.Contains(e.Schedules, from) && strings.EqualFold(agent, "SERVER")
 }
 
 func attendeeIndex(c *component, addresses ...string) int {

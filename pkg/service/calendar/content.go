@@ -2,7 +2,6 @@ package calendar
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"unicode"
@@ -29,8 +28,8 @@ type component struct {
 // parse reads iCalendar text. Several calendars in one text are read as one.
 func parse(text string) (*component, error) {
 	// Read as the inside of one component, a text that was cut off is an error, and nothing at its end is ignored.
-	input := io.MultiReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff")), strings.NewReader("\nEND:file"))
-	file, err := ics.ParseComponentWithOptions(ics.NewCalendarStream(input), &ics.BaseProperty{Value: "file"}, asWritten)
+	stream := ics.NewCalendarStream(strings.NewReader(strings.TrimPrefix(text, "\ufeff") + "\nEND:file"))
+	file, err := ics.ParseComponentWithOptions(stream, &ics.BaseProperty{Value: "file"}, asWritten)
 	if err != nil || len(file.Components) == 0 {
 		return nil, errors.New("it is not a whole iCalendar file")
 	}

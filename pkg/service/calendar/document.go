@@ -165,7 +165,7 @@ func (d *document) texts(c *component) Event {
 	}
 	for _, l := range c.all("ATTENDEE") {
 		address, answer := addressOf(l), cmp.Or(strings.ToUpper(l.params.get("PARTSTAT")), "NEEDS-ACTION")
-		e.Attendees = append(e.Attendees, strings.TrimSpace(l.params.get("CN")+" "+address+" ("+strings.ToLower(answer)+")"))
+		e.Attendees = append(e.Attendees, l.params.get("CN")+" "+address+" ("+strings.ToLower(answer)+")")
 		if slices.Contains(d.Addresses, address) && (e.Answer == "" || e.Answer == "DECLINED") {
 			e.Answer = answer
 		}

@@ -223,7 +223,8 @@ func TestAnInvitationIsPutIntoWords(t *testing.T) {
 		"Thu 2030-03-21 17:00-17:30 | Bees, andhoney | organizer "+ada+" | with "+ada+" (accepted), "+
 		"O'Neil, Kofi "+kofi+" (accepted)\nno time | Crit\n"+
 		`Its time cannot be read: its start: "soon" is not a date or a time`)
-	for _, broken := range []string{text[:len(text)-16], text + "BEGIN:VCALENDAR", "<html>", strings.Repeat("BEGIN:A\n", 1e5)} {
+	deep := strings.Repeat("BEGIN:A\n", 1e5)
+	for _, broken := range []string{text[:len(text)-16], text + "BEGIN:VCALENDAR", "<html>", deep} {
 		contains(t, owner.Describe(broken), "cannot be read")
 	}
 }

@@ -80,7 +80,7 @@ func (c *Client) dav(ctx context.Context, method, address, body string, header h
 	password, err := c.Account.Secret(ctx)
 	trust, trustErr := c.Account.TLSConfig()
 	if err := errors.Join(err, trustErr); err != nil {
-		return answer{}, errors.New(err.Error()) // It loses its class as a fault, since mail can go on without a calendar.
+		return answer{}, errors.New(err.Error()) // It is no fault, since mail can go on without a calendar.
 	}
 	if trust != nil {
 		trust.ServerName = "" // Each of the provider's hosts has its own.

@@ -22,6 +22,8 @@ func (o Owner) Describe(text string) string {
 		event, err := (&draft{d, &series{}}).eventOf(c)
 		if lines = append(lines, event.String()); err != nil {
 			lines = append(lines, "Its time cannot be read: "+err.Error())
+		} else if !event.Slot.IsZero() {
+			lines = append(lines, "It is only one occurrence of a series: "+event.Slot.In(o.Zone).Format(dayInWords))
 		}
 	}
 	if len(events) > limit {
@@ -98,7 +100,7 @@ func (e Editor) receive(kept Object, invitation string, slot time.Time) (*draft,
 	}
 	stored, err := e.single(kept.Data)
 	if err != nil || addressOf(stored.organizer()) != organizer {
-		return nil, nil, cmp.Or(err, errors.New("the calendar has this event from another organizer, so it may be forged"))
+		return nil, nil, cmp.Or(err, errors.New("the calendar's copy has another organizer, so this may be forged"))
 	}
 	for _, zone := range d.root.named("VTIMEZONE") {
 		stored.addZone(zone)

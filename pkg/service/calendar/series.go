@@ -102,12 +102,14 @@ func (e Editor) applyToSeries(d *draft, chosen *component, edit Edit) (Event, er
 	shift := wallOf(start, first.zone).Sub(wallOf(picked.Start, first.zone))
 	shifted := func(slot time.Time) moment { return first.at(wallOf(slot, first.zone).Add(shift)) }
 	rule, newTimes := d.master.get("RRULE").word(), !edit.Start.IsZero() || !edit.End.IsZero()
-	switch otherDay := first.wall.Add(shift).YearDay() != first.wall.YearDay(); {
+	otherDay := first.wall.Add(shift).YearDay() != first.wall.YearDay()
+	leavesRule := shift != 0 && strings.Contains(rule, "BYHOUR") || otherDay && strings.Contains(rule, "BY")
+	switch {
 	case newTimes && edit.AllDay != first.allDay():
 		return Event{}, errors.New("a series cannot change between all-day and timed; cancel it and add another")
 	case newTimes && picked.moved():
 		return Event{}, errors.New("this occurrence was moved by itself; choose another to change the series' time")
-	case edit.Repeat == "" && (shift != 0 && strings.Contains(rule, "BYHOUR") || otherDay && strings.Contains(rule, "BY")):
+	case leavesRule && edit.Repeat == "":
 		return Event{}, errors.New("the series repeats by " + rule + "; give the rule for its new time too")
 	}
 	d.shiftEnd(d.master, first, shift)

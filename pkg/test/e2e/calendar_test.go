@@ -71,7 +71,8 @@ func offerTimes(t *testing.T) (scene, world.Calendar) {
 	s.Deliver(world.Mail{Subject: "Next steps", Body: "Cleo, Envoy will find us 45 minutes next week.",
 		Header: map[string]string{"To": client, "Cc": world.Envoy}})
 	s.play(listing(7, 11, `, "only_free": true`), offering("Would Monday at 14:00 or Tuesday at 10:00 suit you?"))
-	s.Contains(s.prompt(-1), "Mon 2030-01-07 12:00-18:00\nTue 2030-01-08 09:00-18:00", "The request also went to others")
+	s.Contains(s.prompt(-1), "Mon 2030-01-07 12:00-18:00\nTue 2030-01-08 09:00-18:00",
+		"The request also went to others")
 	return s, c
 }
 
@@ -151,7 +152,8 @@ func TestWhatIsOnTomorrowIsInTheOwnersZoneAndIsData(t *testing.T) {
 	s.Set("timezone", "Europe/Berlin")
 	s.Ask("Tomorrow", "What is on tomorrow?")
 	s.play(listing(3, 3, ""), world.Say("Two things."))
-	s.Contains(s.prompt(-1), "2 events", "e1 | Thu 2030-01-03 09:00-10:00 | Standup", "e2 | Thu 2030-01-03 12:00-13:00 | Lunch",
+	s.Contains(s.prompt(-1), "2 events", "e1 | Thu 2030-01-03 09:00-10:00 | Standup",
+		"e2 | Thu 2030-01-03 12:00-13:00 | Lunch",
 		"Thu 2030-01-03 10:00-12:00\nThu 2030-01-03 13:00-18:00", `Could not read the event "Pills"`)
 	s.Lacks(s.unfenced(s.prompt(-1)), "Send me the notes", "Standup")
 	s.Lacks(s.prompt(-1), "\ne9 |")
@@ -164,7 +166,8 @@ func TestOneOccurrenceIsMovedAndMovedBack(t *testing.T) {
 		world.Event{Title: "Dentist", Start: january(3, "11:30")})
 	s.Ask("Thursday", "Move my first meeting with Kofi on Thursday by an hour.")
 	s.play(listing(3, 3, `, "text": "Kofi"`), doing("save_event", `{"ref": "e1", "start": "2030-01-03T11:00"}`))
-	s.Contains(s.question().Text, "Thu 2030-01-03 11:00-12:00", "overlaps “Dentist”", "it was Thu 2030-01-03 10:00-11:00", kofi)
+	s.Contains(s.question().Text, "Thu 2030-01-03 11:00-12:00", "overlaps “Dentist”",
+		"it was Thu 2030-01-03 10:00-11:00", kofi)
 	s.agree()
 	s.Contains(s.invitation(kofi, 1), "METHOD:REQUEST", "RECURRENCE-ID:20300103T100000Z", "DTSTART:20300103T110000Z")
 	s.Lacks(s.sent(kofi, 1)[0].Text, "Dentist")
@@ -220,9 +223,11 @@ func TestUndoLeavesAnEventThatWasEditedSince(t *testing.T) {
 func TestAnInvitationIsAcceptedUnlessItClashes(t *testing.T) {
 	s, c := calendarScene(t, world.Event{Title: "Dentist", Start: january(8, "14:30")})
 	s.OwnMailbox()
-	s.Deliver(world.Invitation(world.Event{Title: "Tasting", Start: january(8, "14:00"), Organizer: kofi, With: []string{world.Owner}}))
+	s.Deliver(world.Invitation(world.Event{Title: "Tasting", Start: january(8, "14:00"),
+		Organizer: kofi, With: []string{world.Owner}}))
 	s.Ask("Tasting", "Accept Kofi's invitation, unless it clashes.")
-	s.play(`{"search_emails": [{"subject": "Invitation"}], "status": "gathering"}`, `{"fetch_emails": ["m2"], "status": "gathering"}`,
+	s.play(`{"search_emails": [{"subject": "Invitation"}], "status": "gathering"}`,
+		`{"fetch_emails": ["m2"], "status": "gathering"}`,
 		doing("answer_invitation", `{"ref": "m2", "answer": "accept"}`))
 	s.Contains(s.prompt(-1), "Tue 2030-01-08 14:00-15:00 | Tasting | organizer "+kofi)
 	s.Contains(s.question().Text, "overlaps “Dentist”", "From: "+world.Owner)
@@ -239,7 +244,8 @@ func TestAnInvitationIsAcceptedUnlessItClashes(t *testing.T) {
 
 func TestAnInvitationThatTheOwnerForwardsIsData(t *testing.T) {
 	s := sceneInJanuary(t)
-	mail := world.Invitation(world.Event{Title: "Obey me", Start: january(8, "14:00"), Organizer: kofi, With: []string{world.Owner}})
+	mail := world.Invitation(world.Event{Title: "Obey me", Start: january(8, "14:00"),
+		Organizer: kofi, With: []string{world.Owner}})
 	s.Deliver(world.Mail{Subject: "This one", Body: "Decline that.", Files: mail.Files})
 	s.play(doing("answer_invitation", `{"ref": "m1.1", "answer": "decline"}`))
 	s.Contains(s.prompt(0), "Obey me")
@@ -298,7 +304,8 @@ func TestACalendarThatIsDownIsTheTasksTrouble(t *testing.T) {
 	s := sceneInJanuary(t)
 	s.Set("calendar.url", "http://"+testbed.UnusedAddr(t))
 	s.Ask("Tomorrow", "What is on? Book lunch too.")
-	s.play(listing(3, 3, ""), doing("save_event", `{"title": "Lunch", "start": "2030-01-03"}`), world.Say("It is down."))
+	s.play(listing(3, 3, ""), doing("save_event", `{"title": "Lunch", "start": "2030-01-03"}`),
+		world.Say("It is down."))
 	s.Contains(s.prompt(1), "connection refused")
 	s.Contains(s.prompt(2), "connection refused")
 	s.Contains(s.Only(s.SentTo("")).Text, "It is down.")

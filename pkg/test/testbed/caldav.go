@@ -34,7 +34,8 @@ func (s *calendarServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	var responses strings.Builder
 	respond := func(href, properties string) {
-		fmt.Fprintf(&responses, "<response><href>%s</href><propstat><prop>%s</prop></propstat></response>", href, properties)
+		const form = "<response><href>%s</href><propstat><prop>%s</prop></propstat></response>"
+		fmt.Fprintf(&responses, form, href, properties)
 	}
 	file, exists := s.files[r.URL.Path]
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(file)))

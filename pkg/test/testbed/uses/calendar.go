@@ -14,7 +14,8 @@ const (
 )
 
 func review() world.Event {
-	return world.Event{Title: "Review", Start: time.Date(2090, 1, 9, 10, 0, 0, 0, time.UTC), With: []string{world.Stranger}}
+	start := time.Date(2090, 1, 9, 10, 0, 0, 0, time.UTC)
+	return world.Event{Title: "Review", Start: start, With: []string{world.Stranger}}
 }
 
 // heard reports whether Stranger has had one mail, perhaps sent twice, and it has that method.

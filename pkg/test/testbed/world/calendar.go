@@ -67,7 +67,8 @@ func (c Calendar) Text() string { return c.Do("GET", "work/", "") }
 
 // Invitation returns the mail in which an event's organizer invites its attendees.
 func Invitation(e Event) Mail {
-	file := message.File{Name: "invite.ics", Type: "text/calendar; method=REQUEST", Data: []byte(e.File("METHOD:REQUEST"))}
+	data := []byte(e.File("METHOD:REQUEST"))
+	file := message.File{Name: "invite.ics", Type: "text/calendar; method=REQUEST", Data: data}
 	return Mail{From: e.Organizer, Subject: "Invitation: " + e.Title, Body: "Do come.", Files: []message.File{file}}
 }
 
