@@ -185,15 +185,15 @@ func (job eventJob) mails(change calendar.Change) (mails []task.Mail) {
 			heading = "Cancelled"
 		}
 		subject := heading + ": " + job.Letter.Title
-		body := "**" + message.Escape(subject) + "**"
+		paragraphs := []string{"**" + message.Escape(subject) + "**"}
 		for line := range strings.Lines(job.Letter.Card) {
-			body += "\n\n" + message.Escape(line)
+			paragraphs = append(paragraphs, message.Escape(line))
 		}
 		to := slices.DeleteFunc(m.To, func(to string) bool { return !slices.Contains(job.Need.To, to) })
 		if len(to) > 0 {
 			mails = append(mails, task.Mail{
-				To: to, Subject: subject, Body: body, Parent: task.NoParent, AsOwner: job.Need.AlwaysAsks,
-				Calendar: m.Data, CalendarMethod: m.Method,
+				To: to, Subject: subject, Body: strings.Join(paragraphs, "\n\n"), Parent: task.NoParent,
+				AsOwner: job.Need.AlwaysAsks, Calendar: m.Data, CalendarMethod: m.Method,
 			})
 		}
 	}

@@ -155,11 +155,11 @@ func TestAChangeThatMakesNoSenseIsRefused(t *testing.T) {
 	equal(t, err, ErrChanged)
 	_, err = editor.Cancel(stored(vevent(weekly+"|ORGANIZER:mailto:"+kofi)), monday, false)
 	contains(t, err, "only its organizer")
-	crowd := weekly + withKofi
+	var crowd strings.Builder
 	for i := range 300 {
-		crowd += fmt.Sprintf("|ATTENDEE:mailto:%d@example.net", i)
+		fmt.Fprintf(&crowd, "|ATTENDEE:mailto:%d@example.net", i)
 	}
-	_, err = editor.Cancel(stored(vevent(crowd)), monday, false)
+	_, err = editor.Cancel(stored(vevent(weekly+withKofi+crowd.String())), monday, false)
 	contains(t, err, "limit of 300")
 }
 
