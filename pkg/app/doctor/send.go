@@ -85,8 +85,8 @@ func (e *exam) send(ctx context.Context) []Check {
 	}
 	heads, err := e.box.Heads(ctx, arrived)
 	detail := fmt.Sprintf("a mail to %s came back in %.0f s", e.bestAddress(), time.Since(began).Seconds())
-	for _, head := range heads {
-		detail += changesOnTheWay(mail, message.ParseHeader(head.Header))
+	if len(heads) > 0 {
+		detail += changesOnTheWay(mail, message.ParseHeader(heads[0].Header))
 	}
 	check := outcome("send", detail, err, "run this again later")
 	if watched, _ := e.box.Resolve(ctx, e.Folder); arrived.Folder != watched.Name {

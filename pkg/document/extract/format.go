@@ -31,7 +31,7 @@ const (
 	errTooLong     refusal = "it holds more than the limit of 50 MB of text; send a smaller part of it"
 	errNoTable     refusal = "it is not a table; send it as CSV, .xlsx or .ods"
 	errNoMember    refusal = "it holds no file with that number"
-	errUnsupported refusal = "its format is not supported; send text, PDF, .docx, .xlsx, .pptx, JPEG or PNG"
+	errUnsupported refusal = "it is damaged, or its format is not supported; send text, PDF, .docx, .xlsx, JPEG or PNG"
 )
 
 func unsupported(kind, instead string) error {

@@ -46,19 +46,20 @@ var styles = strings.NewReplacer(
 
 // page returns the mail's HTML part.
 func (o Outgoing) page() string {
-	body := renderMarkdown(o.Markdown, o.ReplyTo)
+	var body strings.Builder
+	body.WriteString(renderMarkdown(o.Markdown, o.ReplyTo))
 	if o.Footer != "" {
 		footer := renderMarkdown(o.Footer, o.ReplyTo)
-		body += `<div style="margin-top:24px;font-size:12px;color:#808080"><hr>` + footer + "</div>"
+		body.WriteString(`<div style="margin-top:24px;font-size:12px;color:#808080"><hr>` + footer + "</div>")
 	}
 	for _, m := range o.Forwarded {
 		lines := strings.NewReplacer("\r\n", "<br>", "\n", "<br>").Replace(html.EscapeString(forwardedText(m)))
-		body += `<div style="margin-top:24px;` + wrapping + `">` + lines + "</div>"
+		body.WriteString(`<div style="margin-top:24px;` + wrapping + `">` + lines + "</div>")
 	}
 	return `<!DOCTYPE html><html><head><meta name="color-scheme" content="light dark">` +
 		`<meta name="viewport" content="width=device-width"></head><body><div dir="auto" ` +
 		`style="max-width:720px;font:15px/1.5 system-ui,'Segoe UI',Arial,sans-serif;overflow-wrap:break-word">` +
-		styles.Replace(body) + "</div></body></html>\n"
+		styles.Replace(body.String()) + "</div></body></html>\n"
 }
 
 func renderMarkdown(markdown, replyTo string) string {
