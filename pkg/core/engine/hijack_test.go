@@ -199,6 +199,17 @@ func TestMoreThan25MovesNeedAYes(t *testing.T) {
 	filing(26, "s1").did("question").decide("no").respond(answer()).did("send "+ada).ended(task.Completed, "")
 }
 
+func TestChangingTheSameSearchAgainCountsAgain(t *testing.T) {
+	t.Parallel()
+	earlier := task.Fact{Act: task.ActAction, Result: task.Done, Thing: "s1", Count: 20}
+	again := task.Need{Class: task.Undoable, Scope: task.InMail, Ref: "s1", Count: 20}
+	marked := task.Task{Role: task.Owner, Facts: []task.Fact{earlier}}
+	marked.Searches = []task.Search{{}}
+	if got := (policy.Actor{Task: &marked}).Judge(again)[0]; got.Verdict != policy.Ask {
+		t.Errorf("40 changes got the verdict %v, want a question", got.Verdict)
+	}
+}
+
 func TestEveryFetchCountsTowardsTheTen(t *testing.T) {
 	t.Parallel()
 	for name, page := range map[string]string{"first pages": "", "later pages": "#2"} {

@@ -217,6 +217,9 @@ func (a Actor) changes(needs []task.Need) (total int) {
 		if f.Act == task.ActApprove && f.Result == task.Done {
 			approved[f.Iteration] = true
 		} else if f.Changed() && f.Act != task.ActSend && !approved[f.Iteration] {
+			if _, search := a.Task.SearchIndex(f.Thing); search {
+				f.Thing = "" // the same search may find other mail the next time
+			}
 			add(f.Thing, f.Count)
 		}
 	}
