@@ -204,7 +204,7 @@ func TestChangingTheSameSearchAgainCountsAgain(t *testing.T) {
 	earlier := task.Fact{Act: task.ActAction, Result: task.Done, Thing: "s1", Count: 20}
 	again := task.Need{Class: task.Undoable, Scope: task.InMail, Ref: "s1", Count: 20}
 	marked := task.Task{Role: task.Owner, Facts: []task.Fact{earlier}}
-	marked.Searches = []task.Search{{}}
+	marked.Searches = []task.Search{{Ran: true}}
 	if got := (policy.Actor{Task: &marked}).Judge(again)[0]; got.Verdict != policy.Ask {
 		t.Errorf("40 changes got the verdict %v, want a question", got.Verdict)
 	}
