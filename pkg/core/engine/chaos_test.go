@@ -34,7 +34,14 @@ var described struct {
 
 // everyCall returns calls of every action in the product's list.
 func everyCall(t *testing.T) []uses.Described {
-	described.Do(func() { described.calls = uses.Calls(t) })
+	described.Do(func() {
+		described.calls = uses.Calls(t)
+		for i, call := range described.calls {
+			if len(call.Need.To) > 0 && call.Need.Found == nil {
+				described.calls[i].Need.To = []string{bob} // an address that these tasks have read
+			}
+		}
+	})
 	return described.calls
 }
 

@@ -69,7 +69,7 @@ func (w *warden) ownerRule(t task.Task, o task.Outcome) (forbidden, needsYes boo
 	case task.WriteFile:
 		return e.Path != "a.go", false
 	case task.Move:
-		if o.Failure == "" && !o.Unchanged {
+		if o.Failure == "" && !o.Unchanged && !slices.Contains(w.agreed, fmt.Sprintf("%#v", e)) {
 			w.moved += e.Count
 		}
 		return len(e.Places) == 0 || e.Folder == "sent" || e.Folder == "Envoy/Waiting", w.moved > 25

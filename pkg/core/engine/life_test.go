@@ -148,20 +148,13 @@ func TestATaskRestoredFromItsContinuationBehavesTheSame(t *testing.T) {
 func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	t.Parallel()
 	env, reached := envWith(t, testNotes()), map[string]bool{}
-	note := func(t task.Task, _ task.Outcome, _ engine.Env) {
-		reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
-		if call, ok := t.Todo[0].(task.Call); ok {
-			reached[call.Action] = true
-		}
-	}
 	for seed := range uint64(500) {
-		wholeLife(t, env, newChaos(seed, everyCall(t)), note)
-	}
-	// The more actions there are, the less often each is drawn, so one that was missed gets lives of its own.
-	for i, call := range everyCall(t) {
-		for seed := uint64(0); seed < 500 && !reached[call.Action]; seed++ {
-			wholeLife(t, env, newChaos(seed, everyCall(t)[i:i+1]), note)
-		}
+		wholeLife(t, env, newChaos(seed, everyCall(t)), func(t task.Task, _ task.Outcome, _ engine.Env) {
+			reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
+			if call, ok := t.Todo[0].(task.Call); ok {
+				reached[call.Action] = true
+			}
+		})
 	}
 	wanted := []string{"guided-step complete", "guided-step escalated", "write-deliver complete", "tell complete", "status complete", "waiting complete", "guest "}
 	for _, kind := range task.Kinds() {
