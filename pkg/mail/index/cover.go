@@ -90,7 +90,7 @@ func (x *Index) candidates(ctx context.Context, q Query, places []*place) ([]*pl
 	}
 	sieve := mailbox.Sieve{
 		From: words.Split(q.From), To: words.Split(q.To), Subject: words.Split(q.Subject), Text: words.Split(q.Text),
-		Secrets: x.opts.Secrets,
+		MessageIDs: q.Thread, Secrets: x.opts.Secrets,
 	}
 	// The server's days are those of another zone.
 	if !q.Since.IsZero() {

@@ -33,11 +33,11 @@ type Query struct {
 	// Since and Before bound the time of arrival.
 	Since, Before time.Time
 	Unread        bool
+	// Thread asks for mail that has one of these Message-IDs, or whose references begin with one.
+	Thread []string
 
 	// Offset and Limit choose the hits that are returned as rows, and the first Passages rows get a passage.
 	Offset, Limit, Passages int
-	// Within, unless it is nil, holds the only mail that can be a hit.
-	Within []mailbox.Set
 }
 
 // Mail is a row of a result. To and Cc are addresses, joined by commas.
@@ -146,12 +146,8 @@ type hit struct {
 	validity, uid uint32
 }
 
-func (h hit) set() mailbox.Set {
-	return mailbox.Set{Folder: h.folder, Validity: h.validity, UIDs: mailbox.UIDsOf(h.uid)}
-}
-
 // matches returns, in order, up to limit places that fit q with text for its Text. A limit of -1 is none.
-func (x *Index) matches(q Query, text string, limit int) []hit {
+func (x *Index) matches(q Query, text string, limit int) (all []hit) {
 	condition, args := q.scope()
 	source, order := `places p`, `p.arrived DESC, p.uid DESC`
 	if q.Folder == "" {
@@ -165,6 +161,10 @@ func (x *Index) matches(q Query, text string, limit int) []hit {
 			condition, args = condition+` AND instr(m.`+field[0]+`, ?)`, append(args, words.Fold(name))
 		}
 	}
+	if q.Thread != nil {
+		condition += ` AND EXISTS (SELECT 1 FROM json_each(?) WHERE value != '' AND value IN (message_id, thread))`
+		args = append(args, asJSON(q.Thread))
+	}
 	if subject := words.All(q.Subject); subject != "" {
 		condition += ` AND m.id IN (SELECT rowid FROM words WHERE subject MATCH ?)`
 		args = append(args, subject)
@@ -173,22 +173,15 @@ func (x *Index) matches(q Query, text string, limit int) []hit {
 		source, order = `words CROSS JOIN `+source+` ON p.mail = words.rowid`, `bm25(words, 2, 1, 1, 1), `+order
 		condition, args = condition+` AND words MATCH ?`, append(args, text)
 	}
-	return x.hits(source, condition+` ORDER BY `+order+` LIMIT ?`, append(args, limit)...)
-}
-
-func (x *Index) hits(source, condition string, args ...any) (all []hit) {
 	var h hit
 	x.db.query(`SELECT f.name, f.validity, p.uid FROM `+source+` JOIN folders f ON f.id = p.folder
-		JOIN mails m ON m.id = p.mail WHERE `+condition, args...).
+		JOIN mails m ON m.id = p.mail WHERE `+condition+` ORDER BY `+order+` LIMIT ?`, append(args, limit)...).
 		each(func() { all = append(all, h) }, &h.folder, &h.validity, &h.uid)
 	return all
 }
 
 func (x *Index) find(q Query) (r Result) {
 	hits := x.matches(q, words.All(q.Text), -1)
-	if q.Within != nil {
-		hits = slices.DeleteFunc(hits, func(h hit) bool { return !holds(q.Within, h) })
-	}
 	uids := map[hit][]uint32{}
 	for _, h := range hits {
 		folder := hit{folder: h.folder, validity: h.validity}
@@ -221,18 +214,12 @@ func (x *Index) closest(q Query, terms []string, n int) []hit {
 	return slices.DeleteFunc(x.matches(q, query, -1), func(h hit) bool { return !slices.Contains(best, h) })
 }
 
-func holds(sets []mailbox.Set, h hit) bool {
-	return slices.ContainsFunc(sets, func(s mailbox.Set) bool {
-		return s.Folder == h.folder && s.Validity == h.validity && s.UIDs.Has(h.uid)
-	})
-}
-
 // rows describes hits, the first few with the passage that has the most of terms.
 // No passage is given twice.
 func (x *Index) rows(hits []hit, terms []string, passages int) (rows []Mail) {
 	given := map[string]bool{}
 	for _, h := range hits {
-		m := Mail{Place: h.set()}
+		m := Mail{Place: mailbox.Set{Folder: h.folder, Validity: h.validity, UIDs: mailbox.UIDsOf(h.uid)}}
 		var id, arrived int64
 		var files []byte
 		x.db.query(`SELECT m.id, arrived, message_id, thread, sender, sender_name, recipients, cc, subject, list,
@@ -252,19 +239,6 @@ func (x *Index) rows(hits []hit, terms []string, passages int) (rows []Mail) {
 		rows = append(rows, m)
 	}
 	return rows
-}
-
-// Thread returns, oldest first, the latest mails that have one of these Message-IDs
-// or begin their references with one. It contacts no server.
-func (x *Index) Thread(ids []string, limit int) (rows []Mail, err error) {
-	err = x.use(func() error {
-		hits := x.hits(`listed p`, `(message_id IN `+listIn("?1")+` OR thread IN `+listIn("?1")+`) AND thread != ''
-			AND f.role NOT IN ('Trash', 'Junk') ORDER BY p.arrived DESC LIMIT ?2`, asJSON(ids), limit)
-		slices.Reverse(hits)
-		rows = x.rows(hits, nil, 0)
-		return nil
-	})
-	return rows, err
 }
 
 // HasWords reports whether text would be a hit of a search for typed.

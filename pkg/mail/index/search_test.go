@@ -165,11 +165,7 @@ func TestAThreadIsFoundFromAnyOfItsMails(t *testing.T) {
 	w.deliver("Archive", "First", "a")
 	w.deliver("Sent", "Second", "b", "References: <1@example.net>")
 	w.deliver("INBOX", "Other", "c")
-	w.fill()
-	rows, err := w.Thread([]string{"1@example.net"}, 5)
-	if err != nil || len(rows) != 2 || rows[0].Subject != "First" || rows[1].Subject != "Second" {
-		t.Errorf("got %+v, %v", rows, err)
-	}
+	w.finds(Query{Thread: []string{"1@example.net"}}, "Archive/First", "Sent/Second")
 }
 
 func TestHasWordsJudgesAsASearchDoes(t *testing.T) {

@@ -130,6 +130,7 @@ func (m *Mailbox) Collect(ctx context.Context, orders []Order, use func(Order, H
 type Sieve struct {
 	From, To, Subject, Text []string  // mail must have each of these in that field
 	Since, Before           time.Time // by day of arrival
+	MessageIDs              []string  // any of these; not every server can
 	// Mail with one of Secrets in a field that is searched passes whatever the
 	// words are, so that the answer tells nothing of how a secret is spelled.
 	Secrets []string
@@ -158,7 +159,8 @@ func (m *Mailbox) Sift(ctx context.Context, names []string, sieve Sieve) ([]Set,
 }
 
 func (v Sieve) criteria() imap.SearchCriteria {
-	c := imap.SearchCriteria{Text: v.Text}
+	c := anyID(v.MessageIDs)
+	c.Text = v.Text
 	var bypasses []imap.SearchCriteria
 	for key, values := range map[string][]string{"From": v.From, "To": v.To, "Subject": v.Subject} {
 		for _, value := range values {
