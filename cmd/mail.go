@@ -81,8 +81,8 @@ func (a *App) indexed(read func(ctx context.Context, x *index.Index, typed strin
 	})
 }
 
-func (a *App) searchMail(_ context.Context, x *index.Index, words string) error {
-	found, err := x.SearchStored(index.Query{Text: words, Limit: mailRows, Passages: mailRows})
+func (a *App) searchMail(ctx context.Context, x *index.Index, words string) error {
+	found, err := x.Search(ctx, index.Query{Text: words, Stored: true, Limit: mailRows, Passages: mailRows})
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (a *App) searchMail(_ context.Context, x *index.Index, words string) error 
 }
 
 func (a *App) queryMail(ctx context.Context, x *index.Index, sql string) error {
-	answer, err := x.QueryStored(ctx, sql, nil)
+	answer, err := x.Query(ctx, index.Statement{SQL: sql, Stored: true})
 	if err != nil {
 		return err
 	} else if a.json {

@@ -25,6 +25,7 @@ func All() []Action {
 		markEmails(),
 		undo(),
 		activity(),
+		query(),
 		allow(),
 		revoke(),
 		addRule(),

@@ -9,7 +9,6 @@ import (
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
-	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/mail/message"
 )
 
@@ -57,7 +56,13 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	if standingOrder && page.Number == 0 {
 		s.text = prompt.Ruled(r.t.Request.Text) + "\n\n" + s.text
 	}
-	return s, nil
+	if i == 0 || letter.Asks || page.Number > 0 {
+		return s, nil
+	}
+	// The search that gave the ref has caught up, so the offer costs no round trip.
+	rest, err := r.restOfThread(ctx, letter.MailRef, true)
+	s.text = strings.TrimSpace(s.text + "\n" + rest)
+	return s, err
 }
 
 // typedIn rates the URLs of an owner's mail. Only those in their own words are
@@ -144,7 +149,10 @@ func (r *reading) thread(ctx context.Context) (s shown, err error) {
 	if err != nil {
 		return s, err
 	} else if letters == nil {
-		return r.foreignThread(ctx, request.References)
+		if request.References != nil {
+			s.text, err = r.restOfThread(ctx, request, false)
+		}
+		return s, err
 	}
 	var parts []string
 	for n, letter := range letters {
@@ -164,26 +172,4 @@ func (r *reading) thread(ctx context.Context) (s shown, err error) {
 		parts = append(parts, r.present(i, label, letter, text[:page.End], true))
 	}
 	return shown{text: "Earlier in this thread, and dealt with already:\n\n" + strings.Join(parts, "\n\n")}, nil
-}
-
-func (r *reading) foreignThread(ctx context.Context, references []string) (shown, error) {
-	if references == nil {
-		return shown{}, nil
-	}
-	var lines []string
-	for _, folder := range []string{r.t.Request.Folder, "Archive", "Sent"} {
-		set, err := r.mailbox.Search(ctx, mailbox.Query{Folder: folder, MessageIDs: references})
-		if err == nil {
-			var found []string
-			found, err = r.list(ctx, set, 0)
-			lines = append(lines, found...)
-		}
-		if stops(ctx, err) {
-			return shown{}, err
-		}
-	}
-	if lines == nil {
-		return shown{}, nil
-	}
-	return shown{text: prompt.Data("earlier mail of this thread", strings.Join(lines, "\n"))}, nil
 }

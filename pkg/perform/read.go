@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +19,7 @@ import (
 	"envoy/pkg/core/task"
 	"envoy/pkg/document/extract"
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/index"
 	"envoy/pkg/mail/mailbox"
 	"envoy/pkg/perform/fetch"
 	"envoy/pkg/service/llm"
@@ -29,9 +31,9 @@ import (
 // reader turns what a task asks to read into the material of its prompt.
 type reader struct {
 	config    *config.Config
-	rules     policy.Rules
 	ledger    *ledger.Ledger
 	mailbox   *mailbox.Mailbox
+	index     *index.Index
 	notes     *notes.Store
 	fetcher   *fetch.Fetcher
 	extractor *extract.Extractor
@@ -40,7 +42,7 @@ type reader struct {
 
 func newReader(kit *action.Kit) *reader {
 	return &reader{
-		config: kit.Config, rules: kit.Config.Rules(), ledger: kit.Ledger, mailbox: kit.Mailbox,
+		config: kit.Config, ledger: kit.Ledger, mailbox: kit.Mailbox, index: kit.Index,
 		notes: kit.Notes, fetcher: kit.Fetcher, extractor: kit.Extractor, web: kit.Web,
 	}
 }
@@ -54,8 +56,12 @@ type reading struct {
 	source task.Source
 	// documents lets the sources that lie in one mail or file share one download.
 	documents *sync.Map
-	next      *task.Context
-	turn      <-chan struct{}
+	// began is when the Read did, so that its searches catch up with the mailbox only once.
+	began time.Time
+	// next and passages, which holds those shown so far, may be used once turn is closed.
+	next     *task.Context
+	passages map[string]bool
+	turn     <-chan struct{}
 }
 
 // shown is one part of the prompt.
@@ -74,14 +80,14 @@ type shown struct {
 }
 
 func (r *reader) read(ctx context.Context, t *task.Task, e task.Read) (task.Outcome, error) {
-	next, documents := t.Context.Clone(), &sync.Map{}
+	next, documents, began, passages := t.Context.Clone(), &sync.Map{}, time.Now(), map[string]bool{}
 	found := make(task.Gathered, len(e.Sources))
 	var group errgroup.Group
 	group.SetLimit(8)
 	turn := make(chan struct{})
 	close(turn)
 	for i, source := range e.Sources {
-		one, done := &reading{r, t, e, source, documents, &next, turn}, make(chan struct{})
+		one, done := &reading{r, t, e, source, documents, began, &next, passages, turn}, make(chan struct{})
 		turn = done
 		group.Go(func() (err error) {
 			defer close(done)

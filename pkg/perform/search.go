@@ -9,78 +9,142 @@ import (
 	"strings"
 	"time"
 
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
-	"envoy/pkg/mail/mailbox"
+	"envoy/pkg/mail/index"
 	"envoy/pkg/mail/message"
 	"envoy/pkg/perform/fetch"
 )
 
-// searchPage is the length of one page of mails.
-const searchPage = 50
+const (
+	// A page of a search has rankedPage mails if the best come first, and else datedPage.
+	rankedPage, datedPage = 10, 50
+	// passageRows is how many rows of a search carry a passage.
+	passageRows = 4
+	threadRows  = 20
+)
 
+// mailSearch shows a page of a search. The first page fixes the mail that its ref stands for.
 func (r *reading) mailSearch(ctx context.Context) (s shown, err error) {
-	var i int
-	_, _ = fmt.Sscanf(r.source.Name, "s%d", &i) // the engine named it
-	search := r.t.Searches[i-1]
-	var set mailbox.Set
-	for _, place := range search.Places {
-		set = fetch.SetAt(place)
+	i, _ := r.t.SearchIndex(r.source.Name) // the engine named it
+	asked := r.t.Searches[i].Query
+	q, err := r.indexQuery(asked)
+	if err != nil {
+		return s, err
 	}
-	if r.source.Page == 0 {
-		if set, err = r.search(ctx, search.Query); err != nil {
-			return s, fmt.Errorf("%s: %w", search.Query, err)
-		}
-		r.context().Searches[i-1] = task.Search{
-			Query: search.Query, Ran: true, Places: []task.Place{fetch.PlaceOf(set, set.UIDs)}, Count: set.UIDs.Len(),
-		}
+	found, err := r.index.Search(ctx, q)
+	if err != nil {
+		return s, fmt.Errorf("%s: %w", asked, err)
 	}
-	page := prompt.Page{Number: r.source.Page, Of: max(1, (set.UIDs.Len()+searchPage-1)/searchPage)}
+	page := prompt.Page{Number: r.source.Page, Of: max(1, (found.Count+q.Limit-1)/q.Limit)}
 	if page.Number >= page.Of {
 		return s, fmt.Errorf("it has only %s", task.Count(page.Of, "page"))
 	}
-	lines, err := r.list(ctx, set, page.Number)
-	lines = append([]string{fmt.Sprintf("%s in %s, newest first", task.Count(set.UIDs.Len(), "mail"), set.Folder)}, lines...)
-	return shown{text: prompt.Data(page.Label(r.source, "("+search.Query.String()+")"), strings.Join(lines, "\n"))}, err
-}
-
-func (r *reading) search(ctx context.Context, q task.MailQuery) (mailbox.Set, error) {
-	since, err1 := parseDay(q.Since)
-	before, err2 := parseDay(q.Before)
-	if err := cmp.Or(err1, err2); err != nil {
-		return mailbox.Set{}, err
+	lines := []string{task.Count(found.Count, "mail") + ", newest first", found.Caveat}
+	if q.Text != "" {
+		lines[0] = task.Count(found.Count, "mail") + " with all the words, best first"
 	}
-	return r.mailbox.Search(ctx, mailbox.Query{
-		Folder: cmp.Or(strings.TrimSpace(q.Folder), r.t.Request.Folder),
-		From:   q.From, To: r.rules.SearchTerm(q.To), Subject: q.Subject, Text: r.rules.SearchTerm(q.Text),
-		Since: since, Before: before, Unread: q.Unread, NotSubjects: []string{task.ContinuationMark, task.SecretMark},
-	})
+	if search := searchOf(asked, found); page.Number == 0 {
+		r.context().Searches[i] = search
+	} else if !slices.Equal(search.Places, r.t.Searches[i].Places) {
+		lines = append(lines, "The matches have changed since the first page, so rows may be missing or repeated.")
+	}
+	lines = append(lines, r.list(found.Hits)...)
+	if len(found.Partial) > 0 {
+		lines = append(lines, "Partial matches, which are no part of "+r.source.Name+":")
+		lines = append(lines, r.list(found.Partial)...)
+	}
+	return shown{text: prompt.Data(page.Label(r.source, "("+asked.String()+")"), joinLines(lines))}, nil
 }
 
-func parseDay(typed string) (time.Time, error) {
+func joinLines(lines []string) string {
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+func (r *reading) indexQuery(asked task.MailQuery) (index.Query, error) {
+	since, err1 := r.parseDay(asked.Since)
+	before, err2 := r.parseDay(asked.Before)
+	q := index.Query{
+		Folder: strings.TrimSpace(asked.Folder), From: asked.From, To: asked.To,
+		Subject: asked.Subject, Text: strings.TrimSpace(asked.Text), Since: since, Before: before, Unread: asked.Unread,
+		AsOf: r.began, Limit: datedPage, Passages: passageRows,
+	}
+	if q.Text != "" {
+		q.Limit = rankedPage
+	}
+	q.Offset = min(r.source.Page, 1<<20) * q.Limit
+	return q, cmp.Or(err1, err2)
+}
+
+func (r *reading) parseDay(typed string) (time.Time, error) {
 	typed = strings.TrimSpace(typed)
-	if typed == "" {
-		return time.Time{}, nil
-	}
-	at, err := time.Parse(time.DateOnly, fmt.Sprintf("%.10s", typed))
-	if err != nil {
+	at, err := time.ParseInLocation(time.DateOnly, fmt.Sprintf("%.10s", typed), r.config.Zone)
+	if err != nil && typed != "" {
 		return at, errors.New("a date must be YYYY-MM-DD")
 	}
 	return at, nil
 }
 
-// list hands out refs for one page of a set, newest first.
-func (r *reading) list(ctx context.Context, set mailbox.Set, page int) (lines []string, err error) {
-	uids := set.UIDs.Slice()
-	end := max(0, len(uids)-page*searchPage)
-	set.UIDs = mailbox.UIDsOf(uids[max(0, end-searchPage):end]...)
-	heads, err := r.mailbox.Heads(ctx, set)
-	for _, head := range slices.Backward(heads) {
-		if h := message.ParseHeader(head.Header); !task.Internal(h.Subject) {
-			h.References = h.References[:min(1, len(h.References))]
-			ref := r.context().AddMail(r.fetcher.Describe(h, fetch.PlaceOf(set, mailbox.UIDsOf(head.UID))))
-			lines = append(lines, prompt.Listed(ref, h, head.Arrived, !head.Seen, r.config.Zone))
+func searchOf(asked task.MailQuery, found index.Result) task.Search {
+	search := task.Search{Query: asked, Ran: true, Count: found.Count, Complete: found.Caveat == ""}
+	for _, in := range found.Folders {
+		search.Places = append(search.Places, fetch.PlaceOf(in.Set, in.UIDs))
+		if strings.TrimSpace(asked.Folder) == "" && (in.Role == "Sent" || in.Role == "Drafts") {
+			search.Unmoved, search.UnmovedCount = append(search.Unmoved, in.Folder), search.UnmovedCount+in.UIDs.Len()
 		}
 	}
-	return lines, err
+	return search
+}
+
+// list hands out refs for mails and their attachments, and returns their rows.
+// Searches that are read together give no passage twice.
+func (r *reading) list(mails []index.Mail) (rows []string) {
+	known := r.context()
+	for _, m := range mails {
+		letter := task.Letter{
+			MailRef: task.MailRef{
+				Place: fetch.PlaceOf(m.Place, m.Place.UIDs), MessageID: m.MessageID, From: m.From, Subject: m.Subject,
+			},
+			Sender: message.Address{Name: m.FromName, Addr: m.From}.String(), To: m.To, Date: m.Arrived,
+		}
+		if m.Thread != m.MessageID {
+			letter.References = []string{m.Thread}
+		}
+		if !r.passages[m.Passage] {
+			letter.Text, r.passages[m.Passage] = m.Passage, true
+		}
+		for _, file := range m.Files {
+			letter.Files = append(letter.Files, task.Part{Suffix: file.Suffix, Name: file.Name})
+			letter.Parts = append(letter.Parts, file.Suffix)
+		}
+		ref := known.AddMail(letter.MailRef)
+		if i, _ := known.MailIndex(ref); letter.Parts != nil {
+			known.Mails[i].Parts = letter.Parts
+		}
+		rows = append(rows, prompt.Listed(ref, letter, m.States(), r.config.Zone))
+	}
+	return rows
+}
+
+// restOfThread lists the other mail of a mail's thread, and returns "" if there is none.
+func (r *reading) restOfThread(ctx context.Context, of task.MailRef, stored bool) (string, error) {
+	if !policy.RightsOf(r.t.Role).ForOwner {
+		return "", nil
+	}
+	q := index.Query{
+		Thread: append([]string{of.MessageID}, of.References...), AsOf: r.began, Stored: stored, Limit: threadRows,
+	}
+	found, err := r.index.Search(ctx, q)
+	others := slices.DeleteFunc(found.Hits, func(m index.Mail) bool { return m.MessageID == of.MessageID })
+	if stops(ctx, err) {
+		return "", err
+	} else if len(others) == 0 {
+		return "", nil
+	}
+	label := "other mail of this thread"
+	if found.Count > threadRows {
+		label += fmt.Sprintf(", the newest %d of %d", threadRows, found.Count)
+	}
+	return prompt.Data(label, joinLines(append(r.list(others), found.Caveat))), nil
 }

@@ -19,9 +19,29 @@ import (
 const (
 	// idleFill leaves room for the last batch within the 20 s that a run may spend on the index.
 	idleFill = 17 * time.Second
+	// lingerFill is short, since mail that arrives meanwhile has to wait.
+	lingerFill = 2 * time.Second
 	// FillIndex holds the state folder for fillTurn at a time, and then leaves it free for fillPause.
 	fillTurn, fillPause = 3 * time.Second, 50 * time.Millisecond
 )
+
+// tendIndex fills the index, or deletes it if it is turned off. A failure is not
+// the run's, since a search makes up for what the index lacks.
+func (r *Runner) tendIndex(ctx context.Context) {
+	limit := idleFill
+	if r.services.opts.Mailbox != nil {
+		limit = lingerFill
+	}
+	var err error
+	if !r.Config.Index.Enabled {
+		err = os.RemoveAll(r.Config.StatePath(config.IndexDir))
+	} else if r.kit.Index.Due() {
+		_, err = r.kit.Index.Fill(ctx, limit, index.DailyBytes)
+	}
+	if err != nil {
+		r.services.log.Warn().Err(err).Msg("the mail index was not brought up to date")
+	}
+}
 
 // FillIndex indexes the whole mailbox, and gives way to runs as it goes. It
 // calls report after each turn, and returns how far it got.

@@ -170,6 +170,9 @@ func (r *Runner) Run(ctx context.Context) (Summary, error) {
 		tasks: r.tasks, workers: r.workers, limits: r.limits, tally: r.tally,
 	}
 	r.tally.fail(end.run(ctx))
+	if len(r.tally.tasks) == 0 && r.tally.err == nil && !r.services.opts.DryRun {
+		r.tendIndex(ctx)
+	}
 	return r.result(ctx)
 }
 

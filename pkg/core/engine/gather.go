@@ -23,9 +23,23 @@ func (p *proposal) gather(r task.Response) {
 	p.readAll(r.ReadAttachments, p.refSource)
 	p.readAll(r.FetchURLs, p.urlSource)
 	p.readAll(r.ReadFiles, fileSource)
+	earlier := len(p.t.Searches)
 	for _, query := range r.SearchEmails {
 		p.read(p.search(query))
 	}
+	if len(p.t.Searches) > earlier {
+		p.dropFruitless(r.SearchEmails)
+	}
+}
+
+// dropFruitless takes the searches that had no hit out of the prompt, with their
+// partial matches, unless they are asked for again. The prompt still names them.
+func (p *proposal) dropFruitless(asked []task.MailQuery) {
+	p.t.Material = slices.DeleteFunc(p.t.Material, func(m task.Material) bool {
+		i, ok := p.t.SearchIndex(m.Name)
+		return ok && m.Kind == task.MailSearch && p.t.Searches[i].Fruitless() &&
+			!slices.Contains(asked, p.t.Searches[i].Query)
+	})
 }
 
 // resolver turns a name that the model typed into a source.

@@ -111,10 +111,12 @@ func (p *proposal) moves(r task.Response) []task.Move {
 	}
 	queued := slices.Clone(p.t.Moves)
 	for _, m := range asked {
-		mail, err := p.t.Select(m.Ref)
+		mail, err := p.t.SelectToMove(m.Ref)
 		m.Ref, m.Places, m.Count = mail.Ref, mail.Places, mail.Count
 		if m.Folder == "" {
 			err = errors.New("name a folder")
+		} else if all, _ := p.t.Select(m.Ref); m.Count == 0 && all.Count > 0 {
+			err = errors.New("its mail is in Sent or Drafts, and moves only if the search names that folder")
 		} else if reason := p.refusal(m); err == nil && reason != "" {
 			err = errors.New(reason)
 		}

@@ -26,16 +26,6 @@ func (r Rules) SecretAddress() string {
 	return local + "+" + r.Tag + "@" + domain
 }
 
-// SearchTerm returns what a model's search for term may ask the server. A part
-// of the tag finds nothing, or the counts of matches would spell the tag out.
-func (r Rules) SearchTerm(term string) string {
-	part := strings.ToLower(strings.TrimSpace(term))
-	if len(part) > 1 && strings.Contains("<"+r.SecretAddress()+">", part) && !strings.Contains("<"+r.Address+">", part) {
-		return "no-such-term-" + task.Digest(part)
-	}
-	return term
-}
-
 // Mailbox is the address of the account: Envoy's own, or the owner's of which
 // Envoy's is a plus form.
 func (r Rules) Mailbox() string {

@@ -29,6 +29,9 @@ func (a Actor) Describe(e task.Effect) task.Need {
 			Class: task.Undoable, Scope: task.InMail, Act: task.ActMove, Target: e.Folder, Ref: e.Ref, Count: e.Count,
 			Do: "Move to " + e.Folder + ": " + a.Task.InWords(e.Ref),
 		}
+		if all, _ := a.Task.Select(e.Ref); all.Count > e.Count {
+			n.Do += fmt.Sprintf(", but for the %d in Sent and Drafts", all.Count-e.Count)
+		}
 		if e.Delete {
 			n.Act = task.ActDeleteMail
 		}

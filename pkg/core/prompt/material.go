@@ -134,13 +134,23 @@ func Judge(descriptions []string, l task.Letter, zone *time.Location) (instructi
 	return text("judge", "descriptions", strings.Join(numbered, "\n")), Data("the mail", clip(Exhibit(l, zone), 6000))
 }
 
-// Listed is a mail's line in a list of search results.
-func Listed(ref string, h message.Header, arrived time.Time, unread bool, zone *time.Location) string {
-	entry := fmt.Sprintf("%s | %s | %s | %s", ref, date(arrived, zone), line(h.From.String(), 80), line(h.Subject, 120))
-	if unread {
-		entry += " | unread"
+// filesPerRow is how many attachments a row of a list names.
+const filesPerRow = 8
+
+// Listed is a mail's row in a list. The letter's text, if it has any, is a passage of the mail.
+func Listed(ref string, l task.Letter, states []string, zone *time.Location) string {
+	people := line(l.Sender, 80)
+	if l.To != "" {
+		people += " to " + line(l.To, 60)
 	}
-	return entry
+	cells := append([]string{ref, date(l.Date, zone), l.Place.Folder, people, line(l.Subject, 120)}, states...)
+	for _, file := range l.Files[:min(len(l.Files), filesPerRow)] {
+		cells = append(cells, fmt.Sprintf("%s%s %q", ref, file.Suffix, line(file.Name, 60)))
+	}
+	if more := len(l.Files) - filesPerRow; more > 0 {
+		cells = append(cells, task.Count(more, "more attachment"))
+	}
+	return strings.TrimSpace(strings.Join(cells, " | ") + "\n  " + l.Text)
 }
 
 func date(t time.Time, zone *time.Location) string {

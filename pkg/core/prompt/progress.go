@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -28,9 +29,21 @@ func progress(t *task.Task) string {
 		titled("Done earlier:", mapped(done[max(0, len(done)-doneLines):], result)),
 		titled("Moves queued for the end:", moves),
 		titled("Fetches that failed:", failed),
+		titled("Searches that had no hit:", droppedSearches(t)),
 		titled("Latest results:", mapped(results, result)),
 		advise(t, results),
 	)
+}
+
+// droppedSearches names the latest fruitless searches that the prompt no longer holds.
+func droppedSearches(t *task.Task) (lines []string) {
+	for i, search := range t.Searches {
+		source := task.Source{Kind: task.MailSearch, Name: fmt.Sprint("s", i+1)}
+		if search.Fruitless() && !slices.ContainsFunc(t.Material, func(m task.Material) bool { return m.Source == source }) {
+			lines = append(lines, "- "+source.Name+": "+inert(line(search.Query.String(), 200)))
+		}
+	}
+	return lines[max(0, len(lines)-doneLines):]
 }
 
 // result shows a fact. It fences whatever may hold a file's name, a subject or a server's words.

@@ -172,7 +172,15 @@ type Search struct {
 	// Places holds the matches, folder by folder. They are what a move or a mark acts on.
 	Places []Place `json:"places,omitempty"`
 	Count  int     `json:"count"`
+	// Unmoved names the folders of Places that a move leaves alone, which hold UnmovedCount matches.
+	Unmoved      []string `json:"unmoved,omitempty"`
+	UnmovedCount int      `json:"unmoved_count,omitempty"`
+	// Complete says that the index answered for all the mail.
+	Complete bool `json:"complete,omitempty"`
 }
+
+// Fruitless reports whether the search is known to have no hit.
+func (s Search) Fruitless() bool { return s.Complete && s.Count == 0 }
 
 // Output is the whole result of a call. Its text and images are in the ledger
 // under their digests.

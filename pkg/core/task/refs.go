@@ -75,6 +75,16 @@ func (c Context) Select(typed string) (Selection, error) {
 	return Selection{Ref: ref}, ErrUnknownRef
 }
 
+// SelectToMove is Select without the matches in Sent and Drafts, unless the search named that folder.
+func (c Context) SelectToMove(typed string) (Selection, error) {
+	s, err := c.Select(typed)
+	if i, ok := c.SearchIndex(s.Ref); ok {
+		unmoved := func(p Place) bool { return slices.Contains(c.Searches[i].Unmoved, p.Folder) }
+		s.Places, s.Count = slices.DeleteFunc(slices.Clone(s.Places), unmoved), s.Count-c.Searches[i].UnmovedCount
+	}
+	return s, err
+}
+
 // InWords says what a ref stands for, to a person who has never seen refs. It
 // returns "" for anything that is no ref.
 func (c Context) InWords(ref string) string {

@@ -75,7 +75,7 @@ func (q MailQuery) String() string {
 		terms = append(terms, "unread")
 	}
 	if terms == nil {
-		return "the whole inbox"
+		return "in all folders"
 	}
 	return strings.Join(terms, ", ")
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"envoy/pkg/mail/mailbox"
@@ -21,8 +20,8 @@ const (
 )
 
 // cover makes the index hold all mail that may match q, or says how it falls short.
-func (x *Index) cover(ctx context.Context, asked time.Time, q Query) (caveat string, err error) {
-	if err := x.catchUp(ctx, asked, q.Unread); err != nil {
+func (x *Index) cover(ctx context.Context, q Query) (caveat string, err error) {
+	if err := x.catchUp(ctx, q.AsOf, q.Unread); err != nil {
 		return "", err
 	}
 	exists := q.Folder == ""
@@ -50,7 +49,15 @@ func (x *Index) cover(ctx context.Context, asked time.Time, q Query) (caveat str
 	if n := len(x.unread(part, scope, args...)) - (len(unread) - len(candidates)); n > 0 {
 		caveat += fmt.Sprintf("INCOMPLETE: %d more may match and could not be read in time; narrow the search.", n)
 	}
-	return strings.TrimSpace(caveat), ctx.Err()
+	return caveat, ctx.Err()
+}
+
+// shortfall says in what way what is stored falls short of the mailbox, as far as is known.
+func (x *Index) shortfall() (caveat string) {
+	if p := x.progress(); p.Indexed < p.Mails {
+		caveat = fmt.Sprintf("INCOMPLETE: only %s so far, the newest first. ", p)
+	}
+	return caveat + x.closedFolders(Query{})
 }
 
 // closedFolders returns a caveat for each folder of q that the server would not open.

@@ -104,7 +104,7 @@ func TestFillingKeepsToTheDaysAllowanceNewestFirst(t *testing.T) {
 	}
 	more, err := w.Fill(t.Context(), time.Minute, 100<<10)
 	w.ok(err)
-	r, err := w.SearchStored(Query{Limit: 1})
+	r, err := w.Search(t.Context(), Query{Stored: true, Limit: 1})
 	if w.ok(err); more || r.Count == 40 || r.Hits[0].Subject != "39" || !w.Due() {
 		t.Fatalf("more: %v, and the index has %+v", more, r)
 	}

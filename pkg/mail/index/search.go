@@ -34,7 +34,13 @@ type Query struct {
 	Since, Before time.Time
 	Unread        bool
 	// Thread asks for mail that has one of these Message-IDs, or whose references begin with one.
+	// It finds Own mail too.
 	Thread []string
+
+	// AsOf is the time whose mailbox the result must reflect, and by default now.
+	AsOf time.Time
+	// Stored asks for what the index holds, and contacts no server.
+	Stored bool
 
 	// Offset and Limit choose the hits that are returned as rows, and the first Passages rows get a passage.
 	Offset, Limit, Passages int
@@ -58,22 +64,41 @@ type Mail struct {
 	Answered bool      `json:"answered"`
 	Files    []File    `json:"-"`
 	Passage  string    `json:"passage,omitempty"`
+	// HeaderOnly says that the mail's text and attachments have not been read.
+	HeaderOnly bool `json:"-"`
+}
+
+// States returns the mail's flags in words.
+func (m Mail) States() (states []string) {
+	names := []string{"unread", "flagged", "answered", "may have attachments"}
+	for i, is := range []bool{m.Unread, m.Flagged, m.Answered, m.HeaderOnly} {
+		if is {
+			states = append(states, names[i])
+		}
+	}
+	return states
+}
+
+// FolderHits is the hits in one folder, with the folder's role.
+type FolderHits struct {
+	mailbox.Set
+	Role string
 }
 
 // Result is what a search found.
 type Result struct {
-	// Count is the number of hits, and Sets has them all, by folder.
-	Count int
-	Sets  []mailbox.Set
+	// Count is the number of hits, and Folders has them all.
+	Count   int
+	Folders []FolderHits
 	// Hits are the rows asked for: by rank with Text, else newest first. Partial have only some of its words.
 	Hits, Partial []Mail
 	// Caveat says in what way the result may be incomplete. It is "" if it is complete.
 	Caveat string
 }
 
-// Search answers q from the mailbox as it is now.
+// Search answers q.
 func (x *Index) Search(ctx context.Context, q Query) (r Result, err error) {
-	asked := time.Now()
+	q.AsOf = cmp.Or(q.AsOf, time.Now())
 	if err := q.check(); err != nil {
 		return r, err
 	}
@@ -84,23 +109,17 @@ func (x *Index) Search(ctx context.Context, q Query) (r Result, err error) {
 		}
 		q.Folder = folder.Name
 	}
-	err = x.use(func() error {
-		caveat, err := x.cover(ctx, asked, q)
-		if err == nil {
-			r = x.find(q)
-			r.Caveat = caveat
+	err = x.use(func() (err error) {
+		var caveat string
+		if q.Stored {
+			caveat = x.shortfall()
+		} else if caveat, err = x.cover(ctx, q); err != nil {
+			return err
 		}
-		return err
+		r = x.find(q)
+		r.Caveat = strings.TrimSpace(caveat)
+		return nil
 	})
-	return r, err
-}
-
-// SearchStored answers q from what the index holds, and contacts no server.
-func (x *Index) SearchStored(q Query) (r Result, err error) {
-	if err := q.check(); err != nil {
-		return r, err
-	}
-	err = x.use(func() error { r = x.find(q); return nil })
 	return r, err
 }
 
@@ -142,7 +161,7 @@ func names(typed string) []string {
 
 // hit is a place that matched.
 type hit struct {
-	folder        string
+	folder, role  string
 	validity, uid uint32
 }
 
@@ -151,7 +170,7 @@ func (x *Index) matches(q Query, text string, limit int) (all []hit) {
 	condition, args := q.scope()
 	source, order := `places p`, `p.arrived DESC, p.uid DESC`
 	if q.Folder == "" {
-		source, condition = `listed p`, condition+` AND NOT m.own`
+		source, condition, args = `listed p`, condition+` AND (? OR NOT m.own)`, append(args, q.Thread != nil)
 	}
 	for _, field := range [][2]string{{"folded_from", q.From}, {"folded_to", q.To}} {
 		for _, name := range names(field[1]) {
@@ -162,8 +181,9 @@ func (x *Index) matches(q Query, text string, limit int) (all []hit) {
 		}
 	}
 	if q.Thread != nil {
-		condition += ` AND EXISTS (SELECT 1 FROM json_each(?) WHERE value != '' AND value IN (message_id, thread))`
-		args = append(args, asJSON(q.Thread))
+		condition += ` AND m.id IN (SELECT id FROM mails WHERE thread != '' AND
+			(message_id IN ` + listIn("?") + ` AND message_id != '' OR thread IN ` + listIn("?") + `))`
+		args = append(args, asJSON(q.Thread), asJSON(q.Thread))
 	}
 	if subject := words.All(q.Subject); subject != "" {
 		condition += ` AND m.id IN (SELECT rowid FROM words WHERE subject MATCH ?)`
@@ -174,9 +194,9 @@ func (x *Index) matches(q Query, text string, limit int) (all []hit) {
 		condition, args = condition+` AND words MATCH ?`, append(args, text)
 	}
 	var h hit
-	x.db.query(`SELECT f.name, f.validity, p.uid FROM `+source+` JOIN folders f ON f.id = p.folder
+	x.db.query(`SELECT f.name, f.role, f.validity, p.uid FROM `+source+` JOIN folders f ON f.id = p.folder
 		JOIN mails m ON m.id = p.mail WHERE `+condition+` ORDER BY `+order+` LIMIT ?`, append(args, limit)...).
-		each(func() { all = append(all, h) }, &h.folder, &h.validity, &h.uid)
+		each(func() { all = append(all, h) }, &h.folder, &h.role, &h.validity, &h.uid)
 	return all
 }
 
@@ -184,13 +204,14 @@ func (x *Index) find(q Query) (r Result) {
 	hits := x.matches(q, words.All(q.Text), -1)
 	uids := map[hit][]uint32{}
 	for _, h := range hits {
-		folder := hit{folder: h.folder, validity: h.validity}
+		folder := hit{h.folder, h.role, h.validity, 0}
 		uids[folder] = append(uids[folder], h.uid)
 	}
 	for f, list := range uids {
-		r.Sets = append(r.Sets, mailbox.Set{Folder: f.folder, Validity: f.validity, UIDs: mailbox.UIDsOf(list...)})
+		set := mailbox.Set{Folder: f.folder, Validity: f.validity, UIDs: mailbox.UIDsOf(list...)}
+		r.Folders = append(r.Folders, FolderHits{set, f.role})
 	}
-	slices.SortFunc(r.Sets, func(a, b mailbox.Set) int { return cmp.Compare(a.Folder, b.Folder) })
+	slices.SortFunc(r.Folders, func(a, b FolderHits) int { return cmp.Compare(a.Folder, b.Folder) })
 	r.Count = len(hits)
 	terms, page := words.Terms(q.Text), hits[min(q.Offset, len(hits)):min(q.Offset+q.Limit, len(hits))]
 	shown := len(page)
@@ -223,10 +244,10 @@ func (x *Index) rows(hits []hit, terms []string, passages int) (rows []Mail) {
 		var id, arrived int64
 		var files []byte
 		x.db.query(`SELECT m.id, arrived, message_id, thread, sender, sender_name, recipients, cc, subject, list,
-			unread, flagged, answered, files FROM places p JOIN mails m ON m.id = p.mail
-			WHERE folder = (SELECT id FROM folders WHERE name = ?) AND uid = ?`, h.folder, h.uid).
+			unread, flagged, answered, files, m.part < ? FROM places p JOIN mails m ON m.id = p.mail
+			WHERE folder = (SELECT id FROM folders WHERE name = ?) AND uid = ?`, mailbox.Whole, h.folder, h.uid).
 			into(&id, &arrived, &m.MessageID, &m.Thread, &m.From, &m.FromName, &m.To, &m.Cc, &m.Subject, &m.List,
-				&m.Unread, &m.Flagged, &m.Answered, &files)
+				&m.Unread, &m.Flagged, &m.Answered, &files, &m.HeaderOnly)
 		m.Arrived = time.Unix(arrived, 0).In(x.opts.Now().Location())
 		_ = json.Unmarshal(files, &m.Files) // asJSON wrote it
 		if len(given) < passages {
@@ -239,17 +260,4 @@ func (x *Index) rows(hits []hit, terms []string, passages int) (rows []Mail) {
 		rows = append(rows, m)
 	}
 	return rows
-}
-
-// HasWords reports whether text would be a hit of a search for typed.
-func HasWords(text, typed string) (has bool, err error) {
-	db, err := openDatabase(":memory:")
-	if err != nil {
-		return false, err
-	}
-	defer db.Close()
-	db.exec(`CREATE VIRTUAL TABLE one USING fts5(text, content='', `+words.Tokenizer+`); INSERT INTO one VALUES (?)`,
-		words.Fold(text))
-	db.query(`SELECT count(*) FROM one WHERE one MATCH ?`, cmp.Or(words.All(typed), `""`)).into(&has)
-	return has, db.err
 }

@@ -25,7 +25,7 @@ func TestWordsAreFoundInAnyFolderFormAndScript(t *testing.T) {
 
 	r := w.finds(Query{Text: "valves boiler"}, "Archive/Visit")
 	w.contains(r.Hits[0].Passage, "March 2029")
-	if len(r.Partial) != 1 || r.Partial[0].Subject != "Other" || len(r.Sets) != 1 || r.Caveat != "" {
+	if len(r.Partial) != 1 || r.Partial[0].Subject != "Other" || len(r.Folders) != 1 || r.Caveat != "" {
 		t.Errorf("got %+v", r)
 	}
 	if files := w.finds(Query{Text: "passport"}, "INBOX/Scan").Hits[0].Files; files[0] != (File{".1", "id.txt"}) {
@@ -166,12 +166,4 @@ func TestAThreadIsFoundFromAnyOfItsMails(t *testing.T) {
 	w.deliver("Sent", "Second", "b", "References: <1@example.net>")
 	w.deliver("INBOX", "Other", "c")
 	w.finds(Query{Thread: []string{"1@example.net"}}, "Archive/First", "Sent/Second")
-}
-
-func TestHasWordsJudgesAsASearchDoes(t *testing.T) {
-	for typed, want := range map[string]bool{"RECEIPT your": true, "ceipts": false, `"receipts your"`: false, "€": false} {
-		if got, err := HasWords("Your receipts", typed); got != want || err != nil {
-			t.Errorf("%s: got %v, %v", typed, got, err)
-		}
-	}
 }

@@ -29,6 +29,9 @@ const (
 const Columns = "date, folder, sender, sender_name, recipients, cc, subject, text, attachments, size, " +
 	"unread, flagged, answered, sent, list, message_id, thread"
 
+// Views lists the names that no Table may have.
+func Views() []string { return []string{"mail", "all_mail", "zone"} }
+
 const views = `
 CREATE TEMP VIEW all_mail AS SELECT
 	datetime(arrived + (SELECT ahead FROM zone WHERE since <= arrived ORDER BY since DESC), 'unixepoch') AS date,
@@ -50,10 +53,17 @@ type Answer struct {
 	Stored []string `json:"-"`
 }
 
-// statement is what a child needs to answer one.
-type statement struct {
+// Statement is one SELECT, with the tables that it may read besides the mail.
+type Statement struct {
 	SQL    string
 	Tables []Table
+	// Stored asks for what the index holds, and contacts no server.
+	Stored bool
+}
+
+// statement is what a child needs to answer one.
+type statement struct {
+	Statement
 	// Path is the index's file, if the statement needs it.
 	Path string
 	// Zone has the times at which the owner's clock changed, each with its seconds ahead of UTC.
@@ -64,37 +74,28 @@ var sqlJob = child.Job[statement, Answer]{Name: "query", Do: answer}
 
 func init() { sqlJob.Serve() }
 
-// Query runs one read-only statement over tables and the mailbox as it is now.
-func (x *Index) Query(ctx context.Context, query string, tables []Table) (Answer, error) {
-	asked := time.Now()
-	if namesMail(query) && x.opts.Dir != "" {
-		if err := x.use(func() (err error) {
-			if err = x.catchUp(ctx, asked, true); err == nil {
-				x.fillBriefly(ctx)
+// Query runs a statement in a child process. It takes the secrets out of the tables' cells, in place.
+func (x *Index) Query(ctx context.Context, asked Statement) (Answer, error) {
+	s, caveat, now := statement{Statement: asked}, "", time.Now()
+	for _, t := range s.Tables {
+		for _, row := range t.Sheet.Rows {
+			for i := range row {
+				row[i].Text = x.opts.Redact(row[i].Text)
 			}
-			return err
-		}); err != nil {
-			return Answer{}, err
 		}
 	}
-	return x.QueryStored(ctx, query, tables)
-}
-
-func namesMail(query string) bool {
-	return regexp.MustCompile(`(?i)\b(all_)?mail\b`).MatchString(query)
-}
-
-// QueryStored is Query over what the index holds. It contacts no server.
-func (x *Index) QueryStored(ctx context.Context, query string, tables []Table) (Answer, error) {
-	s, caveat := statement{SQL: query, Tables: tables}, ""
-	if namesMail(query) && x.Exists() {
-		if err := x.use(func() error {
-			if p := x.progress(); p.Indexed < p.Mails {
-				caveat = fmt.Sprintf("INCOMPLETE: only %s so far, the newest first. ", p)
+	if namesMail(s.SQL) && x.opts.Dir != "" {
+		err := x.use(func() error {
+			if !s.Stored {
+				if err := x.catchUp(ctx, now, true); err != nil {
+					return err
+				}
+				x.fillBriefly(ctx)
 			}
-			caveat += x.closedFolders(Query{})
+			caveat = x.shortfall()
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			return Answer{}, err
 		}
 		s.Path, s.Zone = x.path(), clockChanges(x.opts.Now())
@@ -106,6 +107,10 @@ func (x *Index) QueryStored(ctx context.Context, query string, tables []Table) (
 		a.Notes = append(a.Notes, strings.TrimSpace(caveat))
 	}
 	return a, err
+}
+
+func namesMail(query string) bool {
+	return regexp.MustCompile(`(?i)\b(all_)?mail\b`).MatchString(query)
 }
 
 func clockChanges(now time.Time) (changes [][2]int64) {
@@ -141,7 +146,7 @@ func answer(s statement) (a Answer, err error) {
 		readable = append(readable, "mail", "all_mail", "zone", "listed", "places", "folders", "mails", "texts")
 		known = append(known, "mail("+Columns+")")
 	} else if namesMail(s.SQL) {
-		known = append(known, "There is no view mail, since the mail index is off or empty.")
+		known = append(known, "There is no view mail, since the mail index is turned off.")
 	}
 	if err := cmp.Or(db.err, allowOnlyReading(db.DB, readable)); err != nil {
 		return a, fmt.Errorf("load the tables: %w", err)

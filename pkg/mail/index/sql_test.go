@@ -24,7 +24,7 @@ func table(rows ...string) []Table {
 }
 
 func TestTablesAreTypedAsAPersonReadsThem(t *testing.T) {
-	x := New(Options{})
+	x := New(Options{Redact: strings.Clone})
 	for _, c := range []struct {
 		sql, want, note string
 		rows            []string
@@ -47,7 +47,7 @@ func TestTablesAreTypedAsAPersonReadsThem(t *testing.T) {
 		{`SELECT number(extract(s, 'due (\S+)')) FROM t`, "1200.5", "", []string{"s", "Now due €1.200,50."}},
 		{"SELECT count(*) FROM t", "0", "", nil},
 	} {
-		a, err := x.Query(t.Context(), c.sql, table(c.rows...))
+		a, err := x.Query(t.Context(), Statement{SQL: c.sql, Tables: table(c.rows...)})
 		if err != nil || strings.Join(slices.Concat(a.Rows...), " ") != c.want || !strings.Contains(a.Notes[0], c.note) {
 			t.Errorf("%s on %q: got %v, %v; want %s and the note %q", c.sql, c.rows, a, err, c.want, c.note)
 		}
@@ -63,7 +63,7 @@ func TestTheViewHasEachMailOnceInTheOwnersZone(t *testing.T) {
 	w.deliver("Trash", "Old bill", "Total: 99")
 	w.fill()
 	w.person.SetFlag("INBOX", 1, `\Flagged`, true)
-	a, err := w.Query(t.Context(), "SELECT *, (SELECT count(*) FROM all_mail) FROM mail", nil)
+	a, err := w.Query(t.Context(), Statement{SQL: "SELECT *, (SELECT count(*) FROM all_mail) FROM mail"})
 	w.ok(err)
 	want := "[[2026-06-02 01:30:00 INBOX bo@example.net Bo ada@example.org  Bill Total: 12.50  125 1 1 0 0 1 " +
 		"1@example.net 1@example.net 2]]"
@@ -75,8 +75,8 @@ func TestTheViewHasEachMailOnceInTheOwnersZone(t *testing.T) {
 func TestOnlyAWholeStoredValueCountsAsStored(t *testing.T) {
 	w := inMemory(t)
 	w.deliver("INBOX", "Bill", "x")
-	a, err := w.Query(t.Context(), "SELECT sender, 'x' || sender, url, url || subject FROM mail, t",
-		table("url", "https://example.net/a"))
+	a, err := w.Query(t.Context(), Statement{SQL: "SELECT sender, 'x' || sender, url, url || subject FROM mail, t",
+		Tables: table("url", "https://example.net/a")})
 	if w.ok(err); !slices.Equal(a.Stored, []string{"bo@example.net", "https://example.net/a"}) {
 		t.Errorf("got %q", a.Stored)
 	}
@@ -97,7 +97,7 @@ func TestAllButOneSelectOfKnownTablesIsRefused(t *testing.T) {
 		"SELECT * FROM pragma_database_list, mail":                                        "prohibited",
 		"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n": "limit of 8 MB",
 	} {
-		if _, err := w.QueryStored(t.Context(), sql, nil); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := w.Query(t.Context(), Statement{SQL: sql}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want %q", sql, err, cause)
 		}
 	}
@@ -107,7 +107,7 @@ func TestAQueryOfAHalfFilledIndexSaysSo(t *testing.T) {
 	w := inMemory(t)
 	w.deliver("INBOX", "Bill", "x")
 	w.ranOut = time.Now()
-	a, err := w.Query(t.Context(), "SELECT count(*) FROM mail", nil)
+	a, err := w.Query(t.Context(), Statement{SQL: "SELECT count(*) FROM mail"})
 	w.ok(err)
 	w.contains(fmt.Sprint(a.Notes), "only 0 of 1 mails")
 }

@@ -174,6 +174,9 @@ func (t Table) load(db *database, stored map[string]bool) string {
 	if t.Sheet.Name != "" {
 		notes = append(notes, fmt.Sprintf("from the sheet %q", t.Sheet.Name))
 	}
+	if t.Sheet.Doubt != "" {
+		notes = append(notes, t.Sheet.Doubt)
+	}
 	summary := fmt.Sprintf("%s(%s), rows: %d", t.Name, strings.Join(described, ", "), len(rows))
 	return strings.Join(append([]string{summary}, notes...), "; ") + "."
 }

@@ -117,14 +117,11 @@ func TestSearchAppliesEachField(t *testing.T) {
 		}{
 			{mailbox.Query{}, "1:2,4"},
 			{mailbox.Query{From: "bob"}, "4"},
-			{mailbox.Query{To: "envoy@"}, "1:2"},
 			{mailbox.Query{Subject: "mail 2"}, "2"},
 			{mailbox.Query{Text: "Grüße"}, "4"},
 			{mailbox.Query{Since: day(3), Before: day(7)}, "2"},
 			{mailbox.Query{Unread: true}, "2,4"},
 			{mailbox.Query{Unanswered: true}, "1,4"},
-			{mailbox.Query{NotSubjects: []string{"Mail 1", "Hello", ""}}, "2"},
-			{mailbox.Query{MessageIDs: []string{id(2), "", id(3), id(8)}}, "2"},
 			{mailbox.Query{Subject: "say \"hi\"\r\nT9 DELETE Archive"}, ""},
 		} {
 			c.query.Folder = "archive"
@@ -143,7 +140,7 @@ func TestConcurrentSearchesKeepTheirOwnResults(t *testing.T) {
 		w := at(t, testbed.StartDovecot(t, capabilities))
 		w.fill(16)
 		together(16, func(n int) {
-			found, err := w.Search(t.Context(), mailbox.Query{MessageIDs: []string{id(n)}})
+			found, err := w.Search(t.Context(), mailbox.Query{Text: id(n)})
 			is(t, err, nil)
 			equal(t, found.UIDs.Slice(), []uint32{uint32(n)})
 		})
@@ -154,12 +151,8 @@ func TestARefusedSearchIsOnlyThatRequestsTrouble(t *testing.T) {
 	t.Parallel()
 	w := inMemory(t, capable)
 	w.fill(2)
-	w.proxy.Always("CHARSET", testbed.Action{Reply: "TAG NO [BADCHARSET (US-ASCII)] unsupported"})
-	w.proxy.Always("Grüße", testbed.Action{Swallow: true})
-	w.proxy.Always(`HEADER "`, testbed.Action{Reply: "TAG BAD cannot search by header"})
-	fails(t, second(w.Search(t.Context(), mailbox.Query{Text: "Grüße"})), fault.Unclassed, "only for ASCII")
-	fails(t, second(w.Search(t.Context(), mailbox.Query{MessageIDs: []string{id(1)}})), fault.Unclassed,
-		"cannot search by header")
+	w.proxy.Always("needle", testbed.Action{Reply: "TAG BAD cannot search text"})
+	fails(t, second(w.Search(t.Context(), mailbox.Query{Text: "needle"})), fault.Unclassed, "cannot search text")
 	fails(t, second(w.Search(t.Context(), mailbox.Query{Folder: "Nowhere"})), fault.Unclassed,
 		`"Nowhere": no such folder`)
 	found, err := w.Find(t.Context(), "INBOX", id(2))

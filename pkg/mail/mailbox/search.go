@@ -49,11 +49,9 @@ func (s *session) between(after, last uint32, lacking ...imap.Flag) (UIDs, error
 
 // Query is a search; an empty field matches anything.
 type Query struct {
-	Folder, From, To, Subject, Text string
-	Since, Before                   time.Time // by day of arrival
-	Unread, Unanswered              bool
-	NotSubjects                     []string
-	MessageIDs                      []string // any of these; not every server can
+	Folder, From, Subject, Text string
+	Since, Before               time.Time // by day of arrival
+	Unread, Unanswered          bool
 }
 
 // Search returns the mail that matches q and is not marked deleted. A server
@@ -71,16 +69,12 @@ func (m *Mailbox) Search(ctx context.Context, q Query) (found Set, err error) {
 			return err
 		})
 	})
-	if code(err) == imap.ResponseCodeBadCharset {
-		err = fmt.Errorf("%w; this server searches only for ASCII text, so use a part without accents", err)
-	}
 	return found, err
 }
 
 func (q Query) criteria() imap.SearchCriteria {
-	c := anyID(q.MessageIDs)
-	c.Since, c.Before, c.NotFlag = q.Since, q.Before, []imap.Flag{imap.FlagDeleted}
-	c.Header = slices.Concat(c.Header, header("From", q.From), header("To", q.To), header("Subject", q.Subject))
+	c := imap.SearchCriteria{Since: q.Since, Before: q.Before, NotFlag: []imap.Flag{imap.FlagDeleted}}
+	c.Header = slices.Concat(header("From", q.From), header("Subject", q.Subject))
 	if q.Text != "" {
 		c.Text = []string{q.Text}
 	}
@@ -90,11 +84,6 @@ func (q Query) criteria() imap.SearchCriteria {
 	if q.Unanswered {
 		c.NotFlag = append(c.NotFlag, imap.FlagAnswered)
 	}
-	for _, subject := range q.NotSubjects {
-		if subject != "" {
-			c.Not = append(c.Not, imap.SearchCriteria{Header: header("Subject", subject)})
-		}
-	}
 	return c
 }
 
@@ -103,16 +92,6 @@ func header(key, value string) []imap.SearchCriteriaHeaderField {
 		return nil
 	}
 	return []imap.SearchCriteriaHeaderField{{Key: key, Value: value}}
-}
-
-// anyID builds a balanced tree, since servers limit nesting.
-func anyID(ids []string) (c imap.SearchCriteria) {
-	if half := len(ids) / 2; half > 0 {
-		c.Or = [][2]imap.SearchCriteria{{anyID(ids[:half]), anyID(ids[half:])}}
-	} else if len(ids) == 1 {
-		c.Header = header("Message-ID", cmp.Or(ids[0], "<>")) // "" would match every mail
-	}
-	return c
 }
 
 func (s *session) search(criteria imap.SearchCriteria) (UIDs, error) {

@@ -130,7 +130,7 @@ func (m *Mailbox) Collect(ctx context.Context, orders []Order, use func(Order, H
 type Sieve struct {
 	From, To, Subject, Text []string  // mail must have each of these in that field
 	Since, Before           time.Time // by day of arrival
-	MessageIDs              []string  // any of these; not every server can
+	MessageIDs              []string  // mail must have one of these, or refer to one
 	// Mail with one of Secrets in a field that is searched passes whatever the
 	// words are, so that the answer tells nothing of how a secret is spelled.
 	Secrets []string
@@ -159,7 +159,13 @@ func (m *Mailbox) Sift(ctx context.Context, names []string, sieve Sieve) ([]Set,
 }
 
 func (v Sieve) criteria() imap.SearchCriteria {
-	c := anyID(v.MessageIDs)
+	var naming []imap.SearchCriteria
+	for _, id := range v.MessageIDs {
+		for _, key := range []string{"Message-ID", "References", "In-Reply-To"} {
+			naming = append(naming, imap.SearchCriteria{Header: header(key, "<"+id+">")})
+		}
+	}
+	c := anyOf(naming)
 	c.Text = v.Text
 	var bypasses []imap.SearchCriteria
 	for key, values := range map[string][]string{"From": v.From, "To": v.To, "Subject": v.Subject} {
@@ -177,9 +183,17 @@ func (v Sieve) criteria() imap.SearchCriteria {
 			bypasses = append(bypasses, imap.SearchCriteria{Text: []string{secret}})
 		}
 	}
-	for _, bypass := range bypasses {
-		c = imap.SearchCriteria{Or: [][2]imap.SearchCriteria{{c, bypass}}}
-	}
+	c = anyOf(append(bypasses, c))
 	c.Since, c.Before, c.NotFlag = v.Since, v.Before, []Flag{imap.FlagDeleted}
+	return c
+}
+
+// anyOf builds a balanced tree, since servers limit nesting. With no choices it matches all mail.
+func anyOf(choices []imap.SearchCriteria) (c imap.SearchCriteria) {
+	if half := len(choices) / 2; half > 0 {
+		c.Or = [][2]imap.SearchCriteria{{anyOf(choices[:half]), anyOf(choices[half:])}}
+	} else if len(choices) == 1 {
+		c = choices[0]
+	}
 	return c
 }

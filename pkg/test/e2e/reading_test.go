@@ -28,7 +28,7 @@ func TestSearchComesInPagesAndItsRefsCanBeFetchedAndMoved(t *testing.T) {
 		s.Ask("Oldest", "File the oldest one.")
 		s.play(`{"search_emails": [{"subject": "Bill"}], "status": "gathering"}`, `{"fetch_emails": ["m54", "s1#2", "s1#3"], "status": "gathering"}`,
 			`{"fetch_emails": ["m54"], "status": "gathering"}`, `{"move_emails": [{"ref": "m54", "folder": "Büro/Bills"}], "send_emails": [{"body": "Filed."}], "status": "complete"}`)
-		s.Contains(s.prompt(1), "53 mails in INBOX", "Bill 52", "Bill 03", "the next is s1#2")
+		s.Contains(s.prompt(1), "53 mails, newest first", "Bill 52", "Bill 03", "the next is s1#2")
 		s.Lacks(s.prompt(1), "Bill 02")
 		s.Contains(s.prompt(2), "Bill 00", "m54: no such ref", "it has only 2 pages")
 		s.Contains(s.prompt(3), "Amount 1000")
@@ -45,7 +45,7 @@ func TestMovingEverythingLeavesAnotherPendingRequest(t *testing.T) {
 	s.play(s.sleepFor(oneDay))
 	s.filed(world.Mail{Subject: "Old news"})
 	s.Ask("Clear", "Archive it all.")
-	s.play(`{"search_emails": [{}], "status": "gathering"}`,
+	s.play(`{"search_emails": [{"folder": "INBOX"}], "status": "gathering"}`,
 		`{"move_emails": [{"ref": "s1", "folder": "Archive"}], "send_emails": [{"body": "Cleared."}], "status": "complete"}`)
 	s.Contains(s.Only(s.List("INBOX")).Subject, "Dentist")
 	s.Contains(s.latest().Text, "2 mails", "1 left")
@@ -82,7 +82,7 @@ func TestReplyInAThreadThatEnvoyNeverSawListsItsMail(t *testing.T) {
 	s := newScene(t)
 	s.Reply(s.filed(world.Mail{Subject: "Quote", Body: "It comes to 90."}), world.Mail{Body: "Is this fair?"})
 	s.play(world.Say("Yes."))
-	s.Contains(s.prompt(0), "earlier mail of this thread", "m2 | ")
+	s.Contains(s.prompt(0), "other mail of this thread", "m2 | ")
 }
 
 func TestAttachmentsAreReadOnRequestAndADamagedOneIsNamed(t *testing.T) {

@@ -195,5 +195,5 @@ func TestNoTaskCanFindContinuationsOrApprovalMail(t *testing.T) {
 	s.Only(s.Continuations("Envoy/Waiting"))
 	s.Ask("Look around", "List everything.")
 	s.play(`{"search_emails": [{"folder": "Envoy/Waiting"}, {"folder": "Sent"}, {"from": "sam"}], "status": "gathering"}`, world.Say("Nothing."))
-	s.Contains(s.prompt(-1), "0 mails in Envoy/Waiting", "0 mails in Sent", "0 mails in INBOX")
+	s.Contains(s.prompt(-1), "no such folder", `Sent\")">`+"\n0 mails", `sam\")">`+"\n0 mails")
 }

@@ -71,3 +71,13 @@ func revoking() Use {
 		},
 	}
 }
+
+func querying() Use {
+	return Use{
+		Action: "query", Args: `{"sql": "SELECT upper(subject) FROM mail"}`,
+		Arrange: func(w *world.World) func() bool {
+			storeInvoice(w)
+			return shown(w, "INVOICE 12")
+		},
+	}
+}

@@ -34,7 +34,7 @@ type Use struct {
 func All() []Use {
 	return append(calendarUses(),
 		marking(), undoing(), reviewing(), allowing(), revoking(), addingRule(), removingRule(),
-		unsubscribing(), searchingTheWeb(), findingTools(), callingATool(),
+		unsubscribing(), searchingTheWeb(), findingTools(), callingATool(), querying(),
 	)
 }
 
