@@ -78,7 +78,7 @@ func TestNoSearchOrQueryDependsOnTheTag(t *testing.T) {
 	for _, enabled := range []string{"true", "false"} {
 		var seen []string
 		for _, tag := range []string{"k3vq9x2m7hd4", "zzb6t5w2aa7c"} {
-			s := newScene(t)
+			s := scene{world.New(t)}
 			s.Set("trust.tag", tag)
 			s.Settings["index.enabled"] = enabled
 			address := "envoy+" + tag + "@example.org"
@@ -91,9 +91,10 @@ func TestNoSearchOrQueryDependsOnTheTag(t *testing.T) {
 			s.play(`{"search_emails": [`+strings.Join(guesses, ",")+`], `+
 				calling("query", `{"sql": "SELECT hex(who) FROM t", "tables": {"t": "m1.1"}}`)+`, "status": "working"}`,
 				world.Say("Done."))
+			s.Contains(s.prompt(1), "0 mails", "1 mail,", fmt.Sprintf("%X", "envoy@example.org"))
 			seen = append(seen, strings.Join(results.FindAllString(s.prompt(1), -1), "\n"))
 		}
-		world.New(t).Contains(seen[0], "0 mails", "1 mail,", fmt.Sprintf("%X", "envoy@example.org"))
+
 		if seen[0] != seen[1] {
 			t.Errorf("with index.enabled = %s the results differ:\n%s\n\n%s", enabled, seen[0], seen[1])
 		}
