@@ -67,6 +67,8 @@ func TestRulesSeeOnlyNewMailThatIsNotEnvoysBusiness(t *testing.T) {
 
 func TestManyMailsAreFiledInAFewCommands(t *testing.T) {
 	w := ruled(t)
+	w.Settings["index.enabled"] = "false"
+	before := len(w.IMAP.Commands())
 	for n := range 100 {
 		w.Rule(fmt.Sprint("r", n), fmt.Sprintf(`{"subject": "topic%d"}`, n), `{"move": "Filed", "read": true}`)
 	}
@@ -75,7 +77,7 @@ func TestManyMailsAreFiledInAFewCommands(t *testing.T) {
 		w.Must(w.Server.Deliver("INBOX", w.Compose(mail), w.Now()))
 	}
 	w.Run()
-	if commands := strings.Count(w.IMAP.Commands(), "\n"); commands > 40 || len(w.List("Filed")) != 1000 {
+	if commands := strings.Count(w.IMAP.Commands()[before:], "\n"); commands > 40 || len(w.List("Filed")) != 1000 {
 		t.Errorf("%d mails were filed in %d commands", len(w.List("Filed")), commands)
 	}
 }

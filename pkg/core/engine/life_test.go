@@ -148,14 +148,6 @@ func TestATaskRestoredFromItsContinuationBehavesTheSame(t *testing.T) {
 func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	t.Parallel()
 	env, reached := envWith(t, testNotes()), map[string]bool{}
-	for seed := range uint64(500) {
-		wholeLife(t, env, newChaos(seed, everyCall(t)), func(t task.Task, _ task.Outcome, _ engine.Env) {
-			reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
-			if call, ok := t.Todo[0].(task.Call); ok {
-				reached[call.Action] = true
-			}
-		})
-	}
 	wanted := []string{"guided-step complete", "guided-step escalated", "write-deliver complete", "tell complete", "status complete", "waiting complete", "guest "}
 	for _, kind := range task.Kinds() {
 		// The engine takes the first two itself, and the others belong to no request.
@@ -165,6 +157,14 @@ func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	}
 	for _, call := range everyCall(t) {
 		wanted = append(wanted, call.Action)
+	}
+	for seed := uint64(0); seed < 5000 && slices.ContainsFunc(wanted, func(s string) bool { return !reached[s] }); seed++ {
+		wholeLife(t, env, newChaos(seed, everyCall(t)), func(t task.Task, _ task.Outcome, _ engine.Env) {
+			reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
+			if call, ok := t.Todo[0].(task.Call); ok {
+				reached[call.Action] = true
+			}
+		})
 	}
 	for _, name := range wanted {
 		if !reached[name] {

@@ -118,6 +118,9 @@ func (x *Index) open() (err error) {
 	if x.opts.Dir != "" {
 		path, err = x.path(), os.MkdirAll(x.opts.Dir, 0o700)
 	}
+	if err == nil && x.opts.Dir != "" && !x.Exists() {
+		err = os.WriteFile(path, nil, 0o600) // SQLite gives its other files the same mode
+	}
 	if err == nil {
 		x.db, err = openDatabase(path)
 	}

@@ -16,6 +16,7 @@ func TestMailOver64MBIsRefusedByNameWithoutADownload(t *testing.T) {
 	line := []byte(strings.Repeat("x", 1022) + "\r\n")
 	w.Must(w.Server.Deliver("INBOX", append(w.Compose(world.Mail{Subject: "Huge"}), bytes.Repeat(line, 65<<10)...), w.Now()))
 	w.Run()
+	w.Box.Remove("Sent", w.Only(w.List("Sent")).UID) // or the next run would download that for the index
 	w.Run()
 	w.Contains(w.Only(w.SentTo(world.Owner)).Text, "64 MB")
 	w.Contains(w.IMAP.Commands(), `\Flagged`)

@@ -250,10 +250,10 @@ func TestOutageInAnyFolderOfAThreadHoldsTheAnswer(t *testing.T) {
 			w := world.New(t)
 			sayAlways(w, "Yes.")
 			w.Reply(w.Deliver(world.Mail{Folder: folder, Subject: "Quote", Body: "It comes to 90."}), world.Mail{Body: "Is this fair?"})
-			w.IMAP.Once(`SELECT "`+folder, testbed.Action{Reply: "TAG NO [UNAVAILABLE] Back soon"})
+			w.IMAP.Once(`EXAMINE "`+folder, testbed.Action{Reply: "TAG NO [UNAVAILABLE] Back soon"})
 			runFails(w, fault.Outage)
 			w.Run()
-			w.Contains(w.Model.Calls()[0].Prompt, "earlier mail of this thread", "m2 | ")
+			w.Contains(w.Model.Calls()[0].Prompt, "other mail of this thread", "m2 | ")
 		})
 	}
 }
