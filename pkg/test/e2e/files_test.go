@@ -44,3 +44,12 @@ func TestAResultIsSavedByItsRef(t *testing.T) {
 		"send_emails": [{"body": "Here.", "attach": ["file:stock.txt"]}], "status": "complete"}`)
 	s.Contains(string(s.latest().Attachments[0].Data), "4711 are left.")
 }
+
+func TestAQuerysResultBecomesAWorkbookAndADocument(t *testing.T) {
+	s := newScene(t)
+	s.Ask("Sums", "Send the sums.")
+	s.play(working("query", `{"sql": "SELECT 'Søn, Ltd' AS payee, 0.1 + 0.2 AS total, '=1+1' AS memo"}`),
+		`{"write_files": [{"path": "a.xlsx", "content": "r1"}, {"path": "a.docx", "content": "r1"}],
+			"read_files": ["a.xlsx", "a.docx"], "status": "working"}`, world.Say("Made."))
+	s.Contains(s.prompt(2), "[sheet Sheet1]\npayee,total,memo\n\"Søn, Ltd\",0.3,=1+1\n", "| Søn, Ltd | 0.3 | =1+1 |")
+}
