@@ -16,7 +16,6 @@ import (
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
-	"envoy/pkg/fault"
 	"envoy/pkg/run"
 )
 
@@ -113,9 +112,7 @@ func (a *App) withRunner(
 	})
 	r, err := run.Open(ctx, cfg, opts)
 	waiting.Stop()
-	if errors.Is(err, run.ErrBusy) {
-		return fault.Temporary(err)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	summary, err := work(ctx, r)

@@ -15,7 +15,8 @@ func addRule() Spec[rule.Rule, ruleJob] {
 		Describe: func(job ruleJob) task.Need {
 			return task.Need{
 				Class: task.Unasked, Scope: task.InRules, Target: job.Rule.Name, Detail: job.Detail,
-				Do: "Apply the rule " + job.Rule.Name + " to new mail from now on", Did: "added the rule " + job.Rule.Name,
+				Do:  "Apply the rule " + job.Rule.Name + " to new mail from now on",
+				Did: "added the rule " + job.Rule.Name,
 			}
 		},
 		Perform: func(_ context.Context, env Env, job ruleJob) (Result, error) {

@@ -176,22 +176,18 @@ func (s *sender) sentLetter(t *task.Task, m task.Mail) task.Letter {
 // envoyAsSender is the Sender of the letters that Envoy wrote.
 const envoyAsSender = "you, Envoy"
 
-// fileCopy files a mail in Sent. The mail has gone, so a full mailbox only costs the copy.
+// fileCopy files a mail in Sent.
 func (s *sender) fileCopy(ctx context.Context, step Step, e task.FileCopy) error {
 	if s.config.SavesSent() {
 		return nil
 	}
-	err := s.withMemory(ctx, step.Task, func() error {
+	return s.withMemory(ctx, step.Task, func() error {
 		raw, err := s.ledger.Blob(step.Task.ID, "mail "+e.ID)
 		if err != nil {
 			return err
 		}
 		return s.file(ctx, step, e.ID, raw, "Sent", mailbox.Seen)
 	})
-	if errors.Is(err, mailbox.ErrFull) {
-		return nil
-	}
-	return err
 }
 
 func (s *sender) file(ctx context.Context, step Step, id string, raw []byte, folder string, flags ...mailbox.Flag) error {

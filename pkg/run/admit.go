@@ -21,14 +21,14 @@ var errGuest = errors.New("a guest's mail")
 
 // admit gives a mail to the task that waits for it, or starts its own.
 func (in *intake) admit(ctx context.Context, a *arrival) error {
-	if known, err := in.known(ctx, a); known || err != nil {
+	if known, err := in.takenBefore(ctx, a); known || err != nil {
 		return err
 	}
 	if a.origin == policy.FromGuest {
-		return in.answer(a)
+		return in.admitReply(a)
 	}
 	if secret := task.SecretIn(a.header.Subject); secret != "" {
-		if taken, err := in.decide(ctx, a, secret); taken || err != nil {
+		if taken, err := in.admitDecision(ctx, a, secret); taken || err != nil {
 			return err
 		}
 	}
@@ -48,7 +48,7 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 		wants := func(t task.Task, wait task.Await) bool {
 			return (wait.EndedBy(reply) || engine.Stoppable(t, *in.env)) && a.unreadable == ""
 		}
-		if taken, err := in.offer(a, thread, reply, wants); taken || err != nil {
+		if taken, err := in.deliverInThread(a, thread, reply, wants); taken || err != nil {
 			return err
 		}
 	}
@@ -114,9 +114,9 @@ func (in *intake) stageWith(t task.Task, letter task.Letter, ref task.MailRef) e
 	})
 }
 
-// known reports whether the mail has been taken in before. If its folder was
+// takenBefore reports whether the mail has been taken in before. If its folder was
 // rebuilt, its task learns the new place; a second copy is marked as answered.
-func (in *intake) known(ctx context.Context, a *arrival) (bool, error) {
+func (in *intake) takenBefore(ctx context.Context, a *arrival) (bool, error) {
 	id := task.ID(a.identity)
 	if letter, err := in.ledger.Letter(a.identity); err == nil {
 		id = letter.Task
@@ -170,8 +170,8 @@ func (in *intake) openIn(references []string) ([]ledger.Row, error) {
 	return in.ledger.Unended(thread)
 }
 
-// offer puts a reply in the inbox of the thread's newest open task that wants it.
-func (in *intake) offer(
+// deliverInThread puts a reply in the inbox of the thread's newest open task that wants it.
+func (in *intake) deliverInThread(
 	a *arrival, thread string, reply task.Reply, wants func(task.Task, task.Await) bool,
 ) (taken bool, err error) {
 	if thread == "" {
@@ -196,8 +196,8 @@ func (in *intake) deliver(t task.Task, a *arrival, reply task.Reply) error {
 	return in.stageWith(engine.Deliver(t, reply, in.now(), *in.env), a.letter, reply.Mail)
 }
 
-// answer passes on a bounce, or a person's reply to a task that wrote to them.
-func (in *intake) answer(a *arrival) error {
+// admitReply passes on a bounce, or a person's reply to a task that wrote to them.
+func (in *intake) admitReply(a *arrival) error {
 	reply := task.Reply{Kind: task.Answer, Mail: a.letter.MailRef}
 	if bounces(a.header) {
 		reply.Kind = task.Bounce
@@ -206,7 +206,7 @@ func (in *intake) answer(a *arrival) error {
 	if err != nil {
 		return err
 	}
-	taken, err := in.offer(a, thread, reply, func(t task.Task, wait task.Await) bool {
+	taken, err := in.deliverInThread(a, thread, reply, func(t task.Task, wait task.Await) bool {
 		expected := reply.Kind == task.Bounce || !a.header.Automatic && t.WroteTo(a.header.From.Addr)
 		return expected && wait.For != task.ForSchedule && len(t.Inbox) < 20
 	})

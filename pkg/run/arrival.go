@@ -138,7 +138,7 @@ func (in *intake) takeEach(ctx context.Context, heads []mailbox.Head, take func(
 		case errors.Is(a.err, errGuest):
 			in.queueGuest(a.head)
 		default:
-			in.miss(a.err, a.head.UID)
+			in.leaveForNextRun(a.err, a.head.UID)
 		}
 	})
 }

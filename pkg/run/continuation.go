@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,13 +46,6 @@ type continuations struct {
 	// the tasks whose continuation nothing vouches for.
 	present map[task.Place]bool
 	orphans map[task.ID]bool
-}
-
-func newContinuations(s services, tasks *recorder, downloads *downloader, restored bool) *continuations {
-	return &continuations{
-		services: s, tasks: tasks, downloads: downloads, behind: restored,
-		present: map[task.Place]bool{}, orphans: map[task.ID]bool{},
-	}
 }
 
 // adoptAll takes up the parked tasks' continuations that the ledger does not
@@ -194,28 +188,20 @@ func FetchContinuation(ctx context.Context, cfg *config.Config, watched, prefix 
 	mark := "[" + task.ContinuationMark + " " + strings.ToLower(prefix)
 	for _, folder := range []string{watched, policy.WaitingFolder} {
 		set, err := box.Search(ctx, mailbox.Query{Folder: folder, Subject: task.ContinuationMark})
-		if errors.Is(err, mailbox.ErrNoFolder) {
-			continue
-		} else if err != nil {
+		heads, headsErr := box.Heads(ctx, set)
+		if err = cmp.Or(err, headsErr); err != nil && !errors.Is(err, mailbox.ErrNoFolder) {
 			return nil, err
 		}
-		heads, err := box.Heads(ctx, set)
 		for _, head := range slices.Backward(heads) {
 			if strings.HasPrefix(message.ParseHeader(head.Header).Subject, mark) {
 				set.UIDs = mailbox.UIDsOf(head.UID)
-				raw, err := box.Fetch(ctx, set)
-				if err != nil {
-					return nil, err
-				}
+				raw, fetchErr := box.Fetch(ctx, set)
 				m, err := message.Parse(raw)
-				if err != nil {
+				if err = cmp.Or(fetchErr, err); err != nil {
 					return nil, err
 				}
 				return Sealed(m), nil
 			}
-		}
-		if err != nil {
-			return nil, err
 		}
 	}
 	err := fmt.Errorf("the mailbox has no continuation of a task %s", prefix)

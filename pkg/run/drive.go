@@ -31,10 +31,10 @@ type driver struct {
 	tasks     *recorder
 	limits    *limits
 	performer *perform.Performer
-	// served collects the services that worked.
-	served  *sync.Map
-	slot    *slot
-	backlog bool
+	// workingServices collects the services that worked.
+	workingServices *sync.Map
+	slot            *slot
+	backlog         bool
 	// allowed is the iteration at which the task pauses.
 	allowed int
 	// again says that a run which died may have begun the next effect, and
@@ -44,16 +44,16 @@ type driver struct {
 
 // drive ends when the task finishes, parks, meets a limit or meets an outage.
 func (d *driver) drive(ctx context.Context, t task.Task) (task.Task, error) {
-	lenient, stop := context.WithCancel(context.WithoutCancel(ctx))
+	graceCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })()
-	t, err := d.loop(ctx, lenient, t)
+	t, err := d.loop(ctx, graceCtx, t)
 	if crash, ok := errors.AsType[crashError](err); ok && !t.Finished() {
 		// The same step would crash every later run too.
 		d.log.Error().Str("task", string(t.ID)).Str("stack", crash.stack).Msg("task crashed")
 		t = engine.GiveUp(t, d.fetcher.Redact(crash.Error()), d.now(), *d.env)
 		if err = d.tasks.commit(t); err == nil {
-			return d.loop(ctx, lenient, t)
+			return d.loop(ctx, graceCtx, t)
 		}
 	}
 	return t, err
@@ -65,15 +65,15 @@ type crashError struct{ cause, stack string }
 func (c crashError) Error() string { return "a fault in Envoy itself: " + c.cause }
 
 // loop is the one loop: perform the first effect, apply its outcome, commit.
-// Effects run under lenient, which outlasts ctx.
-func (d *driver) loop(ctx, lenient context.Context, t task.Task) (reached task.Task, err error) {
+// Effects run under graceCtx, which outlasts ctx.
+func (d *driver) loop(ctx, graceCtx context.Context, t task.Task) (reached task.Task, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			reached, err = t, fault.Temporary(crashError{fmt.Sprint(cause), string(debug.Stack())})
 		}
 	}()
 	for !t.Finished() && ctx.Err() == nil {
-		outcome, err := d.do(lenient, &t)
+		outcome, err := d.do(graceCtx, &t)
 		if limited(err) {
 			var paused bool
 			t, paused = engine.Pause(t, d.now(), *d.env)
@@ -115,7 +115,7 @@ func (d *driver) do(ctx context.Context, t *task.Task) (task.Outcome, error) {
 	case errors.Is(err, ledger.ErrSpent):
 		d.limits.spent.Store(true)
 	case err == nil:
-		d.served.Store(serviceOf(t, d.env), true)
+		d.workingServices.Store(serviceOf(t, d.env), true)
 		d.observe(Step{Moment: Performed, Task: t})
 	}
 	return outcome, err

@@ -3,15 +3,11 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"envoy/pkg/app/config"
 	"envoy/pkg/document/extract"
-	"envoy/pkg/fault"
 	"envoy/pkg/mail/index"
 	"envoy/pkg/mail/mailbox"
 )
@@ -33,8 +29,8 @@ func (r *Runner) tendIndex(ctx context.Context) {
 		limit = lingerFill
 	}
 	var err error
-	if !r.Config.Index.Enabled {
-		err = os.RemoveAll(r.Config.StatePath(config.IndexDir))
+	if !r.services.config.Index.Enabled {
+		err = os.RemoveAll(r.services.config.StatePath(config.IndexDir))
 	} else if r.kit.Index.Due() {
 		_, err = r.kit.Index.Fill(ctx, limit, index.DailyBytes)
 	}
@@ -50,20 +46,16 @@ func FillIndex(ctx context.Context, cfg *config.Config, now func() time.Time, re
 	box, documents := mailbox.New(cfg.IMAPAccount()), extract.New(cfg.StatePath("cache"))
 	x := cfg.MailIndex(box, documents, now)
 	defer func() { _ = errors.Join(x.Close(), documents.Close(), box.Close()) }()
-	lock := flock.New(cfg.StatePath("run.lock"), flock.SetPermissions(0o600))
 	for more := true; more && err == nil; {
-		if err = os.MkdirAll(cfg.StateDir, 0o700); err == nil {
-			_, err = lock.TryLockContext(ctx, fillPause)
-		}
-		if err != nil {
-			return p, fault.Config(fmt.Errorf("lock the state folder: %w", err),
-				"state_dir must be a folder that this user can write to")
+		var unlock func() error
+		if unlock, err = lockState(ctx, cfg); err != nil {
+			return p, err
 		}
 		if more, err = x.Fill(ctx, fillTurn, cfg.DownloadLimit()); err == nil {
 			p, err = x.Progress()
 			report(p)
 		}
-		_ = lock.Unlock() // closing its file unlocks it in any case
+		_ = unlock() // closing its file unlocks it in any case
 		if more {
 			time.Sleep(fillPause)
 		}

@@ -36,7 +36,7 @@ type intake struct {
 	downloads     *downloader
 	continuations *continuations
 	rules         *ruleApplier
-	tally         *tally
+	results       *results
 	began         time.Time
 
 	folder mailbox.Set
@@ -46,22 +46,24 @@ type intake struct {
 	// watchedSince is set when the folder's UIDs are new to the ledger. Opened
 	// mail that came before it may have been dealt with by a person.
 	watchedSince time.Time
-	// suspect is set when the mailbox may know of work that the ledger does not.
-	suspect bool
-	// settled is the mail that needs no further look, and missed the mail
-	// that could not be looked at. passed counts mail from before the line.
+	// mayBeBehind is set when the mailbox may know of work that the ledger does not.
+	mayBeBehind bool
+	// settled is the mail that needs no further look, and missed the mail that could not be looked at.
 	settled, missed []uint32
-	passed          int
-	// The sorted mail. Owners' includes whatever may answer a parked task, and
-	// unwanted is the requests that whyPassed has a reason for.
-	sealed, owners, unwanted, guests []mailbox.Head
-	untaken                          []untaken
+	// oldRequests counts the owners' unread mail from before the date of --since.
+	oldRequests int
+
+	// The mail, sorted by its header. requests includes whatever may answer a task,
+	// and passedOver is the requests that whyPassed has a reason for.
+	continuationMail, requests, passedOver, guests []mailbox.Head
+	// untaken is the part of passedOver that the owner is to be told of.
+	untaken []*arrival
 }
 
 // takeIn turns the folder's new mail into tasks and replies, but for guests'.
 // After an error no task may go on, since the mailbox may know better.
 func (in *intake) takeIn(ctx context.Context) error {
-	unknown, err := in.look(ctx)
+	unknown, err := in.scanFolder(ctx)
 	if errors.Is(err, mailbox.ErrNoFolder) {
 		err = fault.Config(err, "name a folder that exists with --folder; `envoy doctor` lists them")
 	}
@@ -80,7 +82,7 @@ func (in *intake) takeIn(ctx context.Context) error {
 	if err := in.catchUp(ctx); err != nil {
 		return err
 	}
-	in.takeEach(ctx, in.owners, in.admit)
+	in.takeEach(ctx, in.requests, in.admit)
 	if err := in.tellPassed(); err != nil {
 		return err
 	}
@@ -94,22 +96,22 @@ func (in *intake) catchUp(ctx context.Context) error {
 	due, err := in.ledger.Due(in.now())
 	rebuilt := in.was.Validity != in.scan.Validity
 	vanished := in.was.Cursor+uint32(in.scan.Fresh.Len())+1 != in.scan.Next
-	if err != nil || !in.suspect && !in.continuations.behind && !rebuilt && !vanished && due == nil {
+	if err != nil || !in.mayBeBehind && !in.continuations.behind && !rebuilt && !vanished && due == nil {
 		return err
 	}
 	if err := in.continuations.adoptAll(ctx, rebuilt); err != nil {
 		return err
 	}
-	in.takeEach(ctx, in.sealed, in.continuations.take)
-	in.takeEach(ctx, in.unwanted, in.passOver)
+	in.takeEach(ctx, in.continuationMail, in.continuations.take)
+	in.takeEach(ctx, in.passedOver, in.passOver)
 	if in.missed != nil {
 		return nil // the mail that was missed may be a continuation
 	}
 	return in.continuations.closeEnded(ctx)
 }
 
-// look returns the UIDs that have not been dealt with.
-func (in *intake) look(ctx context.Context) (unknown mailbox.UIDs, err error) {
+// scanFolder returns the UIDs that have not been dealt with.
+func (in *intake) scanFolder(ctx context.Context) (unknown mailbox.UIDs, err error) {
 	folder, err := in.mailbox.Resolve(ctx, in.opts.Folder)
 	if err != nil {
 		return unknown, err
@@ -130,17 +132,25 @@ func (in *intake) look(ctx context.Context) (unknown mailbox.UIDs, err error) {
 		in.state.Since = in.opts.Since
 	}
 	if moved || in.state.Validity != in.scan.Validity {
-		err = in.startOver(ctx)
+		err = in.forgetUIDs(ctx)
 	}
 	return in.scan.Unseen.Minus(in.state.Settled).Union(in.scan.Fresh), err
 }
 
-// startOver forgets the UIDs that the ledger knew: on the first run, when the
+// forgetUIDs forgets the UIDs that the ledger knew: on the first run, when the
 // folder was rebuilt, and when the line for old mail moves.
-func (in *intake) startOver(ctx context.Context) error {
+func (in *intake) forgetUIDs(ctx context.Context) error {
 	query := mailbox.Query{Folder: in.folder.Folder, Unread: true, Before: in.state.Since.Add(-day)}
 	old, err := in.mailbox.Search(ctx, query)
-	in.state.Settled, in.passed = old.UIDs, old.UIDs.Len()
+	// Old mail from owners is looked at, so that they can be told of their requests among it.
+	for _, query.From = range in.config.Owners {
+		if err == nil && old.UIDs.Len() > 0 {
+			var theirs mailbox.Set
+			theirs, err = in.mailbox.Search(ctx, query)
+			old.UIDs = old.UIDs.Minus(theirs.UIDs)
+		}
+	}
+	in.state.Settled = old.UIDs
 	if err != nil || in.state.Validity == in.scan.Validity {
 		return err
 	}
@@ -157,7 +167,7 @@ func (in *intake) startOver(ctx context.Context) error {
 func (in *intake) sortAll(ctx context.Context, uids []uint32) {
 	for _, head := range in.heads(ctx, uids) {
 		if err := in.sort(head); err != nil {
-			in.miss(err, head.UID)
+			in.leaveForNextRun(err, head.UID)
 		}
 	}
 }
@@ -170,7 +180,7 @@ func (in *intake) heads(ctx context.Context, uids []uint32) []mailbox.Head {
 	set.UIDs = mailbox.UIDsOf(uids...)
 	heads, err := in.mailbox.Heads(ctx, set)
 	if err != nil && len(uids) == 1 {
-		in.miss(err, uids[0])
+		in.leaveForNextRun(err, uids[0])
 	} else if err != nil {
 		for _, i := range rand.Perm(len(uids)) {
 			heads = append(heads, in.heads(ctx, uids[i:i+1])...)
@@ -182,13 +192,13 @@ func (in *intake) heads(ctx context.Context, uids []uint32) []mailbox.Head {
 
 func (in *intake) settle(head mailbox.Head) { in.settled = append(in.settled, head.UID) }
 
-func (in *intake) miss(err error, uid uint32) {
+func (in *intake) leaveForNextRun(err error, uid uint32) {
 	in.missed = append(in.missed, uid)
 	if fault.ClassOf(err) == fault.Unclassed {
 		err = fault.Temporary(fmt.Errorf("take in mail from %s: %w", in.folder.Folder, err))
 	}
 	in.log.Warn().Err(err).Uint32("uid", uid).Msg("mail left for the next run")
-	in.tally.fail(err)
+	in.results.fail(err)
 }
 
 // sort decides by the header alone whether a mail is worth downloading.
@@ -201,18 +211,20 @@ func (in *intake) sort(head mailbox.Head) error {
 	old := head.Arrived.Before(in.state.Since)
 	switch {
 	case isContinuation(in.env.Rules, h): // even if marked deleted, since a run may have died removing it
-		in.sealed, in.suspect = append(in.sealed, head), true
+		in.continuationMail, in.mayBeBehind = append(in.continuationMail, head), true
 	case old && !head.Seen && (in.was.Validity != in.scan.Validity || !in.state.Since.Equal(in.was.Since)):
 		in.settle(head)
-		in.passed++
+		if origin != policy.Foreign && origin != policy.FromGuest {
+			in.oldRequests++
+		}
 	case why != "" && (origin == policy.Claimed || origin == policy.Vouched) && (!old || !head.Answered):
-		in.unwanted, in.suspect = append(in.unwanted, head), true
+		in.passedOver, in.mayBeBehind = append(in.passedOver, head), true
 	case why != "" || origin == policy.Foreign:
 		in.settle(head)
 		return in.showRules(head, h)
 	case origin != policy.FromGuest:
-		in.owners = append(in.owners, head)
-		in.suspect = in.suspect || head.Seen || h.References != nil
+		in.requests = append(in.requests, head)
+		in.mayBeBehind = in.mayBeBehind || head.Seen || h.References != nil
 	default:
 		open, err := in.openIn(h.References)
 		if err != nil {
@@ -222,7 +234,7 @@ func (in *intake) sort(head mailbox.Head) error {
 			in.queueGuest(head)
 			return in.showRules(head, h)
 		}
-		in.owners, in.suspect = append(in.owners, head), true
+		in.requests, in.mayBeBehind = append(in.requests, head), true
 	}
 	return nil
 }

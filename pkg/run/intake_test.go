@@ -2,9 +2,11 @@ package run_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"envoy/pkg/mail/message"
 	"envoy/pkg/run"
 	"envoy/pkg/test/testbed/world"
 )
@@ -97,7 +99,8 @@ func TestReplyToTheOwnersPlainAddressCountsAndItsQuestionLeavesTheInbox(t *testi
 
 	answerAlways(w, world.Say("Welcome."))
 	w.Reply(toSam, world.Mail{Body: "A note to myself.", Header: map[string]string{"To": world.Owner}})
-	w.Reply(lastToOwner(w), world.Mail{Subject: "Re: that", Body: "Thanks.", Header: map[string]string{"To": world.Owner}})
+	w.Reply(lastToOwner(w), world.Mail{Body: "Thanks.", Subject: "Re: that",
+		Header: map[string]string{"To": world.Owner}})
 	w.Run()
 	wantTotals(w, 2, 4)
 }
@@ -105,12 +108,46 @@ func TestReplyToTheOwnersPlainAddressCountsAndItsQuestionLeavesTheInbox(t *testi
 func TestOwnMailboxKeepsEnvoysAnswersOutOfSentAndDraftsAsTheOwner(t *testing.T) {
 	w := started(t)
 	w.OwnMailbox()
-	answerAlways(w, `{"send_emails": [{"to": ["sam@example.net"], "body": "Noon.", "draft": true}, {"body": "Drafted."}],
-		"status": "complete"}`)
+	answerAlways(w, `{"send_emails": [{"to": ["sam@example.net"], "body": "Noon.", "draft": true},
+		{"body": "Drafted."}], "status": "complete"}`)
 	w.Ask("Draft", "Write to sam@example.net.")
 	w.Run()
 	w.Contains(lastToOwner(w).Text, "Drafted.")
 	if draft := w.Only(w.List("Drafts")); draft.From.Addr != world.Owner || draft.Automatic || w.List("Sent") != nil {
 		t.Errorf("Sent has %d mails, and the draft is:\n%s", len(w.List("Sent")), draft.Raw)
 	}
+}
+
+func TestFirstRunTellsOnlyOfOldMailThatWasARequest(t *testing.T) {
+	for requests := range 2 {
+		w := world.New(t)
+		w.OwnMailbox()
+		w.Deliver(world.Mail{From: world.Stranger, Age: 3 * week})
+		w.Deliver(world.Mail{Age: 3 * week, Header: map[string]string{"To": world.Owner}})
+		for range requests {
+			w.Deliver(world.Mail{Age: 3 * week})
+		}
+		w.Run()
+		wantTotals(w, 0, requests)
+		if requests > 0 {
+			w.Contains(lastToOwner(w).Text, "1 unread request that")
+		}
+	}
+}
+
+func TestRequestThatIsFiledElsewhereMidTaskKeepsItsAttachments(t *testing.T) {
+	w := started(t)
+	answerAlways(w, sleeps)
+	asked := w.Deliver(world.Mail{Files: []message.File{{Name: "plan.txt", Data: []byte("Dig at dawn.")}}})
+	w.Run()
+	w.Box.Remove("INBOX", w.Only(w.List("INBOX")).UID)
+	w.Box.Deliver("Projects", asked.Raw, w.Now(), `\Seen`)
+	w.Model.Handle(func(call world.Call) world.Answer {
+		if strings.Contains(call.Prompt, "Dig at dawn.") {
+			return world.Answer{Content: world.Say("Read it.")}
+		}
+		return world.Answer{Content: `{"read_attachments": ["m1.1"], "status": "working"}`}
+	})
+	runNextWeek(w)
+	w.Contains(w.Only(w.SentTo("")).Text, "Read it.")
 }

@@ -46,15 +46,9 @@ func (in *intake) passOver(ctx context.Context, a *arrival) error {
 			return err
 		}
 	}
-	in.untaken = append(in.untaken, untaken{a.identity, a.head, a.letter.MailRef})
+	a.letter.Text = "" // only its sender and subject are needed
+	in.untaken = append(in.untaken, a)
 	return nil
-}
-
-// untaken is a request that the owner is to be told of.
-type untaken struct {
-	identity string
-	head     mailbox.Head
-	mail     task.MailRef
 }
 
 // envoyAnswered reports whether the mailbox holds a mail of Envoy's that names a Message-ID.
@@ -71,9 +65,9 @@ func (in *intake) envoyAnswered(ctx context.Context, messageID string) (bool, er
 // tellPassed tells the owner of the mail that this run has left alone.
 func (in *intake) tellPassed() error {
 	owner := in.config.Owners[0]
-	if in.passed > 0 && in.state.Since.After(in.was.Since) {
+	if in.oldRequests > 0 && in.state.Since.After(in.was.Since) {
 		key := "passed over " + in.folder.Folder + " " + in.state.Since.String()
-		notice := prompt.PassedOver(in.folder.Folder, in.passed, in.state.Since)
+		notice := prompt.PassedOver(in.folder.Folder, in.oldRequests, in.state.Since)
 		if _, err := in.tasks.notify(key, owner, notice); err != nil {
 			return err
 		}
@@ -83,7 +77,7 @@ func (in *intake) tellPassed() error {
 	for _, u := range slices.Backward(in.untaken) {
 		if !u.head.Answered || !in.continuations.behind {
 			keys = append(keys, u.identity)
-			mail := task.Mention{From: u.mail.From, Subject: u.mail.Subject, Remark: in.whyPassed(u.head)}
+			mail := task.Mention{From: u.letter.From, Subject: u.letter.Subject, Remark: in.whyPassed(u.head)}
 			mails = append(mails, mail)
 		}
 	}

@@ -33,7 +33,8 @@ func TestRulesFileMarkAndTellOnceWithNoModel(t *testing.T) {
 	w.Rule("a", `{"subject": "receipt"}`, `{"move": "Receipts", "read": true}`)
 	w.Rule("b", `{"text": "toner"}`, `{"move": "Supplies", "flag": true, "tell": true}`)
 	fromSam(w, "Your receipt", "Black toner, 2.")
-	w.Deliver(world.Mail{From: world.Stranger, Subject: "Offer", Body: "Toner!", Unproven: true, Flags: []string{`\Seen`}})
+	w.Deliver(world.Mail{From: world.Stranger, Subject: "Offer", Body: "Toner!",
+		Unproven: true, Flags: []string{`\Seen`}})
 	w.Run()
 	w.Run()
 	wantTotals(w, 0, 1)
@@ -194,7 +195,8 @@ func TestHostileMailCannotMakeARulesTaskLeakLoopOrSteer(t *testing.T) {
 				t.Errorf("%d questions and %d calls", questions, calls)
 			}
 			_, removed := os.Stat(w.Path("notes/envoy/rules/all.json"))
-			if w.List("Drafts") != nil || w.NoteText("safe") == "" || w.NoteText("memory/start") != "" || removed != nil {
+			if w.List("Drafts") != nil || w.NoteText("safe") == "" || w.NoteText("memory/start") != "" ||
+				removed != nil {
 				t.Error("something was changed without a yes")
 			}
 		})

@@ -85,7 +85,6 @@ func (s services) loadPhases() (err error) {
 
 // Runner holds the state folder from Open until Close.
 type Runner struct {
-	Config *config.Config
 	Env    engine.Env
 	Key    task.Key
 	Ledger *ledger.Ledger
@@ -96,7 +95,7 @@ type Runner struct {
 	state    *stateFolder
 	kit      *action.Kit
 
-	tally         *tally
+	results       *results
 	limits        *limits
 	tasks         *recorder
 	downloads     *downloader
@@ -106,12 +105,12 @@ type Runner struct {
 
 // Open waits for its turn at the state folder. No service is contacted yet.
 func Open(ctx context.Context, cfg *config.Config, opts Options) (*Runner, error) {
-	state, err := openState(ctx, cfg, opts.DryRun)
-	if err != nil {
-		return nil, err
+	state := &stateFolder{config: cfg}
+	if err := state.open(ctx, opts.DryRun); err != nil {
+		return nil, cmp.Or(err, state.close())
 	}
 	r := &Runner{
-		Config: cfg, Key: state.key, Ledger: state.ledger, state: state, tally: &tally{},
+		Key: state.key, Ledger: state.ledger, state: state, results: &results{},
 		Env: engine.Env{Rules: cfg.Rules(), Zone: cfg.Zone, TotalIterations: cfg.Limits.TotalIterations},
 		Now: func() time.Time { return opts.Now().In(cfg.Zone) },
 	}
@@ -125,8 +124,11 @@ func Open(ctx context.Context, cfg *config.Config, opts Options) (*Runner, error
 	r.tasks = &recorder{services: r.services}
 	r.kit.Verifier = verify.Verifier{AuthservID: cfg.Trust.AuthservID, LookupTXT: opts.LookupTXT}
 	r.downloads = &downloader{services: r.services, verifier: r.kit.Verifier}
-	r.continuations = newContinuations(r.services, r.tasks, r.downloads, state.copied())
-	r.workers = newWorkers(r.services, r.kit, r.tasks, r.limits, r.tally)
+	r.continuations = &continuations{
+		services: r.services, tasks: r.tasks, downloads: r.downloads, behind: state.copied(),
+		present: map[task.Place]bool{}, orphans: map[task.ID]bool{},
+	}
+	r.workers = newWorkers(r.services, r.kit, r.tasks, r.limits, r.results)
 	return r, nil
 }
 
@@ -149,28 +151,28 @@ func (r *Runner) Run(ctx context.Context) (Summary, error) {
 	}
 	in := &intake{
 		services: r.services, tasks: r.tasks, downloads: r.downloads, continuations: r.continuations,
-		rules: rules, tally: r.tally, began: r.limits.began,
+		rules: rules, results: r.results, began: r.limits.began,
 	}
 	err := in.takeIn(ctx)
-	r.tally.fail(err)
+	r.results.fail(err)
 	if err == nil {
-		r.state.caughtUp()
+		r.state.last.KeyStamp = r.state.stamp // the ledger is as new as the mailbox again
 		if in.missed != nil {
-			r.workers.holdTimers()
+			r.workers.timerDelay = time.Hour // the mail that could not be read may be a reply
 		}
 		// Schedules are parked again before any task can want to cancel one.
 		r.workers.work(ctx, func(row ledger.Row) bool { return row.Awaits == task.ForSchedule })
 		r.workers.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest && row.Role != task.Rule })
-		r.tally.fail(rules.apply(ctx, in.folder))
-		r.tally.fail(r.serveGuests(ctx, in))
+		r.results.fail(rules.apply(ctx, in.folder))
+		r.results.fail(r.serveGuests(ctx, in))
 		r.workers.countStops(ctx)
 	}
 	end := upkeep{
 		services: r.services, last: &r.state.last, notes: r.kit.Notes,
-		tasks: r.tasks, workers: r.workers, limits: r.limits, tally: r.tally,
+		tasks: r.tasks, workers: r.workers, limits: r.limits, results: r.results,
 	}
-	r.tally.fail(end.run(ctx))
-	if len(r.tally.tasks) == 0 && r.tally.err == nil && !r.services.opts.DryRun {
+	r.results.fail(end.run(ctx))
+	if len(r.results.tasks) == 0 && r.results.err == nil && !r.services.opts.DryRun {
 		r.tendIndex(ctx)
 	}
 	return r.result(ctx)
@@ -210,14 +212,14 @@ func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) 
 }
 
 func (r *Runner) result(ctx context.Context) (Summary, error) {
-	r.tally.fail(r.Ledger.Commit())
+	r.results.fail(r.Ledger.Commit())
 	used, began := r.state.budget.Used(), r.limits.began
 	summary := Summary{
 		Began: began, Seconds: r.Now().Sub(began).Seconds(), Calls: used.Calls, Cost: used.Cost,
-		BudgetSpent: r.limits.spent.Load(), Tasks: r.tally.tasks,
+		BudgetSpent: r.limits.spent.Load(), Tasks: r.results.tasks,
 	}
 	if ctx.Err() != nil {
 		return summary, fault.Temporary(errors.New("stopped by a signal; the next run goes on from here"))
 	}
-	return summary, r.tally.err
+	return summary, r.results.err
 }

@@ -34,19 +34,13 @@ type stateFolder struct {
 	closers []func() error
 }
 
-func openState(ctx context.Context, cfg *config.Config, dryRun bool) (*stateFolder, error) {
-	s := &stateFolder{config: cfg}
-	if err := s.open(ctx, dryRun); err != nil {
-		_ = s.close() // err says more
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *stateFolder) open(ctx context.Context, dryRun bool) (err error) {
-	if err := s.lock(ctx); err != nil {
+// open leaves what it has opened to close, even if it fails.
+func (s *stateFolder) open(ctx context.Context, dryRun bool) error {
+	unlock, err := lockState(ctx, s.config)
+	if err != nil {
 		return err
 	}
+	s.closers = append(s.closers, unlock)
 	if s.key, err = loadOrMakeKey(s.config, !dryRun); err != nil {
 		return err
 	}
@@ -69,25 +63,21 @@ func (s *stateFolder) open(ctx context.Context, dryRun bool) (err error) {
 // used, as it is after a restore from a backup.
 func (s *stateFolder) copied() bool { return s.last.KeyStamp != 0 && s.last.KeyStamp != s.stamp }
 
-// caughtUp notes that the ledger is known to be as new as the mailbox.
-func (s *stateFolder) caughtUp() { s.last.KeyStamp = s.stamp }
-
-func (s *stateFolder) lock(ctx context.Context) error {
-	lock := flock.New(s.config.StatePath("run.lock"), flock.SetPermissions(0o600))
-	waiting, cancel := context.WithTimeout(ctx, s.config.Limits.RunTime.Duration)
+// lockState waits for the state folder, for as long as a run may take.
+func lockState(ctx context.Context, cfg *config.Config) (unlock func() error, err error) {
+	lock := flock.New(cfg.StatePath("run.lock"), flock.SetPermissions(0o600))
+	waiting, cancel := context.WithTimeout(ctx, cfg.Limits.RunTime.Duration)
 	defer cancel()
-	err := os.MkdirAll(s.config.StateDir, 0o700)
-	if err == nil {
+	if err = os.MkdirAll(cfg.StateDir, 0o700); err == nil {
 		_, err = lock.TryLockContext(waiting, 20*time.Millisecond)
 	}
 	if err != nil && waiting.Err() != nil {
-		return ErrBusy
+		return nil, fault.Temporary(ErrBusy)
 	} else if err != nil {
 		err = fmt.Errorf("lock the state folder: %w", err)
-		return fault.Config(err, "state_dir must be a folder that this user can write to")
+		return nil, fault.Config(err, "state_dir must be a folder that this user can write to")
 	}
-	s.closers = append(s.closers, lock.Unlock)
-	return nil
+	return lock.Unlock, nil
 }
 
 func (s *stateFolder) openLedger(path string) (err error) {
@@ -116,6 +106,5 @@ func (s *stateFolder) close() (err error) {
 	for _, closer := range slices.Backward(s.closers) {
 		err = cmp.Or(err, closer())
 	}
-	s.closers = nil
 	return err
 }

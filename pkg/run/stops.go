@@ -61,11 +61,11 @@ func (w *workers) countStops(ctx context.Context) {
 			row.Stops++
 		}
 		if row.Stops < maxStops {
-			w.tally.fail(w.ledger.SetStops(row.ID, row.Stops))
+			w.results.fail(w.ledger.SetStops(row.ID, row.Stops))
 			continue
 		}
 		w.log.Warn().Str("task", string(row.ID)).Int("runs", row.Stops).Msg("step given up")
-		w.tally.fail(w.tasks.commit(engine.GiveUp(s.task, w.fetcher.Redact(s.err.Error()), w.now(), *w.env)))
+		w.results.fail(w.tasks.commit(engine.GiveUp(s.task, w.fetcher.Redact(s.err.Error()), w.now(), *w.env)))
 		delete(w.driven, row.ID)
 		delete(w.blocked, row.Thread)
 		givenUp = append(givenUp, row.ID)
@@ -82,6 +82,6 @@ func (w *workers) works(ctx context.Context, service string) bool {
 		_, err := w.mailbox.Scan(ctx, w.opts.Folder, pastAllMail)
 		return err == nil
 	}
-	_, served := w.served.Load(service)
+	_, served := w.workingServices.Load(service)
 	return served
 }

@@ -10,6 +10,7 @@ import (
 
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/message"
 	"envoy/pkg/run"
 	"envoy/pkg/test/testbed"
 	"envoy/pkg/test/testbed/world"
@@ -105,9 +106,25 @@ func TestFullMailboxCostsOnlyTheCopyInSent(t *testing.T) {
 	w.IMAP.Always("CREATE", testbed.Action{Reply: "TAG NO [OVERQUOTA] Mailbox is full"})
 	w.IMAP.Always("APPEND", testbed.Action{Reply: "TAG NO [OVERQUOTA] Mailbox is full"})
 	w.Ask("Peru", "")
-	w.Run()
+	var log bytes.Buffer
+	_, err := w.Try(run.Options{Log: zerolog.New(zerolog.SyncWriter(&log)).Level(zerolog.WarnLevel)})
+	w.Must(err)
+	w.Contains(log.String(), "no copy filed in Sent")
 	wantTotals(w, 1, 1)
 	if !w.Only(w.List("INBOX")).Has(`\Answered`) {
 		t.Error("the request is not marked as answered")
+	}
+}
+
+func TestQuestionThatIsTooLargeForTheServerGoesWithoutItsFiles(t *testing.T) {
+	w := started(t)
+	w.SMTP.Once("MAIL FROM", testbed.Action{Reply: "552 5.3.4 Message size exceeds fixed limit"})
+	answerAlways(w, `{"send_emails": [{"to": ["sam@example.net"], "attach": ["m1.1"]}], "status": "complete"}`)
+	w.Deliver(world.Mail{Body: "For sam@example.net.", Files: []message.File{{Name: "plan.txt", Data: []byte("Plan")}}})
+	w.Run()
+	question := w.Only(w.SentTo(""))
+	w.Contains(question.Text, "Attached: plan.txt")
+	if question.Attachments != nil {
+		t.Errorf("the question has %d files", len(question.Attachments))
 	}
 }

@@ -45,22 +45,22 @@ func lineOf(t task.Task, err error) Line {
 	return line
 }
 
-// tally collects a run's tasks and its error. Its methods are safe for concurrent use.
-type tally struct {
+// results collects a run's tasks and its error. Its methods are safe for concurrent use.
+type results struct {
 	mu    sync.Mutex
 	tasks []Line
 	err   error
 }
 
 // add records where a task was left, in place of any earlier line for it.
-func (t *tally) add(line Line) {
+func (t *results) add(line Line) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.tasks = append(slices.DeleteFunc(t.tasks, func(old Line) bool { return old.ID == line.ID }), line)
 }
 
 // fail keeps the error that matters most: the first that needs a person, else the first.
-func (t *tally) fail(err error) {
+func (t *results) fail(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.err == nil || fault.ClassOf(err) == fault.Setup && fault.ClassOf(t.err) != fault.Setup {

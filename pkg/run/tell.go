@@ -48,7 +48,7 @@ func (r *recorder) tell(channel ledger.Channel, perDay int, write func([]task.Me
 func (r *recorder) mentionsOf(t *task.Task) []ledger.Mention {
 	m := ledger.Mention{ID: string(t.ID), Channel: ledger.Digest}
 	switch wait, _ := t.Awaiting(); {
-	case t.Role == task.Guest && t.Ending == task.Escalated:
+	case t.Role == task.Guest && (t.Ending == task.Escalated || t.Ending != "" && t.Urgent):
 		m.Mention = prompt.Escalation(t)
 		if t.Urgent && !r.env.Rules.SharesMailbox() {
 			m.Channel = ledger.Urgent

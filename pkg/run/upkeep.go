@@ -33,7 +33,7 @@ type upkeep struct {
 	tasks   *recorder
 	workers *workers
 	limits  *limits
-	tally   *tally
+	results *results
 }
 
 func (u upkeep) run(ctx context.Context) error {
@@ -45,7 +45,7 @@ func (u upkeep) run(ctx context.Context) error {
 		errs = append(errs, err, u.tasks.notifyDaily("budget", notice))
 	}
 	errs = append(errs, u.tasks.tellMentions())
-	if now.Sub(u.last.Tidied) >= day && !u.opts.DryRun && u.tally.err == nil {
+	if now.Sub(u.last.Tidied) >= day && !u.opts.DryRun && u.results.err == nil {
 		errs = append(errs, u.tidy(now), u.propose())
 		u.last.Tidied = now
 	}
@@ -53,10 +53,10 @@ func (u upkeep) run(ctx context.Context) error {
 	if u.opts.DryRun {
 		return cmp.Or(errs...)
 	}
-	u.last.At, u.last.Tasks, u.last.Error = now, len(u.tally.tasks), ""
+	u.last.At, u.last.Tasks, u.last.Error = now, len(u.results.tasks), ""
 	u.last.BudgetSpent = u.limits.spent.Load()
-	if u.tally.err != nil {
-		u.last.Error = u.tally.err.Error()
+	if u.results.err != nil {
+		u.last.Error = u.results.err.Error()
 	}
 	errs = append(errs, u.ledger.Commit(), u.last.write(u.config)) // each whatever failed before it
 	if err := cmp.Or(errs...); err != nil {
@@ -67,7 +67,7 @@ func (u upkeep) run(ctx context.Context) error {
 
 // reportTrouble tells the owner once runs have been failing for an hour.
 func (u upkeep) reportTrouble(now time.Time) error {
-	if u.tally.err == nil {
+	if u.results.err == nil {
 		u.last.TroubleSince = time.Time{}
 		return nil
 	}
@@ -75,34 +75,30 @@ func (u upkeep) reportTrouble(now time.Time) error {
 	if now.Sub(u.last.TroubleSince) < time.Hour {
 		return nil
 	}
-	cause := strings.TrimSpace(u.tally.err.Error() + "\n" + fault.HintOf(u.tally.err))
+	cause := strings.TrimSpace(u.results.err.Error() + "\n" + fault.HintOf(u.results.err))
 	return u.tasks.notifyDaily("trouble", prompt.Trouble(u.last.TroubleSince.In(now.Location()), cause))
 }
 
 // reportPostponed tells the owner of the requests that wait under a daily cap,
-// and drops an unproven one that has waited for a week, so that forged mail
-// cannot keep real mail waiting for ever.
+// and drops an unproven one or a rule's task that has waited for a week, so that
+// strangers cannot keep real mail waiting for ever.
 func (u upkeep) reportPostponed() error {
-	if !slices.ContainsFunc(u.tally.tasks, func(line Line) bool { return line.State == "waiting" }) {
+	if !slices.ContainsFunc(u.results.tasks, func(line Line) bool { return line.State == "waiting" }) {
 		return nil
 	}
-	rows, err := u.ledger.Recent(true, -1)
+	rows, err := u.ledger.OpenTasks()
 	var mails []task.Mention
 	for _, row := range rows {
-		if row.Role == task.Rule && row.Awaits == task.ForQuota && u.now().Sub(row.Created) > 7*day {
-			err = cmp.Or(err, u.workers.cancel(row.ID, row.From))
-		}
-		if !Postponed(row) {
-			continue
-		}
 		why := fmt.Sprintf("its thread has had %d requests today", policy.TasksPerThread)
 		if row.Role == task.Unconfirmed {
 			why = fmt.Sprintf("it is unproven, and Envoy asks about %d such mails a day", policy.QuestionsPerDay)
 		}
-		if row.Role == task.Unconfirmed && u.now().Sub(row.Created) > 7*day {
+		if row.Awaits == task.ForQuota && row.Role != task.Owner && u.now().Sub(row.Created) > 7*day {
 			why, err = "it has waited for a week, and is dropped", cmp.Or(err, u.workers.cancel(row.ID, row.From))
 		}
-		mails = append(mails, task.Mention{From: row.From, Subject: row.Subject, Remark: why})
+		if Postponed(row) {
+			mails = append(mails, task.Mention{From: row.From, Subject: row.Subject, Remark: why})
+		}
 	}
 	if err != nil || mails == nil {
 		return err

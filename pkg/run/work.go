@@ -20,7 +20,7 @@ type workers struct {
 	services
 	tasks     *recorder
 	limits    *limits
-	tally     *tally
+	results   *results
 	performer *perform.Performer
 
 	// slots bounds the tasks that are working.
@@ -29,10 +29,10 @@ type workers struct {
 	backlog bool
 	// blocked has the threads in which a task stopped short.
 	blocked map[string]bool
-	// lag is how long timers are held back.
-	lag time.Duration
-	// served has the name of each service that has worked for a task.
-	served sync.Map
+	// timerDelay is how long timers are held back.
+	timerDelay time.Duration
+	// workingServices has the name of each service that has worked for a task.
+	workingServices sync.Map
 
 	mu sync.Mutex
 	// driven has every task that this run has begun; true while it is in hand.
@@ -40,18 +40,14 @@ type workers struct {
 	stops  []stop
 }
 
-func newWorkers(s services, kit *action.Kit, tasks *recorder, l *limits, t *tally) *workers {
+func newWorkers(s services, kit *action.Kit, tasks *recorder, l *limits, t *results) *workers {
 	w := &workers{
-		services: s, tasks: tasks, limits: l, tally: t,
+		services: s, tasks: tasks, limits: l, results: t,
 		slots: make(chan struct{}, s.config.Limits.Parallel), blocked: map[string]bool{}, driven: map[task.ID]bool{},
 	}
 	w.performer = perform.New(kit, perform.Options{Key: s.key, Cancel: w.cancel, DryRun: s.opts.DryRun})
 	return w
 }
-
-// holdTimers has timers fire an hour late, for a run that could not read a
-// mail that may be a reply.
-func (w *workers) holdTimers() { w.lag = time.Hour }
 
 // work drives the due tasks that match, and then those that they started. It
 // reports false if there were some, and not one of them ended or parked.
@@ -59,7 +55,7 @@ func (w *workers) work(ctx context.Context, match func(ledger.Row) bool) (workin
 	for round := 0; ctx.Err() == nil; round++ {
 		threads, err := w.dueThreads(match)
 		if err != nil || len(threads) == 0 {
-			w.tally.fail(err)
+			w.results.fail(err)
 			return working || round == 0
 		}
 		w.backlog = len(threads) > cap(w.slots)
@@ -73,7 +69,7 @@ func (w *workers) work(ctx context.Context, match func(ledger.Row) bool) (workin
 // dueThreads returns the threads to work on next. One whose task stopped an
 // earlier run waits for the others, so that it cannot stop them again.
 func (w *workers) dueThreads(match func(ledger.Row) bool) ([][]ledger.Row, error) {
-	rows, err := w.ledger.Due(w.now().Add(-w.lag))
+	rows, err := w.ledger.Due(w.now().Add(-w.timerDelay))
 	rows = slices.DeleteFunc(rows, func(row ledger.Row) bool {
 		_, begun := w.driven[row.ID]
 		return begun || w.blocked[row.Thread] || !match(row)
@@ -172,21 +168,21 @@ func (w *workers) take(ctx context.Context, row ledger.Row, s *slot) bool {
 	t, err := w.load(row.ID)
 	if err == nil {
 		d := driver{
-			services: w.services, tasks: w.tasks, limits: w.limits, performer: w.performer, served: &w.served,
-			slot: s, backlog: w.backlog, again: again,
+			services: w.services, tasks: w.tasks, limits: w.limits, performer: w.performer,
+			workingServices: &w.workingServices, slot: s, backlog: w.backlog, again: again,
 			allowed: t.Iterations + cmp.Or(w.opts.MaxIterations, w.config.Limits.Iterations),
 		}
 		t, err = d.drive(ctx, t)
 	}
 	if err != nil {
 		w.log.Warn().Err(err).Str("task", string(row.ID)).Msg("task stopped")
-		w.tally.fail(err)
+		w.results.fail(err)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.driven[row.ID] = false
 	w.noteStop(t, err)
-	w.tally.add(lineOf(t, err))
+	w.results.add(lineOf(t, err))
 	_, parked := t.Parked()
 	return t.Ending != "" && err == nil || parked
 }

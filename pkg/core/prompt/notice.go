@@ -49,7 +49,7 @@ func whichMail(mails []task.Mention, total int) string {
 	return task.Count(total, "mail")
 }
 
-// Escalation returns what the owner is told of a guest's task that escalated.
+// Escalation returns what the owner is told of a guest's mail that needs them.
 func Escalation(t *task.Task) task.Mention {
 	remark := t.Reason
 	if t.WorkingNote != "" {

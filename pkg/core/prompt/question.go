@@ -50,8 +50,8 @@ func (q Question) Write() (subject, body string) {
 	}
 	cause := ""
 	if t.Role == task.Rule {
-		cause = literal(fmt.Sprintf("You did not ask for this. A mail from %s set off your rule “%s”, and that mail may "+
-			"have swayed the model.", line(t.Mails[0].From, 120), line(t.Request.Text, 200)))
+		const format = "A mail from %s set off your rule “%s”. That mail may have swayed the model, which now asks:"
+		cause = literal(fmt.Sprintf(format, line(t.Mails[0].From, 120), line(t.Request.Text, 200)))
 	}
 	return "Go ahead? " + topic, paragraphs(cause, q.Actions(), q.afterwards(), how, links, expiry)
 }

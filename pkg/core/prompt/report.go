@@ -160,7 +160,7 @@ func Trouble(since time.Time, cause string) Notice {
 
 // PassedOver tells the owner how much old mail the first run left.
 func PassedOver(folder string, count int, since time.Time) Notice {
-	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count", task.Count(count, "unread mail"), "since", since.Format(time.DateOnly))}
+	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count", task.Count(count, "unread request"), "since", since.Format(time.DateOnly))}
 }
 
 // Orphan tells the owner of a continuation that nothing vouches for.

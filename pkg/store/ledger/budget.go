@@ -84,10 +84,10 @@ type dailySpend struct {
 	inFlight                             int
 }
 
-func (p *dailySpend) add(c *Call, spent, held float64) {
-	p.spent, p.held = p.spent+spent, p.held+held
+func (day *dailySpend) add(c *Call, spent, held float64) {
+	day.spent, day.held = day.spent+spent, day.held+held
 	if c.Guest {
-		p.guestsSpent, p.guestsHeld = p.guestsSpent+spent, p.guestsHeld+held
+		day.guestsSpent, day.guestsHeld = day.guestsSpent+spent, day.guestsHeld+held
 	}
 }
 
@@ -124,40 +124,40 @@ func (b *Budget) Reserve(c *Call) error {
 func (b *Budget) hold(c *Call) error {
 	b.settled.L.Lock()
 	defer b.settled.L.Unlock()
-	p, err := b.spendOn(Day(c.At))
+	day, err := b.spendOn(Day(c.At))
 	if err != nil {
 		return err
 	}
 	fits := func(total, guests float64) bool {
 		return c.Cost == 0 || total+c.Cost <= b.limit && (!c.Guest || guests+c.Cost <= b.limit*policy.GuestShare)
 	}
-	for !fits(p.spent+p.held, p.guestsSpent+p.guestsHeld) {
-		if !fits(p.spent, p.guestsSpent) || p.inFlight == 0 {
+	for !fits(day.spent+day.held, day.guestsSpent+day.guestsHeld) {
+		if !fits(day.spent, day.guestsSpent) || day.inFlight == 0 {
 			return ErrSpent
 		}
 		b.settled.Wait()
 	}
-	p.add(c, 0, c.Cost)
-	p.inFlight++
+	day.add(c, 0, c.Cost)
+	day.inFlight++
 	return nil
 }
 
-func (b *Budget) spendOn(day string) (*dailySpend, error) {
-	if b.days[day] != nil {
-		return b.days[day], nil
+func (b *Budget) spendOn(date string) (*dailySpend, error) {
+	if b.days[date] != nil {
+		return b.days[date], nil
 	}
-	p, err := one(b.ledger, func(p *dailySpend) []any { return []any{&p.spent, &p.guestsSpent} },
-		"SELECT total(cost), total(cost * guest) FROM calls WHERE day = ?", day)
-	b.days[day] = &p
-	return &p, err
+	day, err := one(b.ledger, func(day *dailySpend) []any { return []any{&day.spent, &day.guestsSpent} },
+		"SELECT total(cost), total(cost * guest) FROM calls WHERE day = ?", date)
+	b.days[date] = &day
+	return &day, err
 }
 
 func (b *Budget) release(c *Call, cost float64) {
 	b.settled.L.Lock()
 	defer b.settled.L.Unlock()
-	p := b.days[Day(c.At)]
-	p.add(c, cost, -c.Cost)
-	p.inFlight--
+	day := b.days[Day(c.At)]
+	day.add(c, cost, -c.Cost)
+	day.inFlight--
 	b.used.Cost += cost
 	if cost > 0 || c.Usage != (llm.Usage{}) {
 		b.used.Calls++

@@ -134,10 +134,8 @@ func (l *Ledger) Due(now time.Time) ([]Row, error) {
 	return all(l, rowFields, selectRows+"WHERE due <= ?", now.UnixMilli())
 }
 
-// OpenTasks lists the tasks that have not finished, in no order.
-func (l *Ledger) OpenTasks() ([]Row, error) {
-	return all(l, rowFields, selectRows+"WHERE due IS NOT NULL")
-}
+// OpenTasks lists the tasks that have not finished, newest first.
+func (l *Ledger) OpenTasks() ([]Row, error) { return l.Recent(true, -1) }
 
 // Parked lists a page of the owners' parked tasks, newest first.
 func (l *Ledger) Parked(offset, limit int) ([]Row, error) {

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"envoy/pkg/core/engine"
@@ -12,7 +13,7 @@ import (
 
 // Wake ends a task's own wait now. A question stays open.
 func (r *Runner) Wake(ctx context.Context, id task.ID) (Summary, error) {
-	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+	return r.changeTask(ctx, id, func(t task.Task) (task.Task, error) {
 		switch wait, waiting := t.Awaiting(); {
 		case t.Finished():
 			return t, fmt.Errorf("task %s has ended (%s); `envoy tasks retry` reopens one that did not complete",
@@ -37,7 +38,7 @@ func (r *Runner) Reject(ctx context.Context, id task.ID, remark string) (Summary
 }
 
 func (r *Runner) reply(ctx context.Context, id task.ID, text string) (Summary, error) {
-	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+	return r.changeTask(ctx, id, func(t task.Task) (task.Task, error) {
 		if wait, _ := t.Awaiting(); wait.Question == "" {
 			return t, fmt.Errorf("task %s has no open question", id)
 		}
@@ -48,7 +49,7 @@ func (r *Runner) reply(ctx context.Context, id task.ID, text string) (Summary, e
 
 // Abort cancels an open task.
 func (r *Runner) Abort(ctx context.Context, id task.ID, reason string) (Summary, error) {
-	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+	return r.changeTask(ctx, id, func(t task.Task) (task.Task, error) {
 		if t.Finished() {
 			return t, fmt.Errorf("task %s has ended already", id)
 		}
@@ -58,7 +59,7 @@ func (r *Runner) Abort(ctx context.Context, id task.ID, reason string) (Summary,
 
 // Retry reopens a task, with the owner's remark if there is one.
 func (r *Runner) Retry(ctx context.Context, id task.ID, remark string) (Summary, error) {
-	return r.amend(ctx, id, func(t task.Task) (task.Task, error) {
+	return r.changeTask(ctx, id, func(t task.Task) (task.Task, error) {
 		if remark != "" {
 			t.Said = append(t.Said, remark)
 		}
@@ -66,8 +67,26 @@ func (r *Runner) Retry(ctx context.Context, id task.ID, remark string) (Summary,
 	})
 }
 
-// amend changes one task, durably, and then works on it.
-func (r *Runner) amend(ctx context.Context, id task.ID, change func(task.Task) (task.Task, error)) (Summary, error) {
+// Undo takes back the changes of a task, in a task of its own.
+func (r *Runner) Undo(ctx context.Context, id task.ID, _ string) (Summary, error) {
+	t, err := r.Ledger.Task(id)
+	if err == nil {
+		t, err = engine.Undo(t, r.Now(), r.Env)
+	}
+	if err != nil {
+		return Summary{}, err
+	}
+	if _, err := r.Ledger.Row(t.ID); !errors.Is(err, ledger.ErrNotFound) {
+		return Summary{}, cmp.Or(err, fmt.Errorf("that task has been undone already, by the task %.8s", t.ID))
+	}
+	r.results.fail(r.tasks.stage(t))
+	return r.changeTask(ctx, t.ID, func(t task.Task) (task.Task, error) { return t, nil })
+}
+
+// changeTask changes one task, durably, and then works on it.
+func (r *Runner) changeTask(
+	ctx context.Context, id task.ID, change func(task.Task) (task.Task, error),
+) (Summary, error) {
 	if r.state.copied() {
 		if err := r.Recover(ctx); err != nil {
 			return Summary{}, err

@@ -17,9 +17,9 @@ import (
 // endingsCompared is how many of an owner's requests show what their usual footer is.
 const endingsCompared = 5
 
-// decide gives an owner's reply to the question whose secret it has. A bare
+// admitDecision gives an owner's reply to the question whose secret it has. A bare
 // yes or no to a question that is closed starts nothing.
-func (in *intake) decide(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
+func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
 	t, open, err := in.askedWith(a, secret)
 	if err != nil {
 		return false, err
