@@ -41,8 +41,8 @@ func (a *App) runCommand() *cobra.Command {
 			if opts.Since.After(a.Now()) {
 				return usagef("--since must not be in the future, or every request until then would be passed over")
 			}
-			if linger < 0 {
-				return usagef("--linger must be a length of time, such as 290s")
+			if linger < 0 || linger > 0 && opts.DryRun {
+				return usagef("--linger takes a length of time, such as 290s, and does not go with --dry-run")
 			}
 			err = a.runOrLinger(ctx, cfg, opts, linger)
 			if !errors.Is(err, run.ErrBusy) {
@@ -59,7 +59,6 @@ func (a *App) runCommand() *cobra.Command {
 		"pass over mail from before this `date`, from now on (default: 7 days before the first run)")
 	c.Flags().BoolVar(&opts.DryRun, "dry-run", false, "call the model, but send, flag, write and run nothing")
 	c.Flags().DurationVar(&linger, "linger", 0, "stay connected for this `long`, and work on mail as it arrives")
-	c.MarkFlagsMutuallyExclusive("linger", "dry-run")
 	return c
 }
 

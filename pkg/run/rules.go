@@ -232,7 +232,8 @@ func (r *ruleApplier) addTask(batch *ledger.Batch, one rule.Rule, ruling ledger.
 		letter.Place = task.Place{Folder: ruling.Move} // it is found there by its Message-ID
 	}
 	t := task.Task{ID: task.ID(id), Role: task.Rule, Thread: id, Request: task.Request{
-		From: r.config.Owners[0], Subject: letter.Subject, Folder: ruling.Place.Folder, Text: one.Then.Request,
+		From: r.config.Owners[0], Folder: ruling.Place.Folder, Text: one.Then.Request,
+		Subject: "Rule " + one.Name + ": " + letter.Subject, // no stranger chooses the whole subject of Envoy's mail
 	}}
 	t.Mails = []task.MailRef{letter.MailRef}
 	r.tasks.markCreated(t.ID)

@@ -151,7 +151,8 @@ func TestRulesTaskGetsTheMailAsDataAndNeedsAProvenSender(t *testing.T) {
 	fromSam(w, "Lunch", "Shall we?")
 	w.Run()
 	w.Contains(w.Model.Calls()[0].Prompt, "Draft a reply.", "Shall we?\n</data>")
-	w.Contains(w.Only(w.List("Drafts")).Text, "Gladly.")
+	draft := w.Only(w.List("Drafts"))
+	w.Contains(draft.Subject+draft.Text+lastToOwner(w).Subject, "Re: Lunch", "Gladly.", "Rule clients: Lunch")
 	if !w.Only(w.List("Clients")).Has(`\Flagged`) {
 		t.Error("the task did not find its mail where the rule had moved it")
 	}

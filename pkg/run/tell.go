@@ -61,7 +61,7 @@ func (r *recorder) mentionsOf(t *task.Task) []ledger.Mention {
 	default:
 		return nil
 	}
-	m.From, m.Subject = t.Mails[0].From, t.Request.Subject
+	m.From, m.Subject = t.Mails[0].From, t.Mails[0].Subject
 	return []ledger.Mention{m}
 }
 

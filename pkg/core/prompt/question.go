@@ -50,8 +50,8 @@ func (q Question) Write() (subject, body string) {
 	}
 	cause := ""
 	if t.Role == task.Rule {
-		const format = "A mail from %s set off your rule “%s”. That mail may have swayed the model, which now asks:"
-		cause = literal(fmt.Sprintf(format, line(t.Mails[0].From, 120), line(t.Request.Text, 200)))
+		cause = "A mail from " + literal(line(t.Mails[0].From, 120)) + " set off a rule of yours. " +
+			"That mail may have swayed the model, which now asks:"
 	}
 	return "Go ahead? " + topic, paragraphs(cause, q.Actions(), q.afterwards(), how, links, expiry)
 }

@@ -161,6 +161,6 @@ func (r Rule) String() string {
 	add(&then, t.Read, "mark it as read")
 	add(&then, t.Flag, "flag it")
 	add(&then, t.Tell, "tell you at once")
-	add(&then, t.Request != "", "start a task with the request “"+t.Request+"”")
+	add(&then, t.Request != "", "start a task with the request “"+strings.TrimSuffix(t.Request, ".")+"”")
 	return "When a mail " + strings.Join(when, " and ") + ", " + strings.Join(then, " and ")
 }
