@@ -50,12 +50,13 @@ func prepareQuery(_ context.Context, env Env, args queryArgs) (queryJob, error) 
 		if name = task.Fold(name); !plain.MatchString(name) || slices.Contains(index.Views(), name) {
 			return job, fmt.Errorf("%.40q cannot name a table; use a plain word such as costs", name)
 		}
+		path, err := names.Path(strings.TrimPrefix(ref, "file:"))
 		if _, _, ok := env.Task.PartIndex(task.Fold(ref)); ok {
 			job.Tables[name] = task.Source{Kind: task.AttachmentSource, Name: task.Fold(ref)}
-		} else if path, err := names.Path(strings.TrimPrefix(ref, "file:")); err == nil {
+		} else if err == nil && strings.HasPrefix(ref, "file:") {
 			job.Tables[name] = task.Source{Kind: task.FileSource, Name: path}
 		} else {
-			return job, errors.New("a table is an attachment such as m1.1, or file:PATH")
+			return job, errors.New("a table is an attachment that has been shown, such as m1.1, or file:PATH")
 		}
 	}
 	return job, nil
@@ -67,7 +68,8 @@ func performQuery(ctx context.Context, env Env, job queryJob) (Result, error) {
 		err := env.Fetcher.File(ctx, env.Task, job.Tables[name], func(file message.File) error {
 			sheets, err := env.Extractor.Sheets(ctx, file.Name, file.Type, file.Data)
 			for i, sheet := range sheets {
-				tables = append(tables, index.Table{Name: strings.TrimSuffix(fmt.Sprint(name, "_", i+1), "_1"), Sheet: sheet})
+				numbered := strings.TrimSuffix(fmt.Sprint(name, "_", i+1), "_1")
+				tables = append(tables, index.Table{Name: numbered, Sheet: sheet})
 			}
 			return err
 		})

@@ -22,6 +22,8 @@ const (
 	rankedPage, datedPage = 10, 50
 	// passageRows is how many rows of a search carry a passage.
 	passageRows = 4
+	// partialRows is how many partial matches follow if there is a hit.
+	partialRows = 3
 	threadRows  = 20
 )
 
@@ -51,6 +53,9 @@ func (r *reading) mailSearch(ctx context.Context) (s shown, err error) {
 		lines = append(lines, "The matches have changed since the first page, so rows may be missing or repeated.")
 	}
 	lines = append(lines, r.list(found.Hits)...)
+	if found.Count > 0 {
+		found.Partial = found.Partial[:min(len(found.Partial), partialRows)]
+	}
 	if len(found.Partial) > 0 {
 		lines = append(lines, "Partial matches, which are no part of "+r.source.Name+":")
 		lines = append(lines, r.list(found.Partial)...)

@@ -2,6 +2,7 @@ package words
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,17 +11,21 @@ import (
 )
 
 // Passage cuts from text, as one line, the size characters that hold the most
-// of terms. An ellipsis marks each end that was cut.
+// of terms. An ellipsis marks each end that was cut. It cuts at a space if one
+// is near, since half a date or half an address reads as another.
 func Passage(text string, terms []string, size int) string {
 	runes := []rune(strings.Join(strings.Fields(norm.NFC.String(text)), " "))
 	start := max(min(densest(runes, terms, size*3/4)-size/4, len(runes)-size), 0)
+	end, before, after := min(start+size, len(runes)), "", ""
+	if end < len(runes) {
+		tail := slices.Clone(runes[end-size/5 : end+1])
+		slices.Reverse(tail)
+		end, after = end-max(slices.Index(tail, ' '), 0), "…"
+	}
 	if start > 0 {
-		runes = append([]rune("…"), runes[start:]...)
+		start, before = start+max(slices.Index(runes[start-1:start+size/5], ' '), 0), "…"
 	}
-	if len(runes) > size+1 {
-		return string(runes[:size]) + "…"
-	}
-	return string(runes)
+	return before + string(runes[start:end]) + after
 }
 
 // densest returns where the first stretch of width characters begins that has

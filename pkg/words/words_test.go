@@ -31,3 +31,14 @@ func TestAPassageIsWhereMostWordsMeet(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAPassageCutsNoDateInHalf(t *testing.T) {
+	dates := strings.Repeat("04/10/2001 ", 30)
+	for size := 60; size < 90; size++ {
+		for word := range strings.FieldsSeq(strings.Trim(Passage(dates+"boiler "+dates, Terms("boiler"), size), "…")) {
+			if word != "04/10/2001" && word != "boiler" {
+				t.Fatalf("a passage of %d characters has %q", size, word)
+			}
+		}
+	}
+}

@@ -140,8 +140,10 @@ const filesPerRow = 8
 // Listed is a mail's row in a list. The letter's text, if it has any, is a passage of the mail.
 func Listed(ref string, l task.Letter, states []string, zone *time.Location) string {
 	people := line(l.Sender, 80)
-	if l.To != "" {
-		people += " to " + line(l.To, 60)
+	if to := strings.Split(l.To, ","); len(to) > 1 {
+		people += fmt.Sprintf(" to %s and %d more", line(to[0], 80), len(to)-1)
+	} else if l.To != "" {
+		people += " to " + line(l.To, 80)
 	}
 	cells := append([]string{ref, date(l.Date, zone), l.Place.Folder, people, line(l.Subject, 120)}, states...)
 	for _, file := range l.Files[:min(len(l.Files), filesPerRow)] {

@@ -39,7 +39,8 @@ func progress(t *task.Task) string {
 func droppedSearches(t *task.Task) (lines []string) {
 	for i, search := range t.Searches {
 		source := task.Source{Kind: task.MailSearch, Name: fmt.Sprint("s", i+1)}
-		if search.Fruitless() && !slices.ContainsFunc(t.Material, func(m task.Material) bool { return m.Source == source }) {
+		held := slices.ContainsFunc(t.Material, func(m task.Material) bool { return m.Source == source })
+		if search.Fruitless() && !held {
 			lines = append(lines, "- "+source.Name+": "+inert(line(search.Query.String(), 200)))
 		}
 	}

@@ -66,7 +66,10 @@ type MailQuery struct {
 
 func (q MailQuery) String() string {
 	var terms []string
-	for _, term := range [][2]string{{"in", q.Folder}, {"from", q.From}, {"to", q.To}, {"subject", q.Subject}, {"text", q.Text}, {"since", q.Since}, {"before", q.Before}} {
+	for _, term := range [][2]string{
+		{"in", q.Folder}, {"from", q.From}, {"to", q.To}, {"subject", q.Subject}, {"text", q.Text},
+		{"since", q.Since}, {"before", q.Before},
+	} {
 		if term[1] != "" {
 			terms = append(terms, fmt.Sprintf("%s %q", term[0], term[1]))
 		}

@@ -162,7 +162,8 @@ func (x *Index) Progress() (p Progress, err error) {
 }
 
 func (x *Index) progress() (p Progress) {
-	x.db.query(`SELECT count(*) FILTER (WHERE part = ?), count(*) FROM places`, mailbox.Whole).into(&p.Indexed, &p.Mails)
+	x.db.query(`SELECT count(*) FILTER (WHERE part = ?), count(*) FROM places`, mailbox.Whole).
+		into(&p.Indexed, &p.Mails)
 	return p
 }
 

@@ -133,7 +133,9 @@ func readAnswer(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (m
 		case imapclient.FetchItemDataUID:
 			mail.UID = uint32(item.UID)
 		case imapclient.FetchItemDataFlags:
-			mail.setFlags(item.Flags)
+			mail.Seen, mail.Answered = slices.Contains(item.Flags, Seen), slices.Contains(item.Flags, Answered)
+			mail.Flagged = slices.Contains(item.Flags, Flagged)
+			mail.Deleted = slices.Contains(item.Flags, imap.FlagDeleted)
 		case imapclient.FetchItemDataInternalDate:
 			mail.Arrived = item.Time
 		case imapclient.FetchItemDataRFC822Size:
@@ -156,11 +158,6 @@ func readAnswer(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (m
 		}
 	}
 	return mail, err
-}
-
-func (h *Head) setFlags(flags []Flag) {
-	h.Seen, h.Answered = slices.Contains(flags, Seen), slices.Contains(flags, Answered)
-	h.Flagged, h.Deleted = slices.Contains(flags, Flagged), slices.Contains(flags, imap.FlagDeleted)
 }
 
 // unlessExpunged drops the complaint that another client removed some of the mail.

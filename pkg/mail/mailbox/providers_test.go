@@ -84,8 +84,11 @@ func TestFlagsAreReadSetAndCleared(t *testing.T) {
 		uids := w.fill(3)
 		ok(t, w.Flag(t.Context(), uids(1, 2), mailbox.Seen, mailbox.Flagged))
 		ok(t, w.Unflag(t.Context(), uids(2, 9), mailbox.Seen))
-		heads, err := w.Flags(t.Context(), uids(1, 2, 3, 9))
+		heads, err := w.Heads(t.Context(), uids(1, 2, 3, 9))
 		ok(t, err)
+		for i, h := range heads {
+			heads[i] = mailbox.Head{UID: h.UID, Seen: h.Seen, Flagged: h.Flagged}
+		}
 		equal(t, heads, []mailbox.Head{{UID: 1, Seen: true, Flagged: true}, {UID: 2, Flagged: true}, {UID: 3}})
 	})
 }

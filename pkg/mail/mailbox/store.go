@@ -19,24 +19,6 @@ const (
 	Draft    = imap.FlagDraft
 )
 
-// Flags returns the flags of the mail in s that is still there, as heads that
-// hold nothing else. It asks the server afresh.
-func (m *Mailbox) Flags(ctx context.Context, s Set) (heads []Head, err error) {
-	err = m.do(ctx, fmt.Sprintf("read flags in %q", s.Folder), func(c call) error {
-		heads = nil
-		return c.on(s, afresh, func(batch UIDs) error {
-			answers, err := c.client.Fetch(batch.runs(), &imap.FetchOptions{UID: true, Flags: true}).Collect()
-			for _, answer := range answers {
-				head := Head{UID: uint32(answer.UID)}
-				head.setFlags(answer.Flags)
-				heads = append(heads, head)
-			}
-			return unlessExpunged(err)
-		})
-	})
-	return heads, err
-}
-
 // Flag adds flags to the mail in s that is still there.
 func (m *Mailbox) Flag(ctx context.Context, s Set, flags ...Flag) error {
 	return m.do(ctx, fmt.Sprintf("flag mail in %q", s.Folder), func(c call) error {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"envoy/pkg/mail/index"
+	"envoy/pkg/run"
 	"envoy/pkg/test/testbed/world"
 )
 
@@ -20,6 +22,11 @@ func storeArchive(w *world.World, n int) {
 			return mail
 		}, `\Seen`)
 	}
+}
+
+func fillIndex(w *world.World) {
+	_, err := run.FillIndex(w.T.Context(), w.Config(), w.Now, func(index.Progress) {})
+	w.Must(err)
 }
 
 func BenchmarkIndex(b *testing.B) {
@@ -43,7 +50,7 @@ func BenchmarkSearch(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			measure(b, func(w *world.World) func() {
 				storeArchive(w, 6000)
-				w.Run()
+				fillIndex(w)
 				store(w, 1, "Archive", func(int) world.Mail {
 					return world.Mail{From: "bo@example.net", Body: "The boiler's valve lasts until 2029."}
 				})

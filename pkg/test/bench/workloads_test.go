@@ -156,6 +156,7 @@ func sixteenFilms(b *testing.B, response string) {
 func BenchmarkSearchMatching50000(b *testing.B) {
 	measure(b, func(w *world.World) func() {
 		store(w, 50_000, "Archive", offer)
+		fillIndex(w)
 		w.Ask("Offers", "How many are there?")
 		w.Model.Script(`{"search_emails": [{"folder": "Archive"}], "status": "composing"}`, world.Say("Many."))
 		return func() { w.Contains(w.Model.Calls()[1].Prompt, "50000 mails") }

@@ -107,8 +107,8 @@ func TestAQueryComputesAndItsResultCanBeMailed(t *testing.T) {
 	s.Deliver(world.Mail{Subject: "Sum", Files: []message.File{costs}})
 	s.play(querying(`{"sql": "SELECT 1", "tables": {"mail": "m1.1"}}`),
 		querying(`{"sql": "SELECT sum(amount) AS total FROM costs", "tables": {"costs": "m1.1"}}`),
-		`{"write_files": [{"path": "sum.csv", "content": "r1"}], `+
-			calling("query", `{"sql": "SELECT 2 * total FROM t", "tables": {"t": "file:sum.csv"}}`)+`, "status": "working"}`,
+		`{"write_files": [{"path": "sum.csv", "content": "r1"}, {"path": "sum.xlsx", "content": "r1"}], `+
+			calling("query", `{"sql": "SELECT 2 * total FROM t", "tables": {"t": "file:sum.xlsx"}}`)+`, "status": "working"}`,
 		`{"send_emails": [{"body": "Here.", "attach": ["file:sum.csv"]}], "status": "complete"}`)
 	s.Contains(s.prompt(1), "cannot name a table")
 	s.Contains(s.prompt(3), "total\n1245.75", "2491.5")
