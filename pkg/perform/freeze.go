@@ -49,7 +49,9 @@ func (s *sender) sendable(file message.File) message.File {
 		file.Data = render.SafeCSV(file.Data)
 	}
 	if text && file.Type == "" {
-		types := map[string]string{".csv": "text/csv", ".md": "text/markdown", ".html": "text/html", ".ics": "text/calendar"}
+		types := map[string]string{
+			".csv": "text/csv", ".md": "text/markdown", ".html": "text/html", ".ics": "text/calendar",
+		}
 		file.Type = cmp.Or(types[ending], "text/plain") + "; charset=utf-8"
 	}
 	if file.Type == "" {

@@ -29,7 +29,9 @@ func (x *Index) cover(ctx context.Context, q Query) (caveat string, err error) {
 		return "", mailbox.ErrNoFolder
 	}
 	caveat = x.closedFolders(q)
-	x.fillBriefly(ctx)
+	if x.fillBriefly(ctx) {
+		return caveat, ctx.Err()
+	}
 	part := mailbox.HeaderOnly
 	if words.All(q.Text) != "" {
 		part = mailbox.Whole
@@ -69,19 +71,22 @@ func (x *Index) closedFolders(q Query) (caveat string) {
 	return caveat
 }
 
-// fillBriefly reads the newest mail that an index on disk lacks, and leaves the rest to Fill.
-func (x *Index) fillBriefly(ctx context.Context) {
+// fillBriefly reads the newest mail that an index on disk lacks, and leaves the
+// rest to Fill. It reports whether the index is now full.
+func (x *Index) fillBriefly(ctx context.Context) (full bool) {
 	if x.opts.Dir == "" || time.Since(x.ranOut) < fillPause {
-		return
+		return false
 	}
-	until := time.Now().Add(fillTime)
-	err := x.download(ctx, x.unread(mailbox.Whole, "p.tries < ?", aloneAfter), mailbox.Whole, until, DailyBytes)
-	if err != nil || time.Now().After(until) {
+	until, lacking := time.Now().Add(fillTime), x.unread(mailbox.Whole, "true")
+	easy := slices.DeleteFunc(slices.Clone(lacking), func(p *place) bool { return p.tries >= aloneAfter })
+	if err := x.download(ctx, easy, mailbox.Whole, until, DailyBytes); err != nil || time.Now().After(until) {
 		x.ranOut = time.Now()
 	}
-	if len(x.unread(mailbox.Whole, "p.tries < ?", maxTries)) > 0 {
+	lacking = slices.DeleteFunc(lacking, func(p *place) bool { return p.part == mailbox.Whole })
+	if slices.ContainsFunc(lacking, func(p *place) bool { return p.tries < maxTries }) {
 		_ = os.Remove(x.marker()) // there may be none
 	}
+	return len(lacking) == 0
 }
 
 // candidates asks the server which of places may match q. Where it cannot tell, they all may.
