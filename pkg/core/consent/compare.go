@@ -27,7 +27,7 @@ type line struct {
 func splitLines(text string) (lines []line) {
 	afterBlank := true
 	for raw := range strings.Lines(text) {
-		text := strings.TrimFunc(raw, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+		text := strings.TrimFunc(raw, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 		l := line{marked: strings.HasPrefix(text, ">"), afterBlank: afterBlank, key: key(text)}
 		l.text = strings.TrimLeft(text, "> \t\ufeff")
 		if afterBlank = l.key == ""; !afterBlank {
@@ -70,7 +70,9 @@ func compare(reply, question string, known names) []remark {
 		}
 	}
 	c.body = keys.String()
-	for lines := splitLines(dropLinkTargets(reply, targets)); len(lines) > 0; {
+	// A target that the question shows as text may have been given a target of its own.
+	reply = dropLinkTargets(dropLinkTargets(dropInsertions(reply, question), targets), targets)
+	for lines := splitLines(reply); len(lines) > 0; {
 		lines = lines[c.take(lines):]
 	}
 	return c.remarks
@@ -156,7 +158,8 @@ func (c *comparison) quote(l line, at int) {
 		}
 		c.add(remark{text: note, inQuote: true})
 	}
-	l.marked = l.marked || c.last.marked
+	// The question may have a quotation of its own, whose marks are not the mail program's.
+	l.marked = c.last.marked || l.marked && !c.lines[c.lineAt(at)].marked
 	c.last, c.at, c.pending = l, at+len(l.key), len(c.remarks)
 }
 
@@ -167,14 +170,16 @@ func (c *comparison) add(r remark) {
 	c.remarks = append(c.remarks, r)
 }
 
+// lineAt returns the index of the question's line that holds an offset.
+func (c *comparison) lineAt(offset int) int {
+	next, _ := slices.BinarySearch(c.starts, offset+1)
+	return next - 1
+}
+
 // excerpt returns the question's text between two offsets.
 func (c *comparison) excerpt(from, to int) string {
-	i, exact := slices.BinarySearch(c.starts, from)
-	if !exact {
-		i--
-	}
 	var fields []string
-	for ; i < len(c.lines) && c.starts[i] < to; i++ {
+	for i := c.lineAt(from); i < len(c.lines) && c.starts[i] < to; i++ {
 		at := c.starts[i]
 		c.searched += 100 * len(c.lines[i].text) // Finding words is about that much slower than searching.
 		for field := range strings.FieldsSeq(c.lines[i].text) {

@@ -9,11 +9,14 @@ import (
 
 const (
 	sentWords = `sent|get|gesendet|herunterladen|envoyé|obtenir|télécharger|enviado|obtener|obter|inviato|ottieni|` +
-		`verzonden|verstuurd|skickat|sendt|wysłane|lähetetty|отправлено|发自|获取|送信|取得|보냄`
+		`verzonden|verstuurd|skickat|sendt|wysłane|lähetetty|odesláno|gönderildi|downloaden|` +
+		`отправлено|надіслано|发自|获取|傳送|送信|取得|보냄`
 	deviceWords = `iphone|ipad|ios|android|outlook|mail|gmail|yahoo|proton|samsung|galaxy|huawei|pixel|blackberry|` +
-		`windows|mac|thunderbird|k9|gmx|webde|aol|phone|smartphone|mobile|tablet|device|gerät|handy|app`
+		`windows|mac|thunderbird|k9|gmx|webde|aol|phone|smartphone|mobile|tablet|device|gerät|handy|app|` +
+		`appareil|iphonu|iphonesta|iphoneumdan|verizon|tmobile|[45]g|windows10`
 	joiningWords = `from|with|via|using|my|for|on|secure|email|please|excuse|brevity|typos|and|von|meinem|mit|für|` +
-		`de|depuis|mon|à|partir|pour|desde|mi|do|meu|para|da|per|vanaf|mijn|från|fra|min|z|a|с|из|我的|から|を|나의|에서`
+		`de|depuis|mon|à|partir|pour|desde|mi|do|meu|para|da|per|vanaf|mijn|voor|från|fra|min|z|a|с|из|з|` +
+		`diese|nachricht|wurde|我的|從|から|を|나의|에서`
 
 	endingSize = 2000 // in bytes
 )

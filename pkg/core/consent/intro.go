@@ -24,7 +24,10 @@ var (
 	timeEnd      = pattern(`(?i)\d\W*([ap]\W*m|uhr|[a-z]{1,3}t|utc)?\W*$`)
 	introEnd     = pattern(`([:：]|--)$`)
 	field        = pattern(`^\**(\pL[\pL\pM-]*(?: \pL+)?)\**[ \x{a0}]?[:：](.*)`)
-	subjectTags  = pattern(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[ext\pL*\]\s*)*`)
+	subjectTags  = pattern(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[?ext\pL*[\]:]\s*)*`)
+	zoneName     = pattern(`\(UTC[+\-\d:]*\)([ ,&()]+\p{Lu}\pL+)*\)?$`)
+	// These days begin with a word that is a no in another language.
+	negativeDay  = pattern(`(?i)\bno dia\b|^ne \d`)
 	originalRule = pattern(`(?i)^-{2,} ?(\pL+ )?(d['’])?(origin|ursprüng|oorspronk|ursprung|opprinn|oprind|alkuper|` +
 		`původn|исходн|原始|元の|원본|replied)\pL*( \pL+)? ?-{2,}$`)
 )
@@ -68,7 +71,7 @@ func isDatedAttribution(text string, known names) bool {
 
 // isAttribution knows "On Monday, Envoy wrote:" by its shape, so in any language.
 func isAttribution(text string, known names) bool {
-	rest, hasName, hasAddress := known.remove(text)
+	rest, hasName, hasAddress := known.remove(negativeDay().ReplaceAllString(text, ""))
 	if !introEnd().MatchString(text) || objects(rest) || glued().MatchString(rest) {
 		return false
 	}
@@ -112,8 +115,9 @@ func (c *comparison) isExpectedField(text string, isLast bool) bool {
 	if rest, _, _ := c.known.remove(value); rest == "" {
 		return true
 	}
-	if date().MatchString(value) && clock().MatchString(value) && isTime(value, 2) {
-		return !objects(value) && timeEnd().MatchString(value)
+	when := zoneName().ReplaceAllString(value, "")
+	if date().MatchString(when) && clock().MatchString(when) && isTime(when, 2) {
+		return !objects(value) && timeEnd().MatchString(when)
 	}
 	value = subjectTags().ReplaceAllString(value, "")
 	answer, _ := answerOf(value, c.known)

@@ -13,6 +13,7 @@ import (
 // Phrases are separated by commas.
 const (
 	yeses = "yes,y,yep,yeah,yup,ok,okay,sure,approve,approved,confirm,confirmed,go ahead,send it,do it,ja,oui," +
+		"send,go for it,looks good,sounds good,senden," +
 		"d'accord,si,sí,sì,sim,da,tak,ano,evet,kyllä,igen,да,так,はい,是,是的,好,好的,可以,네,👍,✅"
 	noes = "no,n,nope,reject,rejected,cancel,stop,don't,do not,don't send it,do not send it,nein,non,não,nao,nee," +
 		"nej,nei,nie,ne,hayır,ei,нет,ні,いいえ,不,不要,否,아니요,👎,❌"
@@ -20,7 +21,7 @@ const (
 	// A courtesy, a greeting or a closing says nothing by itself, and may stand beside any answer.
 	courtesies = "please,pls,thanks,thank you,many thanks,thanks a lot,thank you very much,thx,bitte,danke," +
 		"vielen dank,gern,gerne,merci,merci beaucoup,s'il te plaît,s'il vous plaît,s'il te plait,s'il vous plait," +
-		"por favor,gracias,per favore,grazie,graag,bedankt,obrigado,obrigada,tack,спасибо,пожалуйста,谢谢," +
+		"por favor,gracias,per favore,grazie,graag,bedankt,obrigado,obrigada,tack,takk,спасибо,пожалуйста,谢谢," +
 		"お願いします,よろしくお願いします,ありがとう,ありがとうございます,감사합니다,🙏,🙂,😊," +
 		"hi,hi there,hello,hey,dear,good morning,good afternoon,good evening,hallo,moin,guten morgen,guten tag," +
 		"lieber,liebe,bonjour,bonsoir,salut,hola,buenos días,ciao,buongiorno,olá,oi,hoi,hej,hei,cześć,привет," +

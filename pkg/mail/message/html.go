@@ -102,9 +102,15 @@ func withoutCostlyTags(page string) *bytes.Buffer {
 	return out
 }
 
+// gluedHeader is the sign of Samsung's mail program, whose plain version has no line breaks.
+var gluedHeader = pattern(`\pL -{8}\pL+ ?: `)
+
 // saysMore reports whether the HTML version of a mail has something that the
-// plain one lacks: many words, a figure, its links, or text that is struck out.
+// plain one lacks: many words, a figure, its links, its lines, or text that is struck out.
 func saysMore(page, plain string) bool {
+	if gluedHeader().MatchString(plain) {
+		return true
+	}
 	known := map[string]bool{}
 	for word := range strings.FieldsFuncSeq(strings.ToLower(plain), separatesWords) {
 		known[word] = true
