@@ -23,13 +23,14 @@ func undo() Spec[struct{}, struct{}] {
 		Offered: ownRequests,
 		Expand: func(_ context.Context, env Env, _ struct{}) ([]task.Call, error) {
 			earlier, err := env.Ledger.TasksOfThread(env.Task.Thread, env.Now().Add(-UndoReach))
-			for _, t := range append([]task.Task{*env.Task}, earlier...) {
-				if calls := t.Undoing(); calls != nil {
-					return calls, nil
-				}
-			}
 			if err != nil {
 				return nil, err
+			}
+			thread := append([]task.Task{*env.Task}, earlier...)
+			for _, t := range thread {
+				if calls, err := t.Undoing(thread); !errors.Is(err, task.ErrNothingToUndo) {
+					return calls, err
+				}
 			}
 			return nil, errors.New("no task of this thread has changed anything of that kind in the last 30 days")
 		},

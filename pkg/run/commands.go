@@ -69,10 +69,15 @@ func (r *Runner) Retry(ctx context.Context, id task.ID, remark string) (Summary,
 
 // Undo takes back the changes of a task, in a task of its own.
 func (r *Runner) Undo(ctx context.Context, id task.ID, _ string) (Summary, error) {
-	t, err := r.Ledger.Task(id)
-	if err == nil {
-		t, err = engine.Undo(t, r.Now(), r.Env)
+	done, err := r.Ledger.Task(id)
+	if err != nil {
+		return Summary{}, err
 	}
+	thread, err := r.Ledger.TasksOfThread(done.Thread, done.Created)
+	if err != nil {
+		return Summary{}, err
+	}
+	t, err := engine.Undo(done, thread, r.Now(), r.Env)
 	if err != nil {
 		return Summary{}, err
 	}

@@ -17,8 +17,8 @@ import (
 // endingsCompared is how many of an owner's requests show what their usual footer is.
 const endingsCompared = 5
 
-// admitDecision gives an owner's reply to the question whose secret it has. A bare
-// yes or no to a question that is closed starts nothing.
+// admitDecision gives an owner's reply to the question whose secret it has. A bare yes or
+// no to a question that is closed starts nothing, but a no wakes a task that has more to do.
 func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) (taken bool, err error) {
 	t, open, err := in.askedWith(a, secret)
 	if err != nil {
@@ -36,6 +36,11 @@ func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) 
 	})
 	if reading.Answer == consent.Correction || t.Question.Text == "" && strings.Contains(reading.Added, "\n\n") {
 		return false, nil
+	}
+	followUp := task.Reply{Kind: task.FollowUp, Mail: a.letter.MailRef}
+	if wait, _ := t.Awaiting(); reading.Answer == consent.No && wait.EndedBy(followUp) {
+		a.letter.Thread, followUp.Mail.Owner, followUp.Mail.Asks = t.Thread, true, true
+		return true, in.deliver(t, a, followUp)
 	}
 	from := a.header.From.Addr
 	if _, err := in.tasks.notify("closed "+from+" "+ledger.Day(in.now()), from, prompt.Closed()); err != nil {

@@ -141,6 +141,7 @@ func TestRequestThatIsFiledElsewhereMidTaskKeepsItsAttachments(t *testing.T) {
 	asked := w.Deliver(world.Mail{Files: []message.File{{Name: "plan.txt", Data: []byte("Dig at dawn.")}}})
 	w.Run()
 	w.Box.Remove("INBOX", w.Only(w.List("INBOX")).UID)
+	w.Box.Recreate("Projects")
 	w.Box.Deliver("Projects", asked.Raw, w.Now(), `\Seen`)
 	w.Model.Handle(func(call world.Call) world.Answer {
 		if strings.Contains(call.Prompt, "Dig at dawn.") {

@@ -21,7 +21,7 @@ func factOf(e task.Effect, need task.Need) task.Fact {
 	case task.Read:
 		f.Target = e.Sources[0].String()
 	case task.Call:
-		f.Act, f.Target, f.Also = task.ActAction, e.Action, []string{need.Target}
+		f.Act, f.Target, f.Also, f.Undoes = task.ActAction, e.Action, []string{need.Target}, e.Undoes
 		if need.Class == task.Reads {
 			f.Act, f.Also = task.ActRead, nil
 		}
@@ -115,6 +115,7 @@ func (s *step) sent(e task.Send, o task.Outcome) {
 	f.Target, f.Detail = strings.Join(f.Also, ", "), m.Subject
 	f.Receipt = s.Rules.ToOwners(m) && slices.Contains(f.Also, s.t.Request.From) && o.Failure == ""
 	f.Closing = f.Receipt && m.Closes != ""
+	f.Tell = m.Form == task.ByAction // the action's own line does not say whether its mail went
 	if m.Form == task.Question {
 		s.t.Question.Text = sent.Text
 	}
@@ -124,7 +125,7 @@ func (s *step) sent(e task.Send, o task.Outcome) {
 		s.then(task.FileCopy{ID: m.ID})
 	}
 	for _, to := range slices.Sorted(maps.Keys(sent.Refused)) {
-		s.acted(task.Fact{Act: f.Act, Target: to}, task.Outcome{Failure: sent.Refused[to]})
+		s.acted(task.Fact{Act: f.Act, Target: to, Tell: f.Tell}, task.Outcome{Failure: sent.Refused[to]})
 	}
 }
 
@@ -154,6 +155,9 @@ func (s *step) called(e task.Call, o task.Outcome) {
 	if o.Failure == "" {
 		o.Failure = s.overreach(e.Need, called.Mails)
 	}
+	if e.Undoes != "" {
+		o.Undo = nil // most steps of undo cannot be redone, so none is
+	}
 	reads := e.Need.Class == task.Reads
 	switch {
 	case reads && o.Failure != "":
@@ -162,7 +166,7 @@ func (s *step) called(e task.Call, o task.Outcome) {
 	case reads:
 	case o.Failure != "":
 		// An outward call that fails may have had an effect all the same.
-		f.Tell = e.Need.Class == task.Outward
+		f.Words, f.Tell = "could not confirm that this happened: "+e.Need.Do, e.Need.Class == task.Outward
 		s.acted(f, o)
 	case o.Unchanged:
 		f.Words, f.Tell = called.Did, called.Did != ""

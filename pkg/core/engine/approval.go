@@ -97,6 +97,7 @@ func (s *step) decline(readings []consent.Reading, mails []task.Reply) {
 		why = "they replied with a correction"
 	}
 	s.approval(task.Failed, why+"; the mail and actions that were still held did not go ahead")
+	s.t.Todo = slices.DeleteFunc(s.t.Todo, byAction)
 	// The model hears of it even if it meant to escalate.
 	s.t.Todo[slices.IndexFunc(s.t.Todo, task.Is[task.Route])] = task.Route{}
 	s.abandon()
@@ -129,9 +130,11 @@ func Deliver(t task.Task, reply task.Reply, now time.Time, env Env) task.Task {
 			return
 		}
 		s.t.Unsaved = true
-		if need := s.actor().Describe(t.Todo[0]); need.Do != "" && need.Class != task.Answers {
-			words := "stopped, unless the last try had got through: " + need.Do
-			s.record(task.Fact{Act: task.ActAction, Result: task.Skipped, Words: words, Tell: true})
+		for i, e := range t.Todo {
+			if need := s.actor().Describe(e); (i == 0 || byAction(e)) && need.Do != "" && need.Class != task.Answers {
+				words := "stopped, unless the last try had got through: " + need.Do
+				s.record(task.Fact{Act: task.ActAction, Result: task.Skipped, Words: words, Tell: true})
+			}
 		}
 		if s.rights().ForOwner {
 			s.decline(readings, mails)

@@ -166,8 +166,8 @@ func (s *step) retry(budget string, retries int) bool {
 	return s.t.Tries[budget] <= retries
 }
 
-// abandon drops what is left of a response, all but its allowed reads and the
-// filing of sent mail, and keeps the task in its phase. An escalation stands.
+// abandon drops what is left of a response, and keeps the task in its phase. It spares allowed
+// reads, the filing of sent mail, and the mail of an action that has happened. An escalation stands.
 func (s *step) abandon() {
 	end := slices.IndexFunc(s.t.Todo, task.Is[task.Route])
 	if end < 0 {
@@ -178,7 +178,12 @@ func (s *step) abandon() {
 	}
 	s.t.Closing, s.t.Reason = nil, ""
 	kept := slices.DeleteFunc(slices.Clone(s.t.Todo[:end]), func(e task.Effect) bool {
-		return !task.IsFreeRead(e) && !task.Has(e, task.Owed)
+		return !task.IsFreeRead(e) && !task.Has(e, task.Owed) && !byAction(e)
 	})
 	s.t.Todo = append(kept, s.t.Todo[end:]...)
+}
+
+func byAction(e task.Effect) bool {
+	send, _ := e.(task.Send)
+	return send.Mail.Form == task.ByAction
 }

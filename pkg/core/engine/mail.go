@@ -79,7 +79,8 @@ func (p *proposal) fill(m *task.Mail, w task.MailWrite) error {
 		}
 		m.Attach = append(m.Attach, task.Attachment{Source: source})
 	}
-	if ref := task.Fold(w.InReplyTo); ref != "" {
+	// An owner's request is answered only to those who have it, whatever the model says.
+	if ref := task.Fold(w.InReplyTo); ref != "" && (ref != "m1" || !p.t.Mails[0].Owner) {
 		parent, ok := p.t.MailIndex(ref)
 		if !ok {
 			return fmt.Errorf("in_reply_to %s: %w", w.InReplyTo, task.ErrUnknownRef)

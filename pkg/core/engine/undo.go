@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"time"
 
 	"envoy/pkg/core/phase"
@@ -10,10 +9,10 @@ import (
 
 // Undo returns a task that takes back another's changes with no model. The
 // owner's command is the yes for all but what would reach an outsider.
-func Undo(done task.Task, now time.Time, env Env) (task.Task, error) {
-	calls := done.Undoing()
-	if calls == nil {
-		return done, errors.New("that task moved, marked, wrote and saved nothing that can be taken back")
+func Undo(done task.Task, thread []task.Task, now time.Time, env Env) (task.Task, error) {
+	calls, err := done.Undoing(thread)
+	if err != nil {
+		return done, err
 	}
 	t := task.Task{
 		Version: task.Version, ID: task.ID(task.Digest("undo", string(done.ID))), Role: task.Notice,

@@ -64,7 +64,7 @@ func (a Actor) describeRead(sources []task.Source) task.Need {
 	case task.URLSource:
 		n.Scope, n.Target, n.Do = task.InWeb, source.Name, "Fetch from the web"
 		for _, page := range sources {
-			if !strings.Contains(n.Detail, page.Name+"\n") {
+			if !strings.Contains("\n"+n.Detail, "\n"+page.Name+"\n") {
 				n.Detail += page.Name + "\n"
 			}
 		}

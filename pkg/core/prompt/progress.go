@@ -53,6 +53,9 @@ func result(f task.Fact) string {
 		task.ActGate, task.ActRead, task.ActAttach, task.ActSend, task.ActMove, task.ActDeleteMail, task.ActAction,
 	}
 	detail := cmp.Or(f.Words, f.Detail)
+	if f.Result == task.Failed {
+		detail = f.Detail
+	}
 	codesOwn := f.Words == "" && f.Act != task.ActAction && (f.Result == task.Refused || f.Result == task.Skipped)
 	if detail == "" || codesOwn || !slices.Contains(foreign, f.Act) {
 		return "- " + inert(line(f.String(), 1000))

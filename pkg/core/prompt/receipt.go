@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ const receiptLines = 12
 // is quoted, since it steers every later task.
 func Receipt(t *task.Task) string {
 	facts := t.Unreceipted()
-	lines := distinct(mapped(facts, task.Fact.String))
+	lines := counted(mapped(facts, forOwner))
 	if len(lines) > receiptLines {
 		lines = summedUp(facts)
 	}
@@ -30,6 +31,9 @@ func Receipt(t *task.Task) string {
 	return paragraphs(parts...)
 }
 
+// forOwner leaves out why a call failed, which is written for the model.
+func forOwner(f task.Fact) string { return cmp.Or(f.Words, f.String()) }
+
 // summedUp gives one line for each kind of change, which still names all that was changed.
 func summedUp(facts []task.Fact) []string {
 	var kinds []string
@@ -39,10 +43,11 @@ func summedUp(facts []task.Fact) []string {
 		if f.Act == task.ActMove || f.Act == task.ActDeleteMail || f.Result != task.Done {
 			kind.Target = f.Target
 		}
-		if alike[kind.String()] == nil {
-			kinds = append(kinds, kind.String())
+		name := forOwner(kind)
+		if alike[name] == nil {
+			kinds = append(kinds, name)
 		}
-		alike[kind.String()] = append(alike[kind.String()], f)
+		alike[name] = append(alike[name], f)
 	}
 	return mapped(kinds, func(kind string) string {
 		group, count := alike[kind], 0
@@ -51,22 +56,27 @@ func summedUp(facts []task.Fact) []string {
 		}
 		switch first := group[0]; {
 		case len(group) == 1:
-			return first.String()
+			return forOwner(first)
 		case first.Act == task.ActMove || first.Act == task.ActDeleteMail:
 			return kind + ": " + task.Count(count, "mail")
 		case first.Words != "" || first.Result != task.Done:
 			return fmt.Sprintf("%s (%d times)", kind, len(group))
 		}
-		return kind + " " + strings.Join(distinct(mapped(group, func(f task.Fact) string { return f.Target })), ", ")
+		return kind + " " + strings.Join(counted(mapped(group, func(f task.Fact) string { return f.Target })), ", ")
 	})
 }
 
-// distinct returns the lines in their order, each once.
-func distinct(lines []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(lines, func(one string) bool {
-		repeated := seen[one]
-		seen[one] = true
-		return repeated
+// counted returns the lines in their order, each once, and says how often one came.
+func counted(lines []string) []string {
+	times := map[string]int{}
+	lines = slices.DeleteFunc(lines, func(one string) bool {
+		times[one]++
+		return times[one] > 1
+	})
+	return mapped(lines, func(one string) string {
+		if times[one] == 1 {
+			return one
+		}
+		return fmt.Sprintf("%s (%d times)", one, times[one])
 	})
 }

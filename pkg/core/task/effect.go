@@ -33,6 +33,8 @@ type (
 		Need Need            `json:"need"`
 		// Asked is set on a read that waits for the owner's yes.
 		Asked bool `json:"asked,omitempty"`
+		// Undoes names the change that it takes back, if it is a step of undo.
+		Undoes string `json:"undoes,omitempty"`
 	}
 
 	// Read gathers material. A Quiet read is code's own and counts as no progress.
@@ -233,7 +235,7 @@ func JobOf[Job any](job Job) json.RawMessage {
 }
 
 // Fingerprint is the same for two calls that do the same.
-func (c Call) Fingerprint() string { return Digest(c.Action, string(c.Job)) }
+func (c Call) Fingerprint() string { return Digest(c.Action, string(c.Job)+c.Undoes) }
 
 // Awaited is what a parked task waits for, besides its time.
 type Awaited string

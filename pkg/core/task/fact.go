@@ -1,6 +1,8 @@
 package task
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -83,8 +85,9 @@ type Fact struct {
 	Thing string `json:"thing,omitempty"`
 	// Words is an action's own line for the receipt.
 	Words string `json:"words,omitempty"`
-	// Undo holds the calls that would take the change back.
-	Undo []Call `json:"undo,omitempty"`
+	// Undo holds the calls that would take the change back, and Undoes names the change that this one took back.
+	Undo   []Call `json:"undo,omitempty"`
+	Undoes string `json:"undoes,omitempty"`
 	// Mail and Digest are a mail's ID and fingerprint, and Quote is what
 	// memory/start was given.
 	Mail   string `json:"mail,omitempty"`
@@ -99,7 +102,7 @@ type Fact struct {
 }
 
 func (f Fact) String() string {
-	if f.Words != "" {
+	if f.Words != "" && f.Result != Failed {
 		return f.Words
 	}
 	did, do := f.Act.words()
@@ -180,12 +183,31 @@ func (f Fact) Reads(name string) bool {
 	return f.Act == ActRead && f.Result == Done && slices.Contains(f.Also, name)
 }
 
-// Undoing returns the calls that would take back the task's changes, the latest change first.
-func (t Task) Undoing() (calls []Call) {
-	for _, f := range slices.Backward(t.Facts) {
-		calls = append(calls, f.Undo...)
+// ErrNothingToUndo means that a task made no change that undo covers.
+var ErrNothingToUndo = errors.New("that task moved, marked, wrote and saved nothing that can be taken back")
+
+// Undoing returns the calls that would take back the task's changes, the latest
+// change first. It leaves out what any task of its thread has taken back.
+func (t Task) Undoing(thread []Task) (calls []Call, err error) {
+	undone := map[string]bool{}
+	for _, other := range thread {
+		for _, f := range other.Facts {
+			undone[f.Undoes] = undone[f.Undoes] || f.Result != Failed
+		}
 	}
-	return calls
+	err = ErrNothingToUndo
+	for i, f := range slices.Backward(t.Facts) {
+		for j, call := range f.Undo {
+			err = errors.New("that task's changes have been taken back already")
+			if call.Undoes = fmt.Sprint(t.ID, "/", i, "/", j); !undone[call.Undoes] {
+				calls = append(calls, call)
+			}
+		}
+	}
+	if calls == nil {
+		return nil, err
+	}
+	return calls, nil
 }
 
 // HoldsPage reports whether the task has fetched a URL since it last woke. Any

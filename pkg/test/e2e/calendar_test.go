@@ -139,7 +139,8 @@ func TestATimeThatIsTakenWhileTheQuestionWaitsIsNotBooked(t *testing.T) {
 	s.decide("yes")
 	s.play(world.Say("That time has gone."))
 	s.Contains(s.prompt(-1), "no longer free")
-	s.Lacks(c.Text()+s.latest().Text, "Ada and Cleo", "It is agreed.")
+	s.Lacks(c.Text(), "Ada and Cleo")
+	s.Lacks(s.latest().Text, "It is agreed.")
 	s.sent(client, 1)
 }
 
@@ -180,8 +181,7 @@ func TestOneOccurrenceIsMovedAndMovedBack(t *testing.T) {
 	s.Contains(s.sent(kofi, 2)[1].Text, "10:00-11:00")
 
 	s.Reply(s.latest(), world.Mail{Body: "Undo that."})
-	s.play(doing("undo", ""))
-	s.agree()
+	s.play(doing("undo", ""), world.Say("I did already."))
 	s.sent(kofi, 2)
 }
 

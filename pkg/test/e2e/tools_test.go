@@ -75,7 +75,7 @@ func TestAToolIsNotCalledAgainAfterADeath(t *testing.T) {
 	s.Run()
 	s.called(shop, `read_stock {"item":"ink"}`)
 	s.Contains(s.prompt(-1), "may or may not have happened")
-	s.Contains(s.latest().Text, "shop.read_stock", "may or may not have happened")
+	s.Contains(s.latest().Text, "shop.read_stock", "could not confirm")
 }
 
 // pointAfterCall counts, in another world, the moments of a run up to the end of a first response's call.
