@@ -16,7 +16,7 @@ func (x *Index) catchUp(ctx context.Context, asked time.Time, allFlags bool) err
 		return nil // another search did it while this one waited for its turn
 	}
 	began := time.Now()
-	folders, err := x.opts.Mailbox.Survey(ctx)
+	folders, err := x.opts.Mailbox.Statuses(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,8 @@ func (x *Index) catchUp(ctx context.Context, asked time.Time, allFlags bool) err
 			x.storeListing(changed[i], listing)
 		}
 	})
-	if x.caughtUp = began; allFlags {
+	x.caughtUp = began
+	if allFlags {
 		x.readFlags = began
 	}
 	return nil

@@ -37,18 +37,19 @@ func (x *Index) cover(ctx context.Context, q Query) (caveat string, err error) {
 		part = mailbox.Whole
 	}
 	scope, args := q.scope()
-	unread := x.unread(part, scope, args...)
-	candidates, err := x.candidates(ctx, q, unread)
+	lacking := x.lacking(part, scope, args...)
+	candidates, err := x.candidates(ctx, q, lacking)
 	if err != nil {
 		return "", err
 	}
 	// Mail that cannot be downloaded is counted below, and an outage shows at the next command.
 	_ = x.download(ctx, candidates, part, time.Now().Add(candidateTime), math.MaxInt64)
-	if n := len(unread) - len(candidates); n > 0 {
+	ruledOut := len(lacking) - len(candidates)
+	if ruledOut > 0 {
 		caveat += fmt.Sprintf("The index lacks %d of the mails, so the server searched those: by the exact words, "+
-			"and maybe not in attachments. ", n)
+			"and maybe not in attachments. ", ruledOut)
 	}
-	if n := len(x.unread(part, scope, args...)) - (len(unread) - len(candidates)); n > 0 {
+	if n := len(x.lacking(part, scope, args...)) - ruledOut; n > 0 {
 		caveat += fmt.Sprintf("INCOMPLETE: %d more may match and could not be read in time; narrow the search.", n)
 	}
 	return caveat, ctx.Err()
@@ -74,17 +75,17 @@ func (x *Index) closedFolders(q Query) (caveat string) {
 // fillBriefly reads the newest mail that an index on disk lacks, and leaves the
 // rest to Fill. It reports whether the index is now full.
 func (x *Index) fillBriefly(ctx context.Context) (full bool) {
-	if x.opts.Dir == "" || time.Since(x.ranOut) < fillPause {
+	if x.opts.Dir == "" || time.Since(x.fillTimedOut) < fillPause {
 		return false
 	}
-	until, lacking := time.Now().Add(fillTime), x.unread(mailbox.Whole, "true")
+	until, lacking := time.Now().Add(fillTime), x.lacking(mailbox.Whole, "true")
 	easy := slices.DeleteFunc(slices.Clone(lacking), func(p *place) bool { return p.tries >= aloneAfter })
 	if err := x.download(ctx, easy, mailbox.Whole, until, DailyBytes); err != nil || time.Now().After(until) {
-		x.ranOut = time.Now()
+		x.fillTimedOut = time.Now()
 	}
 	lacking = slices.DeleteFunc(lacking, func(p *place) bool { return p.part == mailbox.Whole })
 	if slices.ContainsFunc(lacking, func(p *place) bool { return p.tries < maxTries }) {
-		_ = os.Remove(x.marker()) // there may be none
+		_ = os.Remove(x.fullMarker()) // there may be none
 	}
 	return len(lacking) == 0
 }
@@ -100,18 +101,18 @@ func (x *Index) candidates(ctx context.Context, q Query, places []*place) ([]*pl
 	if folders == nil {
 		return nil, nil
 	}
-	sieve := mailbox.Sieve{
+	filter := mailbox.Filter{
 		From: words.Split(q.From), To: words.Split(q.To), Subject: words.Split(q.Subject), Text: words.Split(q.Text),
 		MessageIDs: q.Thread, Secrets: x.opts.Secrets,
 	}
 	// The server's days are those of another zone.
 	if !q.Since.IsZero() {
-		sieve.Since = q.Since.AddDate(0, 0, -2)
+		filter.Since = q.Since.AddDate(0, 0, -2)
 	}
 	if !q.Before.IsZero() {
-		sieve.Before = q.Before.AddDate(0, 0, 2)
+		filter.Before = q.Before.AddDate(0, 0, 2)
 	}
-	passed, err := x.opts.Mailbox.Sift(ctx, folders, sieve)
+	passed, err := x.opts.Mailbox.SearchFolders(ctx, folders, filter)
 	if err != nil {
 		return nil, err
 	}

@@ -38,13 +38,13 @@ type place struct {
 	arrived, size int64
 }
 
-// marker is a file that exists while the index is full. Its time is that of the last Fill.
-func (x *Index) marker() string { return filepath.Join(x.opts.Dir, "full") }
+// fullMarker is a file that exists while the index is full. Its time is that of the last Fill.
+func (x *Index) fullMarker() string { return filepath.Join(x.opts.Dir, "full") }
 
 // Due reports, without opening the index, whether Fill has work: mail to read,
 // or the daily look for mail that came or went.
 func (x *Index) Due() bool {
-	info, err := os.Stat(x.marker())
+	info, err := os.Stat(x.fullMarker())
 	return x.opts.Dir != "" && (err != nil || !x.Exists() || x.opts.Now().Sub(info.ModTime()).Abs() >= 24*time.Hour)
 }
 
@@ -53,17 +53,17 @@ func (x *Index) Due() bool {
 // whether it stopped only for lack of time.
 func (x *Index) Fill(ctx context.Context, limit time.Duration, allowance int64) (more bool, err error) {
 	began := time.Now()
-	err = x.use(func() error {
+	err = x.withDatabase(func() error {
 		if x.downloaded() >= allowance {
 			return nil
 		}
 		if err := x.catchUp(ctx, began, false); err != nil {
 			return err
 		}
-		if os.Remove(x.marker()) == nil {
+		if os.Remove(x.fullMarker()) == nil {
 			x.db.exec(`UPDATE places SET tries = ?1 - 1 WHERE tries >= ?1`, maxTries)
 		}
-		err := x.download(ctx, x.unread(mailbox.Whole, "true"), mailbox.Whole, began.Add(limit), allowance)
+		err := x.download(ctx, x.lacking(mailbox.Whole, "true"), mailbox.Whole, began.Add(limit), allowance)
 		x.db.transact(func() {
 			x.db.exec(`CREATE TEMP TABLE gone AS
 					SELECT id FROM mails WHERE NOT EXISTS (SELECT 1 FROM places WHERE mail = mails.id);
@@ -73,7 +73,7 @@ func (x *Index) Fill(ctx context.Context, limit time.Duration, allowance int64) 
 		x.db.query(`SELECT EXISTS (SELECT 1 FROM places WHERE part < ? AND tries < ?)`, mailbox.Whole, maxTries).
 			into(&more)
 		if !more && err == nil && x.db.err == nil {
-			return cmp.Or(os.WriteFile(x.marker(), nil, 0o600), os.Chtimes(x.marker(), x.opts.Now(), x.opts.Now()))
+			return cmp.Or(os.WriteFile(x.fullMarker(), nil, 0o600), os.Chtimes(x.fullMarker(), x.opts.Now(), x.opts.Now()))
 		}
 		more = more && x.downloaded() < allowance
 		return err
@@ -88,8 +88,8 @@ func (x *Index) downloaded() (bytes int64) {
 	return bytes
 }
 
-// unread returns the places p, in folders f, that meet a condition and lack a part.
-func (x *Index) unread(part mailbox.Part, condition string, args ...any) (all []*place) {
+// lacking returns the places p, in folders f, that meet a condition and lack a part.
+func (x *Index) lacking(part mailbox.Part, condition string, args ...any) (all []*place) {
 	var p place
 	x.db.query(`SELECT p.folder, f.name, f.validity, p.uid, p.part, p.tries, p.arrived, p.size, ifnull(p.mail, 0)
 		FROM places p JOIN folders f ON f.id = p.folder WHERE (`+condition+`) AND p.part < ?`,
@@ -111,24 +111,25 @@ func (p *place) next(goal mailbox.Part) (mailbox.Part, int64) {
 }
 
 // download brings places up to goal in batches, until the time or the day's allowance is used up.
-func (x *Index) download(ctx context.Context, todo []*place, goal mailbox.Part, until time.Time, allow int64) error {
+func (x *Index) download(ctx context.Context, todo []*place, goal mailbox.Part, until time.Time,
+	allowance int64) error {
 	todo = slices.DeleteFunc(slices.Clone(todo), func(p *place) bool { return p.tries >= maxTries })
-	size, taken := int64(smallestBatch), map[int64]bool{}
-	for len(todo) > 0 && time.Now().Before(until) && x.downloaded() < allow && x.db.err == nil {
+	size, requested := int64(smallestBatch), map[int64]bool{}
+	for len(todo) > 0 && time.Now().Before(until) && x.downloaded() < allowance && x.db.err == nil {
 		// Undated mail comes first, since nothing else tells which is the newest.
 		slices.SortFunc(todo, func(a, b *place) int {
 			return cmp.Or(cmp.Compare(a.tries, b.tries), cmp.Compare(min(a.part, 1), min(b.part, 1)),
 				cmp.Compare(b.arrived, a.arrived), cmp.Compare(b.uid, a.uid))
 		})
 		var batch []*place
-		for room := size; len(todo) > 0 && room > 0; todo = todo[1:] {
+		for bytesLeft := size; len(todo) > 0 && bytesLeft > 0; todo = todo[1:] {
 			p := todo[0]
 			if len(batch) > 0 && (p.tries >= aloneAfter || (p.part == 0) != (batch[0].part == 0)) {
 				break
 			}
-			if !taken[p.mail] { // else a copy of it in another folder is read in its stead
+			if p.mail == 0 || !requested[p.mail] { // one folder's copy of a mail serves for all
 				_, bytes := p.next(goal)
-				batch, room, taken[p.mail] = append(batch, p), room-bytes, p.mail != 0
+				batch, bytesLeft, requested[p.mail] = append(batch, p), bytesLeft-bytes, true
 			}
 		}
 		began := time.Now()
@@ -157,19 +158,19 @@ func (x *Index) downloadBatch(ctx context.Context, batch []*place, goal mailbox.
 	for _, p := range batch {
 		awaited[address{p.name, p.uid}] = p
 	}
-	orders := ordersFor(batch, goal)
-	x.db.transact(func() { x.countTries(orders, 1) })
+	requests := requestsFor(batch, goal)
+	x.db.transact(func() { x.countTries(requests, 1) })
 	// The first channel holds the whole batch, so that a slow document never keeps the server waiting.
 	fetched, parsed := make(chan entry, len(batch)), make(chan entry, 16)
 	var group errgroup.Group
 	var bytes int
 	group.Go(func() error {
 		defer close(fetched)
-		return x.opts.Mailbox.Collect(ctx, orders, func(order mailbox.Order, head mailbox.Head, raw []byte) {
-			if p := awaited[address{order.Folder, head.UID}]; p != nil {
-				delete(awaited, address{order.Folder, head.UID})
+		return x.opts.Mailbox.Download(ctx, requests, func(r mailbox.Request, head mailbox.Head, raw []byte) {
+			if p := awaited[address{r.Folder, head.UID}]; p != nil {
+				delete(awaited, address{r.Folder, head.UID})
 				bytes += len(raw)
-				fetched <- entry{place: p, part: order.Part, arrived: head.Arrived.Unix(), size: head.Size, raw: raw}
+				fetched <- entry{place: p, part: r.Part, arrived: head.Arrived.Unix(), size: head.Size, raw: raw}
 			}
 		})
 	})
@@ -193,13 +194,13 @@ func (x *Index) downloadBatch(ctx context.Context, batch []*place, goal mailbox.
 			advanced = append(advanced, e.place)
 		}
 		err = group.Wait()
-		x.countTries(ordersFor(late, goal), -1)
+		x.countTries(requestsFor(late, goal), -1)
 		x.db.exec(`UPDATE state SET downloaded = iif(day = ?1, downloaded, 0) + ?2, day = ?1`, x.today(), bytes)
 	})
 	return advanced, err
 }
 
-func ordersFor(batch []*place, goal mailbox.Part) (orders []mailbox.Order) {
+func requestsFor(batch []*place, goal mailbox.Part) (requests []mailbox.Request) {
 	type kind struct {
 		folder   string
 		validity uint32
@@ -213,14 +214,14 @@ func ordersFor(batch []*place, goal mailbox.Part) (orders []mailbox.Order) {
 	}
 	for k, list := range uids {
 		set := mailbox.Set{Folder: k.folder, Validity: k.validity, UIDs: mailbox.UIDsOf(list...)}
-		orders = append(orders, mailbox.Order{Set: set, Part: k.part})
+		requests = append(requests, mailbox.Request{Set: set, Part: k.part})
 	}
-	return orders
+	return requests
 }
 
-func (x *Index) countTries(orders []mailbox.Order, n int) {
-	for _, order := range orders {
+func (x *Index) countTries(requests []mailbox.Request, n int) {
+	for _, request := range requests {
 		x.db.exec(`UPDATE places SET tries = tries + ? WHERE folder = (SELECT id FROM folders WHERE name = ?)
-			AND uid IN `+listIn("?"), n, order.Folder, asJSON(order.UIDs.Slice()))
+			AND uid IN `+listIn("?"), n, request.Folder, asJSON(request.UIDs.Slice()))
 	}
 }

@@ -46,7 +46,7 @@ func TestASearchAgreesWithAPlainScanWhateverHappened(t *testing.T) {
 				w.proxy.Once(pick([]string{"STATUS", "SEARCH", "FETCH"}), testbed.Action{CutAfter: true})
 				w.fill()
 			case action == 10:
-				w.ranOut = time.Now() // so that searches do not fill
+				w.fillTimedOut = time.Now() // so that searches do not fill
 			default:
 				w.ok(os.RemoveAll(w.dir))
 				w.restart()

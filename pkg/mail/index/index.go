@@ -56,8 +56,8 @@ type Index struct {
 	db *database // nil until it is needed
 	// caughtUp is when the latest catching up began, and readFlags when the latest did that read all flags.
 	caughtUp, readFlags time.Time
-	// ranOut is when a search last used up its time for filling.
-	ranOut time.Time
+	// fillTimedOut is when a search last used up its time for filling.
+	fillTimedOut time.Time
 }
 
 // New opens nothing.
@@ -83,9 +83,9 @@ func (x *Index) path() string { return filepath.Join(x.opts.Dir, "index.db") }
 // errOutdated means that the file was made by another version, or with other settings.
 var errOutdated = errors.New("the mail index was made with other settings")
 
-// use runs work with the database open. If that is damaged or outdated, it is
+// withDatabase runs work with the database open. If that is damaged or outdated, it is
 // thrown away and work runs again.
-func (x *Index) use(work func() error) (err error) {
+func (x *Index) withDatabase(work func() error) (err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for range 2 {
@@ -99,14 +99,14 @@ func (x *Index) use(work func() error) (err error) {
 			err = x.db.err
 		}
 		_ = x.close() // err says more
-		if !useless(err) || x.opts.Dir == "" || os.RemoveAll(x.opts.Dir) != nil {
+		if !mustRebuild(err) || x.opts.Dir == "" || os.RemoveAll(x.opts.Dir) != nil {
 			break
 		}
 	}
 	return fault.Temporary(fmt.Errorf("use the mail index: %w", err))
 }
 
-func useless(err error) bool {
+func mustRebuild(err error) bool {
 	if bad, ok := errors.AsType[*sqlite.Error](err); ok {
 		return bad.Code()&0xff == sqlite3.SQLITE_CORRUPT || bad.Code()&0xff == sqlite3.SQLITE_NOTADB
 	}
@@ -157,7 +157,7 @@ func (x *Index) Progress() (p Progress, err error) {
 	if !x.Exists() {
 		return p, nil
 	}
-	err = x.use(func() error { p = x.progress(); return nil })
+	err = x.withDatabase(func() error { p = x.progress(); return nil })
 	return p, err
 }
 

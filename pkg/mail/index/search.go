@@ -17,7 +17,7 @@ import (
 const (
 	// maxQuery is the most bytes that the fields of a query may have together.
 	maxQuery = 2000
-	// Partial matches make up fewHits rows with the hits, or a page if that is shorter.
+	// With fewer hits than fewHits, partial matches are added until there are that many rows.
 	fewHits     = 10
 	passageSize = 600
 )
@@ -109,7 +109,7 @@ func (x *Index) Search(ctx context.Context, q Query) (r Result, err error) {
 		}
 		q.Folder = folder.Name
 	}
-	err = x.use(func() (err error) {
+	err = x.withDatabase(func() (err error) {
 		var caveat string
 		if q.Stored {
 			caveat = x.shortfall()

@@ -20,7 +20,8 @@ func TestWordsAreFoundInAnyFolderFormAndScript(t *testing.T) {
 	w.deliver("Trash", "Old", "boiler valve")
 	w.deliver("Sent", "Answer", "boiler valve", "From: envoy@example.org")
 	w.deliver("INBOX", "Hidden", "boiler valve")
-	w.deliver("INBOX", "Scan", "--b\r\n\r\nHere.\r\n--b\r\nContent-Type: text/plain; name=id.txt\r\n\r\nPassport\r\n--b--",
+	w.deliver("INBOX", "Scan",
+		"--b\r\n\r\nHere.\r\n--b\r\nContent-Type: text/plain; name=id.txt\r\n\r\nPassport\r\n--b--",
 		"Content-Type: multipart/mixed; boundary=b")
 
 	r := w.finds(Query{Text: "valves boiler"}, "Archive/Visit")
@@ -90,7 +91,8 @@ func TestNoResultDependsOnASecret(t *testing.T) {
 			w.deliver("INBOX", "Accents", "ḱ7 ḃ2", "To: envoy+"+secret+"@example.org")
 			for _, guess := range []string{"k7", "b2", "envoy+k", "envoy+b", "k7qzmwpx"} {
 				for _, q := range []Query{{Text: guess}, {To: guess}, {Subject: guess}} {
-					if w.restart(); !onDisk {
+					w.restart()
+					if !onDisk {
 						w.turnOff()
 					}
 					r := w.search(q)

@@ -85,7 +85,7 @@ func (x *Index) Query(ctx context.Context, asked Statement) (Answer, error) {
 		}
 	}
 	if namesMail(s.SQL) && x.opts.Dir != "" {
-		err := x.use(func() error {
+		err := x.withDatabase(func() error {
 			if !s.Stored {
 				if err := x.catchUp(ctx, now, true); err != nil {
 					return err

@@ -48,7 +48,8 @@ func TestTablesAreTypedAsAPersonReadsThem(t *testing.T) {
 		{"SELECT count(*) FROM t", "0", "", nil},
 	} {
 		a, err := x.Query(t.Context(), Statement{SQL: c.sql, Tables: table(c.rows...)})
-		if err != nil || strings.Join(slices.Concat(a.Rows...), " ") != c.want || !strings.Contains(a.Notes[0], c.note) {
+		got := strings.Join(slices.Concat(a.Rows...), " ")
+		if err != nil || got != c.want || !strings.Contains(a.Notes[0], c.note) {
 			t.Errorf("%s on %q: got %v, %v; want %s and the note %q", c.sql, c.rows, a, err, c.want, c.note)
 		}
 	}
@@ -77,7 +78,8 @@ func TestOnlyAWholeStoredValueCountsAsStored(t *testing.T) {
 	w.deliver("INBOX", "Bill", "x")
 	a, err := w.Query(t.Context(), Statement{SQL: "SELECT sender, 'x' || sender, url, url || subject FROM mail, t",
 		Tables: table("url", "https://example.net/a")})
-	if w.ok(err); !slices.Equal(a.Stored, []string{"bo@example.net", "https://example.net/a"}) {
+	w.ok(err)
+	if !slices.Equal(a.Stored, []string{"bo@example.net", "https://example.net/a"}) {
 		t.Errorf("got %q", a.Stored)
 	}
 }
@@ -106,7 +108,7 @@ func TestAllButOneSelectOfKnownTablesIsRefused(t *testing.T) {
 func TestAQueryOfAHalfFilledIndexSaysSo(t *testing.T) {
 	w := inMemory(t)
 	w.deliver("INBOX", "Bill", "x")
-	w.ranOut = time.Now()
+	w.fillTimedOut = time.Now()
 	a, err := w.Query(t.Context(), Statement{SQL: "SELECT count(*) FROM mail"})
 	w.ok(err)
 	w.contains(fmt.Sprint(a.Notes), "only 0 of 1 mails")

@@ -74,9 +74,9 @@ func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (mai
 		case err != nil || s.UIDs.Len() == 0:
 			return err
 		case !c.retry:
-			return errUnsure
+			return errIncomplete
 		case part == imap.PartSpecifierNone:
-			return c.on(s, reading, c.absent)
+			return c.on(s, reading, c.confirmGone)
 		}
 		return nil
 	})
@@ -87,11 +87,11 @@ func (m *Mailbox) read(ctx context.Context, s Set, part imap.PartSpecifier) (mai
 	return mails, nil
 }
 
-// absent gives errUnsure if the server has mail that it did not hand over.
-func (s *session) absent(uids UIDs) error {
+// confirmGone gives errIncomplete if the server has mail that it did not hand over.
+func (s *session) confirmGone(uids UIDs) error {
 	found, err := s.search(imap.SearchCriteria{UID: []imap.UIDSet{uids.runs()}})
 	if found.Len() > 0 {
-		return errUnsure
+		return errIncomplete
 	}
 	return err
 }
@@ -104,7 +104,7 @@ func uidsOf(heads []Head) UIDs {
 	return UIDsOf(uids...)
 }
 
-// fetch gives errUnsure if the server names a mail and withholds its text.
+// fetch gives errIncomplete if the server names a mail and withholds its text.
 func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (mails []fetched, trouble error) {
 	section.Peek = true
 	cmd := s.client.Fetch(which, &imap.FetchOptions{
@@ -127,7 +127,7 @@ func (s *session) fetch(which imap.NumSet, section imap.FetchItemBodySection) (m
 }
 
 func readAnswer(answer *imapclient.FetchMessageData, part imap.PartSpecifier) (mail fetched, err error) {
-	err = errUnsure
+	err = errIncomplete
 	for item := answer.Next(); item != nil; item = answer.Next() {
 		switch item := item.(type) {
 		case imapclient.FetchItemDataUID:
@@ -196,7 +196,7 @@ func bareID(id string) string {
 
 // newest returns a folder's last n heads, cut down to fields if any are named.
 func (s *session) newest(name string, n uint32, fields ...string) (where Set, heads []Head, err error) {
-	err = s.in(name, afresh, func(f folder, state *imap.SelectData) error {
+	err = s.in(name, exclusive, func(f folder, state *imap.SelectData) error {
 		where = Set{Folder: f.Name, Validity: state.UIDValidity}
 		if state.NumMessages == 0 {
 			return nil

@@ -113,7 +113,7 @@ func (s *session) withTree(use func(*tree) error) error {
 		if err == nil && s.caps.Has(imap.CapNamespace) {
 			spaces, err = s.client.Namespace().Wait()
 		}
-		if passing(err) {
+		if transient(err) {
 			return err
 		} else if err != nil {
 			return fault.Temporary(err)

@@ -2,7 +2,8 @@
 //
 // A call whose connection drops or stalls is tried once more, alone, so that a
 // second failure is its own. After a failure to connect, or three connections
-// lost in a row, every call fails at once. Trouble with one request is unclassed.
+// lost in a row, every call fails at once. Trouble with one request has no
+// fault class, so that it is not taken for an outage.
 package mailbox
 
 import (
@@ -23,9 +24,9 @@ import (
 )
 
 const (
-	maxSize   = 64 << 20
-	batchSize = 500
-	everyone  = 1 << 20 // the weight of a call that runs alone
+	maxSize     = 64 << 20
+	batchSize   = 500
+	aloneWeight = 1 << 20 // the weight of a call that runs alone
 )
 
 const unreadableHint = `the server's answer cannot be read; ` +
@@ -39,8 +40,8 @@ var (
 	// ErrFull comes as a setup fault, which a caller that can do without the mail may pass over.
 	ErrFull = errors.New("the mailbox is full")
 
-	errUnsure = errors.New("the server's answer was incomplete")
-	errSlow   = errors.New("the server takes too long over this search; narrow it by folder, date or sender")
+	errIncomplete = errors.New("the server's answer was incomplete")
+	errSlow       = errors.New("the server takes too long over this search; narrow it by folder, date or sender")
 )
 
 // Set names mail in one folder. With a stale Validity it gives ErrGone.
@@ -52,31 +53,31 @@ type Set struct {
 
 // Mailbox is one account's mail. It is safe for concurrent use.
 type Mailbox struct {
-	account account.Account
-	calls   *semaphore.Weighted
-	dialing *semaphore.Weighted // guards session and givenUp
-	session *session
-	givenUp error
-	lost    atomic.Int32 // connections lost since a call last got its answer
+	account  account.Account
+	calls    *semaphore.Weighted
+	dialing  *semaphore.Weighted // guards session and finalErr
+	session  *session
+	finalErr error
+	lost     atomic.Int32 // connections lost since a call last got its answer
 }
 
 // New returns a Mailbox that connects on first use.
 func New(a account.Account) *Mailbox {
-	return &Mailbox{account: a, calls: semaphore.NewWeighted(everyone), dialing: semaphore.NewWeighted(1)}
+	return &Mailbox{account: a, calls: semaphore.NewWeighted(aloneWeight), dialing: semaphore.NewWeighted(1)}
 }
 
 // Close says LOGOUT without waiting for the answer. Later calls fail.
 func (m *Mailbox) Close() error {
 	_ = m.dialing.Acquire(context.Background(), 1) // fails only if its context ends
 	defer m.dialing.Release(1)
-	if m.givenUp == nil && m.session != nil {
+	if m.finalErr == nil && m.session != nil {
 		defer m.session.conn.Close()
-		if m.calls.TryAcquire(everyone) { // else it could wait behind an upload
+		if m.calls.TryAcquire(aloneWeight) { // else it could wait behind an upload
 			m.session.client.Logout()
-			m.calls.Release(everyone)
+			m.calls.Release(aloneWeight)
 		}
 	}
-	m.givenUp = errors.New("the mailbox is closed")
+	m.finalErr = errors.New("the mailbox is closed")
 	return nil
 }
 
@@ -120,7 +121,7 @@ func (m *Mailbox) doWithin(ctx context.Context, what string, first, second time.
 	case errors.Is(err, errSlow):
 	case causeOf(err) == account.Full:
 		err = fault.Config(fmt.Errorf("%w: %w", ErrFull, err), "delete some mail, and empty the Trash")
-	case passing(err):
+	case transient(err):
 		err = outage(m.account, err)
 	case again && strings.Contains(err.Error(), "imapwire:"): // the type is internal to go-imap
 		err = fault.Hinted(m.account.Trouble(err), unreadableHint)
@@ -133,7 +134,7 @@ func (m *Mailbox) doWithin(ctx context.Context, what string, first, second time.
 func (m *Mailbox) try(ctx context.Context, retry bool, patience time.Duration, op func(call) error) (bool, error) {
 	weight := int64(1)
 	if retry {
-		weight = everyone
+		weight = aloneWeight
 	}
 	if err := m.calls.Acquire(ctx, weight); err != nil {
 		return false, err
@@ -145,7 +146,7 @@ func (m *Mailbox) try(ctx context.Context, retry bool, patience time.Duration, o
 	}
 	defer s.conn.Watch(ctx, patience)()
 	err = op(call{s, retry})
-	answered := err == nil || refused(err) || errors.Is(err, errUnsure) ||
+	answered := err == nil || refused(err) || errors.Is(err, errIncomplete) ||
 		errors.Is(err, ErrGone) || errors.Is(err, ErrNoFolder) || errors.Is(err, ErrTooLarge)
 	if answered || errors.Is(err, errSlow) || ctx.Err() != nil {
 		m.lost.Store(0)
@@ -154,7 +155,7 @@ func (m *Mailbox) try(ctx context.Context, retry bool, patience time.Duration, o
 		_ = s.client.Close() // reports the same failure
 		return true, err
 	}
-	return errors.Is(err, errUnsure), err
+	return errors.Is(err, errIncomplete), err
 }
 
 func (m *Mailbox) connect(ctx context.Context, patience time.Duration) (*session, error) {
@@ -162,17 +163,17 @@ func (m *Mailbox) connect(ctx context.Context, patience time.Duration) (*session
 		return nil, err
 	}
 	defer m.dialing.Release(1)
-	if m.givenUp != nil || m.session != nil && m.session.client.State() != imap.ConnStateLogout {
-		return m.session, m.givenUp
+	if m.finalErr != nil || m.session != nil && m.session.client.State() != imap.ConnStateLogout {
+		return m.session, m.finalErr
 	}
 	if m.session != nil && m.lost.Add(1) >= 3 {
-		m.givenUp = m.account.Trouble(errors.New("three connections in a row dropped or stalled"))
-		return nil, m.givenUp
+		m.finalErr = m.account.Trouble(errors.New("three connections in a row dropped or stalled"))
+		return nil, m.finalErr
 	}
 	var err error
 	m.session, err = open(ctx, m.account, patience)
 	if err != nil && ctx.Err() == nil {
-		m.givenUp = err
+		m.finalErr = err
 	}
 	return m.session, err
 }
@@ -201,12 +202,12 @@ func explain(err error) (cause account.Cause, hint string) {
 	return account.Unknown, ""
 }
 
-// passing reports whether the server's refusal will end by itself.
-func passing(err error) bool { return causeOf(err) == account.Busy }
+// transient reports whether the server's refusal will end by itself.
+func transient(err error) bool { return causeOf(err) == account.Busy }
 
 // outage classes err as trouble with the server, and adds the hint that its wording has.
 func outage(a account.Account, err error) error {
-	if _, hint := explain(err); hint != "" && passing(err) {
+	if _, hint := explain(err); hint != "" && transient(err) {
 		return fault.Hinted(a.Trouble(err), hint)
 	}
 	return a.Trouble(err)

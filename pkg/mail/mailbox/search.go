@@ -21,7 +21,7 @@ type Scan struct {
 // Scan looks for new mail; after is the last UID that the caller knows of.
 func (m *Mailbox) Scan(ctx context.Context, name string, after uint32) (scan Scan, err error) {
 	err = m.do(ctx, fmt.Sprintf("scan %q", name), func(c call) error {
-		return c.in(name, afresh, func(_ folder, state *imap.SelectData) (err error) {
+		return c.in(name, exclusive, func(_ folder, state *imap.SelectData) (err error) {
 			scan = Scan{Validity: state.UIDValidity, Next: max(uint32(state.UIDNext), 1)}
 			if state.UIDNext == 0 && state.NumMessages > 0 {
 				last, err := c.search(imap.SearchCriteria{SeqNum: []imap.SeqSet{imap.SeqSetNum(0)}}) // 0 is "*"

@@ -56,7 +56,7 @@ func (s *session) logIn(a account.Account, secret string) (err error) {
 	} else {
 		s.client, err = imapclient.NewStartTLS(s.conn, options)
 	}
-	if refused(err) && !passing(err) {
+	if refused(err) && !transient(err) {
 		return fault.Config(fmt.Errorf("%s offers no STARTTLS: %w", a.URL.Host, err), "use an imaps:// URL")
 	} else if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (s *session) logIn(a account.Account, secret string) (err error) {
 	} else {
 		err = a.Authenticate(secret, offers, s.client.Authenticate)
 	}
-	if refused(err) && !passing(err) && code(err) != imap.ResponseCodeLimit {
+	if refused(err) && !transient(err) && code(err) != imap.ResponseCodeLimit {
 		return a.Refused(err.Error(), secret, offers)
 	}
 	s.caps = s.client.Caps()
@@ -93,11 +93,11 @@ func (s *session) in(name string, how access, op func(folder, *imap.SelectData) 
 		return err
 	}
 	defer s.turns.wait(f.wire, how)()
-	state, err := s.selectFolder(f.wire, how == afresh)
+	state, err := s.selectFolder(f.wire, how == exclusive)
 	switch {
 	case err == nil:
 		return op(f, state)
-	case passing(err):
+	case transient(err):
 		return err
 	case f.wire == inbox: // it always exists, so the server is to blame
 		return fault.Temporary(err)

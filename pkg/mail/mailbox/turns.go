@@ -10,7 +10,7 @@ import (
 type access int
 
 const (
-	afresh access = iota // with nobody, and after a SELECT of its own
+	exclusive access = iota // shares with nobody, and selects the folder again first
 	reading
 	writing
 )
@@ -38,7 +38,7 @@ func (t *turns) wait(folder string, how access) (leave func()) {
 	}
 	mine := &group{folder: folder, how: how, turn: make(chan struct{})}
 	alike := func(other *group) bool { return other.folder == folder && other.how == how }
-	if i := slices.IndexFunc(open, alike); i >= 0 && how != afresh {
+	if i := slices.IndexFunc(open, alike); i >= 0 && how != exclusive {
 		mine = open[i]
 	} else {
 		t.queue = append(t.queue, mine)

@@ -223,9 +223,8 @@ func TestManyTasksShareAFewRoundTrips(t *testing.T) {
 			is(t, second(w.Append(t.Context(), delivery("Sent", n))), nil)
 			is(t, w.Flag(t.Context(), uids(uint32(n)), mailbox.Seen), nil)
 		})
-		spent := w.proxy.RoundTrips() - before
-		if t.Logf("%d round trips", spent); spent > 20 {
-			t.Error("144 calls were not pipelined")
+		if spent := w.proxy.RoundTrips() - before; spent > 20 {
+			t.Errorf("144 calls took %d round trips, so they were not pipelined", spent)
 		}
 		equal(t, []int{strings.Count(w.holds("INBOX"), `\Seen`), len(w.person.List("Sent")), w.proxy.Connections()},
 			[]int{48, 48, 1})

@@ -52,7 +52,8 @@ func (f *Fetcher) Follow(ctx context.Context, trail Trail) (found mailbox.Set, m
 			if missing == 0 {
 				break
 			}
-			heads, err := f.mailbox.Heads(ctx, mailbox.Set{Folder: found.Folder, Validity: found.Validity, UIDs: mailbox.UIDsOf(chunk...)})
+			set := mailbox.Set{Folder: found.Folder, Validity: found.Validity, UIDs: mailbox.UIDsOf(chunk...)}
+			heads, err := f.mailbox.Heads(ctx, set)
 			if err != nil {
 				return err
 			}
@@ -89,7 +90,9 @@ func (f *Fetcher) Follow(ctx context.Context, trail Trail) (found mailbox.Set, m
 
 // EachFolder calls use with the heads of the mail that a ref such as m2 or s1
 // names, folder by folder, as the server has them now.
-func (f *Fetcher) EachFolder(ctx context.Context, t *task.Task, ref string, use func(mailbox.Set, []mailbox.Head)) error {
+func (f *Fetcher) EachFolder(
+	ctx context.Context, t *task.Task, ref string, use func(mailbox.Set, []mailbox.Head),
+) error {
 	selection, err := t.Select(ref)
 	if err != nil {
 		return fmt.Errorf("%.40s: %w", ref, err)

@@ -16,30 +16,30 @@ type Status struct {
 	Folder
 	// All and Starred mark folders that only show the mail of others (RFC 6154, RFC 8457).
 	All, Starred bool
-	// Stamp changes when mail comes or goes. It is "" if the server's word cannot be had or trusted.
+	// Stamp changes when mail comes or goes. It is "" if the server gave no status, or one that may be old.
 	Stamp string
 	// StampsFlags says that Stamp also changes with every flag (RFC 7162).
 	StampsFlags bool
 }
 
-// Survey returns the status of every folder that there is now, in one round trip.
-func (m *Mailbox) Survey(ctx context.Context) (all []Status, err error) {
+// Statuses returns the status of every folder that there is now, in one round trip.
+func (m *Mailbox) Statuses(ctx context.Context) (all []Status, err error) {
 	err = m.do(ctx, "ask for the status of the folders", func(c call) (err error) {
 		var outdated bool
-		if all, outdated, err = c.survey(); outdated && err == nil {
+		if all, outdated, err = c.statuses(); outdated && err == nil {
 			c.tree.Lock()
 			c.tree.folders = nil
 			c.tree.Unlock()
-			all, _, err = c.survey()
+			all, _, err = c.statuses()
 		}
 		return err
 	})
 	return all, err
 }
 
-// survey also reports whether folders came or went since the session listed them.
-func (s *session) survey() (all []Status, outdated bool, err error) {
-	defer s.turns.wait("", afresh)()
+// statuses also reports whether folders came or went since the session listed them.
+func (s *session) statuses() (all []Status, outdated bool, err error) {
+	defer s.turns.wait("", exclusive)()
 	err = s.withTree(func(t *tree) error {
 		items := &imap.StatusOptions{UIDValidity: true, UIDNext: true, NumMessages: true, NumUnseen: true,
 			HighestModSeq: s.caps.Has(imap.CapCondStore)}
@@ -80,11 +80,11 @@ func (m *Mailbox) List(ctx context.Context, names []string) (all []Listing, err 
 	}
 	found := make([]Set, len(names)*len(searches))
 	err = m.do(ctx, "list the mail of the folders", func(c call) error {
-		stops := make([]stop, len(found))
-		for i := range stops {
-			stops[i] = c.searchStop(names[i/len(searches)], searches[i%len(searches)], &found[i])
+		commands := make([]folderCommand, len(found))
+		for i := range commands {
+			commands[i] = c.searchCommand(names[i/len(searches)], searches[i%len(searches)], &found[i])
 		}
-		return c.tour(stops)
+		return c.pipeline(commands)
 	})
 	for sets := range slices.Chunk(found, len(searches)) {
 		if slices.ContainsFunc(sets, func(s Set) bool { return s.Validity != sets[0].Validity }) {
@@ -105,29 +105,29 @@ const (
 	Whole
 )
 
-// Order asks for one part of each mail in a set.
-type Order struct {
+// Request asks for one part of each mail in a set.
+type Request struct {
 	Set
 	Part Part
 }
 
-// Collect downloads from many folders in one round trip, and leaves flags alone.
+// Download fetches from many folders in one round trip, and leaves flags alone.
 // Each mail comes to use with the bytes of its part. Mail that is gone or withheld
 // does not come, and after a lost connection a mail may come a second time.
-func (m *Mailbox) Collect(ctx context.Context, orders []Order, use func(Order, Head, []byte)) error {
+func (m *Mailbox) Download(ctx context.Context, requests []Request, use func(Request, Head, []byte)) error {
 	return m.do(ctx, "download mail", func(c call) error {
-		var stops []stop
-		for _, order := range orders {
-			for _, order.UIDs = range order.UIDs.batches() {
-				stops = append(stops, c.fetchStop(order, use))
+		var commands []folderCommand
+		for _, request := range requests {
+			for _, request.UIDs = range request.UIDs.batches() {
+				commands = append(commands, c.fetchCommand(request, use))
 			}
 		}
-		return c.tour(stops)
+		return c.pipeline(commands)
 	})
 }
 
-// Sieve narrows down the mail that is worth downloading for a search.
-type Sieve struct {
+// Filter narrows down the mail that is worth downloading for a search.
+type Filter struct {
 	From, To, Subject, Text []string  // mail must have each of these in that field
 	Since, Before           time.Time // by day of arrival
 	MessageIDs              []string  // mail must have one of these, or refer to one
@@ -136,17 +136,17 @@ type Sieve struct {
 	Secrets []string
 }
 
-// Sift returns what passes the sieve in each of the named folders. A set's
+// SearchFolders returns what passes the filter in each of the named folders. A set's
 // Validity is 0 if the server would not search that folder, or took too long.
-func (m *Mailbox) Sift(ctx context.Context, names []string, sieve Sieve) ([]Set, error) {
+func (m *Mailbox) SearchFolders(ctx context.Context, names []string, filter Filter) ([]Set, error) {
 	found := make([]Set, len(names))
 	patience := 3 * m.account.Patience() // a server with no index of its own is silent until it has read every mail
 	err := m.doWithin(ctx, "search the folders", patience, patience, func(c call) error {
-		stops := make([]stop, len(names))
+		commands := make([]folderCommand, len(names))
 		for i, name := range names {
-			stops[i] = c.searchStop(name, sieve.criteria(), &found[i])
+			commands[i] = c.searchCommand(name, filter.criteria(), &found[i])
 		}
-		err := c.tour(stops)
+		err := c.pipeline(commands)
 		if err != nil && c.retry && c.conn.Stalled() {
 			return errSlow
 		}
@@ -158,33 +158,33 @@ func (m *Mailbox) Sift(ctx context.Context, names []string, sieve Sieve) ([]Set,
 	return found, err
 }
 
-func (v Sieve) criteria() imap.SearchCriteria {
+func (f Filter) criteria() imap.SearchCriteria {
 	var naming []imap.SearchCriteria
-	for _, id := range v.MessageIDs {
+	for _, id := range f.MessageIDs {
 		for _, key := range []string{"Message-ID", "References", "In-Reply-To"} {
 			naming = append(naming, imap.SearchCriteria{Header: header(key, "<"+id+">")})
 		}
 	}
 	c := anyOf(naming)
-	c.Text = v.Text
+	c.Text = f.Text
 	var bypasses []imap.SearchCriteria
-	for key, values := range map[string][]string{"From": v.From, "To": v.To, "Subject": v.Subject} {
+	for key, values := range map[string][]string{"From": f.From, "To": f.To, "Subject": f.Subject} {
 		for _, value := range values {
 			c.Header = append(c.Header, header(key, value)...)
 		}
-		for _, secret := range v.Secrets {
+		for _, secret := range f.Secrets {
 			if len(values) > 0 {
 				bypasses = append(bypasses, imap.SearchCriteria{Header: header(key, secret)})
 			}
 		}
 	}
-	for _, secret := range v.Secrets {
-		if len(v.Text) > 0 {
+	for _, secret := range f.Secrets {
+		if len(f.Text) > 0 {
 			bypasses = append(bypasses, imap.SearchCriteria{Text: []string{secret}})
 		}
 	}
 	c = anyOf(append(bypasses, c))
-	c.Since, c.Before, c.NotFlag = v.Since, v.Before, []Flag{imap.FlagDeleted}
+	c.Since, c.Before, c.NotFlag = f.Since, f.Before, []Flag{imap.FlagDeleted}
 	return c
 }
 

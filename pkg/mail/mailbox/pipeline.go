@@ -8,8 +8,8 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 )
 
-// A stop is one command in one folder.
-type stop struct {
+// A folderCommand is an IMAP command with the folder that it must run in.
+type folderCommand struct {
 	folder string
 	// send issues the command, and returns a function that reads its answer.
 	send func() (read func() error)
@@ -17,43 +17,43 @@ type stop struct {
 	use func(validity uint32)
 }
 
-// stopsPerTrip keeps the commands in flight within a socket's buffer.
-const stopsPerTrip = 250
+// commandsPerTrip keeps the commands in flight within a socket's buffer.
+const commandsPerTrip = 250
 
-// tour runs commands in many folders in one round trip. A server works through
+// pipeline runs commands in many folders in one round trip. A server works through
 // them in order, since each depends on the EXAMINE before it (RFC 3501 section
-// 5.5). A refusal that concerns one folder does not end the tour.
-func (s *session) tour(stops []stop) error {
-	for trip := range slices.Chunk(stops, stopsPerTrip) {
-		if err := s.trip(trip); err != nil {
+// 5.5). A refusal that concerns one folder does not end the pipeline.
+func (s *session) pipeline(commands []folderCommand) error {
+	for trip := range slices.Chunk(commands, commandsPerTrip) {
+		if err := s.roundTrip(trip); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) trip(stops []stop) (err error) {
-	folders := make([]folder, len(stops))
-	for i, at := range stops {
-		if folders[i], err = s.resolve(at.folder); err != nil {
+func (s *session) roundTrip(commands []folderCommand) (err error) {
+	folders := make([]folder, len(commands))
+	for i, command := range commands {
+		if folders[i], err = s.resolve(command.folder); err != nil {
 			return err
 		}
 	}
-	defer s.turns.wait("", afresh)()
+	defer s.turns.wait("", exclusive)()
 	s.selecting.Lock()
 	defer s.selecting.Unlock()
 	home := s.selected
 	s.selected = ""
-	opens, reads := make([]*imapclient.SelectCommand, len(stops)), make([]chan error, len(stops))
-	for i, at := range stops {
+	opens, reads := make([]*imapclient.SelectCommand, len(commands)), make([]chan error, len(commands))
+	for i, command := range commands {
 		// Without ESEARCH, only an EXAMINE between two searches keeps their answers apart.
-		if i > 0 && at.folder == stops[i-1].folder && s.caps.Has(imap.CapESearch) {
+		if i > 0 && command.folder == commands[i-1].folder && s.caps.Has(imap.CapESearch) {
 			opens[i] = opens[i-1]
 		} else {
 			opens[i] = s.client.Select(folders[i].wire, &imap.SelectOptions{ReadOnly: true})
 		}
 		// Answers within a folder can come interleaved, and one that nobody reads blocks all the others.
-		read := at.send()
+		read := command.send()
 		reads[i] = make(chan error, 1)
 		go func() { reads[i] <- read() }()
 	}
@@ -62,19 +62,19 @@ func (s *session) trip(stops []stop) (err error) {
 	}
 	back := s.client.Select(home, nil)
 	var trouble error
-	for i, at := range stops {
+	for i, command := range commands {
 		readErr := <-reads[i]
 		if readErr != nil && !refused(readErr) {
 			_ = s.client.Close() // so that the other reads end too
 		}
 		state, openErr := opens[i].Wait()
 		for _, err := range []error{openErr, readErr} {
-			if err != nil && (!refused(err) || passing(err)) {
+			if err != nil && (!refused(err) || transient(err)) {
 				trouble = cmp.Or(trouble, err)
 			}
 		}
 		if openErr == nil {
-			at.use(state.UIDValidity)
+			command.use(state.UIDValidity)
 		}
 	}
 	if s.state, err = back.Wait(); err == nil {
@@ -83,8 +83,8 @@ func (s *session) trip(stops []stop) (err error) {
 	return trouble
 }
 
-// searchStop puts the answer to a search in found, whose Validity stays 0 if there is none.
-func (s *session) searchStop(name string, criteria imap.SearchCriteria, found *Set) stop {
+// searchCommand puts the answer to a search in found, whose Validity stays 0 if there is none.
+func (s *session) searchCommand(name string, criteria imap.SearchCriteria, found *Set) folderCommand {
 	var answer *imap.SearchData
 	var err error
 	send := func() func() error {
@@ -92,7 +92,7 @@ func (s *session) searchStop(name string, criteria imap.SearchCriteria, found *S
 		return func() error { answer, err = cmd.Wait(); return err }
 	}
 	*found = Set{Folder: name}
-	return stop{name, send, func(validity uint32) {
+	return folderCommand{name, send, func(validity uint32) {
 		if err == nil {
 			runs, _ := answer.All.(imap.UIDSet)
 			*found = Set{name, validity, fromRuns(runs)}
@@ -100,37 +100,37 @@ func (s *session) searchStop(name string, criteria imap.SearchCriteria, found *S
 	}}
 }
 
-// fetchStop passes over the mail that the server names and withholds.
-func (s *session) fetchStop(order Order, use func(Order, Head, []byte)) stop {
+// fetchCommand passes over the mail that the server names and withholds.
+func (s *session) fetchCommand(request Request, use func(Request, Head, []byte)) folderCommand {
 	items := &imap.FetchOptions{UID: true, InternalDate: true, RFC822Size: true}
 	section := &imap.FetchItemBodySection{Peek: true}
-	if order.Part == HeaderOnly {
+	if request.Part == HeaderOnly {
 		section.Specifier = imap.PartSpecifierHeader
 	}
-	if order.Part != SizeAndDate {
+	if request.Part != SizeAndDate {
 		items.BodySection = append(items.BodySection, section)
 	}
 	var mails []fetched
 	send := func() func() error {
-		cmd := s.client.Fetch(order.UIDs.runs(), items)
+		cmd := s.client.Fetch(request.UIDs.runs(), items)
 		return func() error {
 			for answer := cmd.Next(); answer != nil; answer = cmd.Next() {
 				mail, err := readAnswer(answer, section.Specifier)
 				if err != nil && (mail.Header != nil || mail.whole != nil) {
 					return err // cut short; reading on would race with go-imap's reader
-				} else if !mail.Arrived.IsZero() && (err == nil || order.Part == SizeAndDate) {
+				} else if !mail.Arrived.IsZero() && (err == nil || request.Part == SizeAndDate) {
 					mails = append(mails, mail)
 				}
 			}
 			return cmd.Close()
 		}
 	}
-	return stop{order.Folder, send, func(validity uint32) {
+	return folderCommand{request.Folder, send, func(validity uint32) {
 		for _, mail := range mails {
-			if validity == order.Validity && order.Part == HeaderOnly {
-				use(order, mail.Head, mail.Header)
-			} else if validity == order.Validity {
-				use(order, mail.Head, mail.whole)
+			if validity == request.Validity && request.Part == HeaderOnly {
+				use(request, mail.Head, mail.Header)
+			} else if validity == request.Validity {
+				use(request, mail.Head, mail.whole)
 			}
 		}
 	}}
