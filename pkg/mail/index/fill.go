@@ -64,12 +64,7 @@ func (x *Index) Fill(ctx context.Context, limit time.Duration, allowance int64) 
 			x.db.exec(`UPDATE places SET tries = ?1 - 1 WHERE tries >= ?1`, maxTries)
 		}
 		err := x.download(ctx, x.lacking(mailbox.Whole, "true"), mailbox.Whole, began.Add(limit), allowance)
-		x.db.transact(func() {
-			x.db.exec(`CREATE TEMP TABLE gone AS
-					SELECT id FROM mails WHERE NOT EXISTS (SELECT 1 FROM places WHERE mail = mails.id);
-				DELETE FROM words WHERE rowid IN gone; DELETE FROM texts WHERE id IN gone;
-				DELETE FROM mails WHERE id IN gone; DROP TABLE gone`)
-		})
+		x.forgetExpunged()
 		x.db.query(`SELECT EXISTS (SELECT 1 FROM places WHERE part < ? AND tries < ?)`, mailbox.Whole, maxTries).
 			into(&more)
 		if !more && err == nil && x.db.err == nil {
@@ -79,6 +74,18 @@ func (x *Index) Fill(ctx context.Context, limit time.Duration, allowance int64) 
 		return err
 	})
 	return more, err
+}
+
+// forgetExpunged erases the mail that is in no folder any more. FTS5 only hides
+// the words of a deleted row, and they stay in the file until it is optimized.
+func (x *Index) forgetExpunged() {
+	x.db.transact(func() {
+		x.db.exec(`CREATE TEMP TABLE gone AS
+				SELECT id FROM mails WHERE NOT EXISTS (SELECT 1 FROM places WHERE mail = mails.id);
+			DELETE FROM words WHERE rowid IN gone; DELETE FROM texts WHERE id IN gone;
+			DELETE FROM mails WHERE id IN gone;
+			INSERT INTO words (words) SELECT 'optimize' WHERE EXISTS (SELECT 1 FROM gone); DROP TABLE gone`)
+	})
 }
 
 func (x *Index) today() string { return x.opts.Now().Format(time.DateOnly) }

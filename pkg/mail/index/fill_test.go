@@ -124,7 +124,7 @@ func TestSecretsAndExpungedMailAreNotOnDisk(t *testing.T) {
 	w.deliver("INBOX", "To "+w.secret, "Write to envoy+"+w.secret, "Cc: envoy+"+w.secret+"@example.org")
 	w.deliver("INBOX", "Hidden", "a question")
 	w.deliver("Envoy", "Task", "a continuation")
-	w.deliver("Archive", "Old", "an expunged sentence")
+	w.deliver("Archive", "Old", "an expunged zyxwvut")
 	w.fill()
 	w.person.Remove("Archive", 1)
 	if w.now = w.now.AddDate(0, 0, 1); !w.Due() {
@@ -135,7 +135,7 @@ func TestSecretsAndExpungedMailAreNotOnDisk(t *testing.T) {
 	data, err := os.ReadFile(w.path())
 	w.ok(err)
 	w.contains(string(data), "Write to envoy+")
-	for _, text := range []string{w.secret, "question", "continuation", "an expunged sentence"} {
+	for _, text := range []string{w.secret, "question", "continuation", "expung", "yxwvut"} {
 		if bytes.Contains(data, []byte(text)) {
 			t.Errorf("the index holds %q", text)
 		}
