@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -74,11 +75,18 @@ func (a *App) indexed(read func(ctx context.Context, x *index.Index, typed strin
 			return err
 		} else if p.Mails == 0 {
 			return fault.Hinted(errors.New(p.String()), "run `envoy mail index`")
-		} else if p.Indexed < p.Mails {
-			fmt.Fprintf(a.Err, "warning: only %s; `envoy mail index` reads the rest\n", p)
+		} else if at := x.FullAt(); !at.IsZero() && a.Now().Sub(at) > time.Hour {
+			a.warnOfIndex("Changes to the mailbox since " + clock(at, cfg.Zone) + " may be missing.")
 		}
 		return read(ctx, x, strings.Join(args, " "))
 	})
+}
+
+// warnOfIndex says in what way the index falls short, if it does.
+func (a *App) warnOfIndex(caveat string) {
+	if caveat != "" {
+		fmt.Fprintf(a.Err, "warning: %s\nhint: `envoy mail index` brings the index up to date\n", safe(caveat))
+	}
 }
 
 func (a *App) searchMail(ctx context.Context, x *index.Index, words string) error {
@@ -86,6 +94,7 @@ func (a *App) searchMail(ctx context.Context, x *index.Index, words string) erro
 	if err != nil {
 		return err
 	}
+	a.warnOfIndex(found.Caveat)
 	type row struct {
 		index.Mail
 		Folder  string `json:"folder"`
@@ -105,7 +114,9 @@ func (a *App) queryMail(ctx context.Context, x *index.Index, sql string) error {
 	answer, err := x.Query(ctx, index.Statement{SQL: sql, Stored: true})
 	if err != nil {
 		return err
-	} else if a.json {
+	}
+	a.warnOfIndex(strings.Join(answer.Notes, " "))
+	if a.json {
 		return printJSON(a, answer)
 	}
 	heading := safe(strings.Join(answer.Columns, "\t"))

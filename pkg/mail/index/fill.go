@@ -44,8 +44,16 @@ func (x *Index) fullMarker() string { return filepath.Join(x.opts.Dir, "full") }
 // Due reports, without opening the index, whether Fill has work: mail to read,
 // or the daily look for mail that came or went.
 func (x *Index) Due() bool {
+	return x.opts.Dir != "" && (!x.Exists() || x.opts.Now().Sub(x.FullAt()).Abs() >= 24*time.Hour)
+}
+
+// FullAt returns when Fill last found nothing left to read, or the zero time if there is mail to read.
+func (x *Index) FullAt() time.Time {
 	info, err := os.Stat(x.fullMarker())
-	return x.opts.Dir != "" && (err != nil || !x.Exists() || x.opts.Now().Sub(info.ModTime()).Abs() >= 24*time.Hour)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Fill catches up, reads mail for up to limit, newest first, and forgets what was
