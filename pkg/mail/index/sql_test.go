@@ -34,7 +34,13 @@ func TestTablesAreTypedAsAPersonReadsThem(t *testing.T) {
 		{"SELECT sum(n) FROM t", "1200", "", []string{"n|m", "1.200|3,50"}},
 		{"SELECT sum(n) FROM t", "1200", `"1,200" was taken as 1200`, []string{"n", "1,200"}},
 		{"SELECT sum(n), 7 / max(n) FROM t", "0.3 35", "", []string{"n", "10%", "0.2"}},
-		{"SELECT sum(n) FROM t", "3", "but text in 1 cells", []string{"n", "1", "2", "n/a"}},
+		{"SELECT sum(n) FROM t", "3", `but text in 1 cells, such as "n/a"`, []string{"n", "1", "2", "n/a"}},
+		{"SELECT sum(n) FROM t", "1202.5", "", []string{"n", "１，２００．５", "2"}},
+		{"SELECT sum(n) FROM t", "1236567", "", []string{"n", "1 234 567", "2'000"}},
+		{"SELECT n FROM t", "+44 20 7946 0958", `"n" text`, []string{"n", "+44 20 7946 0958"}},
+		{"SELECT count(n) FROM t", "2", "[mixes $ and €]", []string{"n", "$1", "2 €"}},
+		{"SELECT count(n) FROM t", "3", `be totals: 1, such as "Food total"`,
+			[]string{"item|n", "a|1", "Food total|1", "Summer|2"}},
 		{"SELECT sum(n) FROM t", "3", "totals left out: 1", []string{"Costs", "item|n", "a|1", "b|2", "Total|3"}},
 		{"SELECT sum(n) FROM t", "3", "title rows left out: 1", []string{"Account|7", "|n|x", "a|1|y", "b|2|z"}},
 		{"SELECT sum(c2) FROM t", "3", "", []string{"a|1", "b|2"}},
@@ -112,4 +118,13 @@ func TestAQueryOfAHalfFilledIndexSaysSo(t *testing.T) {
 	a, err := w.Query(t.Context(), Statement{SQL: "SELECT count(*) FROM mail"})
 	w.ok(err)
 	w.contains(fmt.Sprint(a.Notes), "only 0 of 1 mails")
+}
+
+func TestADoubtfulOrHiddenSheetIsSaidToBe(t *testing.T) {
+	tables := table("n", "1")
+	tables[0].Sheet.Hidden, tables[0].Sheet.Doubt = true, "its letters may be wrong"
+	a, err := New(Options{Redact: strings.Clone}).Query(t.Context(), Statement{SQL: "SELECT n FROM t", Tables: tables})
+	if want := "is hidden; its letters may be wrong"; err != nil || !strings.Contains(a.Notes[0], want) {
+		t.Errorf("got %q, %v; want the note %q", a.Notes, err, want)
+	}
 }

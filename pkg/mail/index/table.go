@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"database/sql/driver"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/text/width"
 
 	"envoy/pkg/document/extract"
 )
@@ -35,17 +38,29 @@ func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
+const (
+	currencies = `\p{Sc}|\b(USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|kr)\b`
+	totalWords = `(grand |sub-? ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totaal|totale|итого|合計|合计`
+)
+
 var (
-	currency = pattern(`[\p{Sc}\s\pZ'’]|\b(USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|kr)\b`)
+	decoration = pattern(`[\s\pZ'’]|` + currencies)
 	// A leading zero or a sixteenth digit makes it a code, which stays text.
 	amount = pattern(`^(0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d\d\d?){0,3},\d\d\d)(\.\d+)?$|^\.\d+$`)
-	year   = pattern(`^(19|20)\d\d$`)
-	total  = pattern(`(?i)^((grand |sub-? ?)?totals?|sum|summe|gesamt|totaal|totale|итого|合計|合计) ?:?$`)
+	// Digits that are not set apart in threes are a code too, such as a phone number.
+	misgrouped   = pattern(`\d[\s\pZ'’]+(\d\d?\b|\d{4})`)
+	currencyMark = pattern(currencies)
+	year         = pattern(`^(19|20)\d\d$`)
+	total        = pattern(`(?i)^(` + totalWords + `) ?:?$`)
+	maybeTotal   = pattern(`(?i)(^|\PL)(` + totalWords + `)(\PL|$)`)
 )
 
 // withPoint reads amounts such as $1,200.50, (45), 45- and 15%.
 func withPoint(text string) driver.Value {
-	text, factor := strings.ReplaceAll(currency().ReplaceAllString(text, ""), "−", "-"), 1.0
+	if misgrouped().MatchString(text) {
+		return nil
+	}
+	text, factor := strings.ReplaceAll(decoration().ReplaceAllString(text, ""), "−", "-"), 1.0
 	for _, marks := range [][2]string{{"(", ")"}, {"-", ""}, {"", "-"}} {
 		if len(text) > 1 && factor > 0 && strings.HasPrefix(text, marks[0]) && strings.HasSuffix(text, marks[1]) {
 			text, factor = text[len(marks[0]):len(text)-len(marks[1])], -1
@@ -98,7 +113,7 @@ func (n notation) value(c extract.Cell) driver.Value {
 	if number, err := strconv.ParseFloat(c.Text, 64); c.Number && err == nil && n.kind == "number" {
 		return number
 	}
-	return n.read(strings.TrimSpace(c.Text))
+	return n.read(width.Fold.String(strings.TrimSpace(c.Text)))
 }
 
 func filled(row []extract.Cell) []extract.Cell {
@@ -131,6 +146,31 @@ func splitHeadings(rows [][]extract.Cell) (headings []extract.Cell, data [][]ext
 	return rows[first], rows[first+1:]
 }
 
+// withoutTotals drops the rows that are surely totals. Its notes count those, and the rows that only may be.
+func withoutTotals(data [][]extract.Cell, headings int) (rows [][]extract.Cell, notes []string) {
+	var doubtful []string
+	for i, row := range data {
+		cells, label := filled(row), ""
+		if len(cells) > 0 {
+			label = strings.TrimSpace(cells[0].Text)
+		}
+		if total().MatchString(label) && (i == len(data)-1 || len(cells) < headings) {
+			continue
+		}
+		rows = append(rows, row)
+		if maybeTotal().MatchString(label) {
+			doubtful = append(doubtful, label)
+		}
+	}
+	if len(rows) < len(data) {
+		notes = append(notes, fmt.Sprintf("rows of totals left out: %d", len(data)-len(rows)))
+	}
+	if doubtful != nil {
+		notes = append(notes, fmt.Sprintf("rows kept that may be totals: %d, such as %.40q", len(doubtful), doubtful[0]))
+	}
+	return rows, notes
+}
+
 // load makes the table, adds its addresses and URLs to stored, and returns a description of it.
 func (t Table) load(db *database, stored map[string]bool) string {
 	headings, data := splitHeadings(t.Sheet.Rows)
@@ -138,17 +178,11 @@ func (t Table) load(db *database, stored map[string]bool) string {
 	if skipped := len(t.Sheet.Rows) - len(data) - min(len(headings), 1); skipped > 0 {
 		notes = append(notes, fmt.Sprintf("title rows left out: %d", skipped))
 	}
-	var rows [][]extract.Cell
+	rows, aboutTotals := withoutTotals(data, len(headings))
+	notes = append(notes, aboutTotals...)
 	width := max(len(headings), 1)
-	for i, row := range data {
-		if cells := filled(row); len(cells) > 0 && total().MatchString(strings.TrimSpace(cells[0].Text)) &&
-			(i == len(data)-1 || len(cells) < len(headings)) {
-			continue
-		}
-		rows, width = append(rows, row), max(width, len(row))
-	}
-	if len(rows) < len(data) {
-		notes = append(notes, fmt.Sprintf("rows of totals left out: %d", len(data)-len(rows)))
+	for _, row := range rows {
+		width = max(width, len(row))
 	}
 	names, described := columnNames(headings, width), make([]string, width)
 	chosen, doubts := chooseNotations(rows, width)
@@ -173,6 +207,9 @@ func (t Table) load(db *database, stored map[string]bool) string {
 	})
 	if t.Sheet.Name != "" {
 		notes = append(notes, fmt.Sprintf("from the sheet %q", t.Sheet.Name))
+	}
+	if t.Sheet.Hidden {
+		notes = append(notes, "that sheet is hidden")
 	}
 	if t.Sheet.Doubt != "" {
 		notes = append(notes, t.Sheet.Doubt)
@@ -228,7 +265,7 @@ func chooseNotations(rows [][]extract.Cell, width int) (chosen []notation, doubt
 			}
 		}
 	}
-	for _, column := range columns {
+	for i, column := range columns {
 		compare := func(a, b int) int { return cmp.Or(column.read[a]-column.read[b], table.read[a]-table.read[b]) }
 		best := slices.MaxFunc([]int{0, 1, 2, 3}, compare)
 		n, doubt := all[best], ""
@@ -240,10 +277,34 @@ func chooseNotations(rows [][]extract.Cell, width int) (chosen []notation, doubt
 			n, doubt = text, fmt.Sprintf("[%q could have the day or the month first]", column.twoWays)
 		case unsure:
 			doubt = fmt.Sprintf("[%q was taken as %v]", column.twoWays, withPoint(column.twoWays))
-		case column.read[best] < column.cells:
-			doubt = fmt.Sprintf("[but text in %d cells]", column.cells-column.read[best])
+		}
+		if n.kind != "text" {
+			doubt += n.oddCells(rows, i)
 		}
 		chosen, doubts = append(chosen, n), append(doubts, doubt)
 	}
 	return chosen, doubts
+}
+
+// oddCells warns of what would spoil a column's sum or maximum: cells that stay text, and a mix of currencies.
+func (n notation) oddCells(rows [][]extract.Cell, column int) (warning string) {
+	var texts []string
+	marks := map[string]bool{}
+	for _, row := range rows {
+		if column >= len(row) || strings.TrimSpace(row[column].Text) == "" {
+			continue
+		}
+		if c := row[column]; n.value(c) == nil {
+			texts = append(texts, c.Text)
+		} else if mark := currencyMark().FindString(c.Text); mark != "" {
+			marks[mark] = true
+		}
+	}
+	if texts != nil {
+		warning = fmt.Sprintf("[but text in %d cells, such as %.40q]", len(texts), texts[0])
+	}
+	if len(marks) > 1 {
+		warning += fmt.Sprintf("[mixes %s]", strings.Join(slices.Sorted(maps.Keys(marks)), " and "))
+	}
+	return warning
 }
