@@ -10,19 +10,23 @@ import (
 const (
 	sentWords = `sent|get|gesendet|herunterladen|envoyé|obtenir|télécharger|enviado|obtener|obter|inviato|ottieni|` +
 		`verzonden|verstuurd|skickat|sendt|wysłane|lähetetty|odesláno|gönderildi|downloaden|` +
-		`отправлено|надіслано|发自|获取|傳送|送信|取得|보냄`
+		`scarica|hämta|hent|отправлено|надіслано|发自|获取|傳送|送信|取得|보냄`
 	deviceWords = `iphone|ipad|ios|android|outlook|mail|gmail|yahoo|proton|samsung|galaxy|huawei|pixel|blackberry|` +
 		`windows|mac|thunderbird|k9|gmx|webde|aol|phone|smartphone|mobile|tablet|device|gerät|handy|app|` +
-		`appareil|iphonu|iphonesta|iphoneumdan|verizon|tmobile|[45]g|windows10`
+		`appareil|iphonu|iphonesta|iphoneumdan|verizon|tmobile|[45]g|windows10|applewatch|xperia|teléfono`
 	joiningWords = `from|with|via|using|my|for|on|secure|email|please|excuse|brevity|typos|and|von|meinem|mit|für|` +
 		`de|depuis|mon|à|partir|pour|desde|mi|do|meu|para|da|per|vanaf|mijn|voor|från|fra|min|z|a|с|из|з|` +
-		`diese|nachricht|wurde|我的|從|から|を|나의|에서`
+		`diese|nachricht|wurde|der|meiner|dal|mio|för|til|我的|從|から|を|나의|에서`
+	// These footers have words that would mean something on another line.
+	wholeFooters = `sentviathesamsunggalaxy\w{0,20}smartphone|sentfromtheallnewaolappfor(ios|android)|` +
+		`yahoomailsearchorganizeconquer`
 
 	endingSize = 2000 // in bytes
 )
 
 var (
 	phoneFooter = pattern(`^(` + sentWords + `|` + deviceWords + `|` + joiningWords + `)+$`)
+	wholeFooter = pattern(`^(` + wholeFooters + `)$`)
 	sent        = pattern(sentWords)
 	device      = pattern(deviceWords)
 	appLink     = pattern(`[<(]https?://[^\s>)]*[>)]`)
@@ -31,7 +35,8 @@ var (
 // isPhoneFooter knows "Sent from my iPhone" and its like, but only with no other word on the line.
 func isPhoneFooter(line string) bool {
 	k := key(appLink().ReplaceAllString(line, ""))
-	return phoneFooter().MatchString(k) && sent().MatchString(k) && device().MatchString(k)
+	return phoneFooter().MatchString(k) && sent().MatchString(k) && device().MatchString(k) ||
+		wholeFooter().MatchString(k)
 }
 
 // Ending returns the last lines of an owner's own words in a mail, to pass in Reply.Earlier.

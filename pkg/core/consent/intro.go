@@ -26,10 +26,11 @@ var (
 	field        = pattern(`^\**(\pL[\pL\pM-]*(?: \pL+)?)\**[ \x{a0}]?[:：](.*)`)
 	subjectTags  = pattern(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[?ext\pL*[\]:]\s*)*`)
 	zoneName     = pattern(`\(UTC[+\-\d:]*\)([ ,&()]+\p{Lu}\pL+)*\)?$`)
-	// These days begin with a word that is a no in another language.
-	negativeDay  = pattern(`(?i)\bno dia\b|^ne \d`)
+	zoneOffset   = pattern(` [+-]\d{4}( \(\w+\))?$`)
+	// These are programs' words that would pass for the owner's: a long opening, or a no of another language.
+	stockWords   = pattern(`(?i)^(Wiadomość napisana przez|Missatge de|Zitat von|El El) |\bno dia\b|^ne \d`)
 	originalRule = pattern(`(?i)^-{2,} ?(\pL+ )?(d['’])?(origin|ursprüng|oorspronk|ursprung|opprinn|oprind|alkuper|` +
-		`původn|исходн|原始|元の|원본|replied)\pL*( \pL+)? ?-{2,}$`)
+		`původn|исходн|原始|元の|원본|replied)\pL*([ -]\pL+)? ?-{2,}$`)
 )
 
 // introduction counts the first lines that a mail program wrote to introduce the quote.
@@ -62,7 +63,8 @@ func (c *comparison) introduction(lines []line) int {
 // isWrapped reports whether a mail program may have broken one long line into these two.
 func isWrapped(first, second line) bool {
 	word, _, _ := strings.Cut(second.text, " ")
-	return !second.afterBlank && (len(first.text)+len(word) > 60 || strings.HasSuffix(first.text, "<"))
+	return !second.afterBlank &&
+		(len(first.text)+len(word) > 60 || strings.HasSuffix(first.text, "<") || zoneOffset().MatchString(first.text))
 }
 
 func isDatedAttribution(text string, known names) bool {
@@ -71,7 +73,7 @@ func isDatedAttribution(text string, known names) bool {
 
 // isAttribution knows "On Monday, Envoy wrote:" by its shape, so in any language.
 func isAttribution(text string, known names) bool {
-	rest, hasName, hasAddress := known.remove(negativeDay().ReplaceAllString(text, ""))
+	rest, hasName, hasAddress := known.remove(stockWords().ReplaceAllString(text, ""))
 	if !introEnd().MatchString(text) || objects(rest) || glued().MatchString(rest) {
 		return false
 	}
