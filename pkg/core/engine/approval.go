@@ -155,10 +155,12 @@ func lastOf(readings []consent.Reading) (answer consent.Answer, rest string) {
 }
 
 func (s *step) confirmed(readings []consent.Reading) {
-	switch answer, rest := lastOf(readings); {
+	for _, r := range readings {
+		s.say(r.Rest)
+	}
+	switch answer, _ := lastOf(readings); {
 	case agrees(answer):
 		s.approval(task.Done, "")
-		s.say(rest)
 		s.t.Role, s.t.Mails[0].Owner = task.Owner, true
 		s.start()
 	case answer == consent.No:
