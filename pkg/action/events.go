@@ -70,7 +70,11 @@ func (env Env) letterAbout(heading string, e calendar.Event) eventLetter {
 			lines = append(lines, fact[0]+": "+strings.Join(strings.Fields(fact[1]), " "))
 		}
 	}
-	title := cmp.Or(strings.Join(strings.Fields(fmt.Sprintf("%.200s", e.Title)), " "), "(no title)")
+	whole := cmp.Or(strings.Join(strings.Fields(e.Title), " "), "(no title)")
+	title := fmt.Sprintf("%.200s", whole)
+	if title != whole { // The calendar file carries all of it, so the question must too.
+		lines = append(lines, "Full title: "+whole)
+	}
 	return eventLetter{heading, title, strings.Join(lines, "\n")}
 }
 

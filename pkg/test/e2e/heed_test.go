@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"envoy/pkg/test/testbed/world"
@@ -16,4 +17,16 @@ func TestWordsInAnEarlierReplyToAConfirmationAreHeard(t *testing.T) {
 	s.decide("yes")
 	s.play(world.Say("I will."))
 	s.Contains(s.unfenced(s.prompt(-1)), "spare the one from Bob", "and the one from Carol")
+}
+
+func TestQuestionShowsTheWholeTitleOfAnInvitation(t *testing.T) {
+	s := sceneInJanuary(t)
+	s.Ask("Meet", "Invite "+client)
+	title := strings.Repeat("Lunch ", 40) + "and the code 4711"
+	s.play(doing("save_event", `{"title": "`+title+`", "start": "2030-01-08T10:00", "end": "2030-01-08T11:00", `+
+		`"attendees": ["`+client+`"]}`))
+	question := s.question()
+	s.agree()
+	s.Contains(s.invitation(client, 1), "4711")
+	s.Contains(question.Text, "4711")
 }
