@@ -97,7 +97,7 @@ type Result struct {
 	Unchanged bool
 	// Mails are sent next, each once. They may go to owners, and to the description's To.
 	Mails []task.Mail
-	// Undo holds the calls that would take the job back.
+	// Undo holds the calls that would take the job back. With an error, they say that a part of it was done.
 	Undo []task.Call
 }
 

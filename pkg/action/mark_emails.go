@@ -88,8 +88,10 @@ func performMarks(ctx context.Context, env Env, job markJob) (Result, error) {
 		} else if err == nil {
 			err = env.Mailbox.Unflag(ctx, set, m.Flag)
 		}
-		if err != nil {
+		if err != nil && reverse.Marks == nil {
 			return Result{}, err
+		} else if err != nil {
+			return Result{Undo: []task.Call{markEmails().call(reverse)}}, err
 		}
 		reverse.Marks, gone = append(reverse.Marks, mark{m.Mail, m.Flag, !m.Set}), max(gone, missing)
 	}

@@ -64,7 +64,7 @@ func (a *actions) call(ctx context.Context, step Step, e task.Call) (o task.Outc
 	t := step.Task.Clone()
 	result, err := action.Perform(ctx, action.Env{Kit: a.kit, Task: &t, ID: e.ID, Again: step.Again}, e)
 	if err != nil {
-		return o, err
+		return task.Outcome{Undo: result.Undo}, err
 	}
 	called := task.Called{Did: result.Did, Mails: result.Mails}
 	if result.Text != "" || result.Images != nil {

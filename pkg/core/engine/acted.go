@@ -155,8 +155,13 @@ func (s *step) called(e task.Call, o task.Outcome) {
 	if o.Failure == "" {
 		o.Failure = s.overreach(e.Need, called.Mails)
 	}
+	partly := o.Failure != "" && o.Undo != nil
 	if e.Undoes != "" {
 		o.Undo = nil // most steps of undo cannot be redone, so none is
+	}
+	if partly {
+		part := task.Fact{Act: f.Act, Count: f.Count, Words: "did only part of this: " + e.Need.Do}
+		s.acted(part, task.Outcome{Undo: o.Undo})
 	}
 	reads := e.Need.Class == task.Reads
 	switch {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"envoy/pkg/test/testbed"
 	"envoy/pkg/test/testbed/world"
 )
 
@@ -29,4 +30,21 @@ func TestQuestionShowsTheWholeTitleOfAnInvitation(t *testing.T) {
 	s.agree()
 	s.Contains(s.invitation(client, 1), "4711")
 	s.Contains(question.Text, "4711")
+}
+
+func TestMarksThatPartlyFailAreOnTheReceiptAndCanBeUndone(t *testing.T) {
+	s := newScene(t)
+	s.Deliver(world.Mail{From: world.Stranger, Subject: "Offer", Folder: "Archive"})
+	s.Ask("Tidy", "")
+	s.IMAP.Once(`(\Flagged)`, testbed.Action{Reply: "TAG NO [NOPERM] That flag cannot be set here"})
+	s.play(findOffers, doing("mark_emails", `{"ref": "s1", "read": true, "flagged": true}`), world.Say("I could not."))
+	if !s.Only(s.Find("Archive", "Offer")).Has(`\Seen`) {
+		t.Fatal("the first mark was not made")
+	}
+	s.Contains(s.latest().Text, "did only part of this: Mark as flagged and read")
+	s.Reply(s.latest(), world.Mail{Body: "Undo that."})
+	s.play(doing("undo", ""))
+	if s.Only(s.Find("Archive", "Offer")).Has(`\Seen`) {
+		t.Error("undo left the mail read")
+	}
 }
