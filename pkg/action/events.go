@@ -15,8 +15,6 @@ import (
 	"envoy/pkg/service/calendar"
 )
 
-const eventPrefix = "e"
-
 // eventKey is what a ref such as e1 stands for. It has the time, so a ref shows that the task has seen the event there.
 type eventKey struct {
 	calendar.Ref
@@ -109,7 +107,7 @@ func (env Env) targetOf(ctx context.Context, ref string) (t target, err error) {
 		if err == nil {
 			t.kept, err = env.Calendar.Find(ctx, t.invitation)
 		}
-	} else if stored, unknown := env.Task.KeyOf(eventPrefix, ref); unknown != nil {
+	} else if stored, unknown := env.Task.KeyOf(task.EventPrefix, ref); unknown != nil {
 		return t, unknown
 	} else {
 		var key eventKey

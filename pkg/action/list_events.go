@@ -64,7 +64,7 @@ func performListing(ctx context.Context, env Env, job listJob) (Result, error) {
 		events := slices.DeleteFunc(slices.Clone(listing.Events), job.leavesOut)
 		fmt.Fprintf(&text, "%s, in the zone %s:\n", task.Count(len(events), "event"), zone)
 		for _, e := range events[:min(len(events), maxListed)] {
-			fmt.Fprintf(&text, "%s | %s\n", env.Task.AddRef(eventPrefix, keyOf(e)), e)
+			fmt.Fprintf(&text, "%s | %s\n", env.Task.AddRef(task.EventPrefix, keyOf(e)), e)
 		}
 		if len(events) > maxListed {
 			fmt.Fprintf(&text, "The rest begin with %s; list again from there.\n", events[maxListed].When())

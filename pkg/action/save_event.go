@@ -120,7 +120,7 @@ func (env Env) noteClashes(ctx context.Context, job *eventJob) error {
 	listing, err := env.clashes(ctx, job.Takes)
 	waited := len(env.Task.SinceWaking()) < len(env.Task.Facts)
 	for _, e := range listing.Events {
-		if waited && !slices.Contains(env.Task.Refs[eventPrefix], keyOf(e)) {
+		if waited && !slices.Contains(env.Task.Refs[task.EventPrefix], keyOf(e)) {
 			return errTaken
 		}
 		job.Clashes = append(job.Clashes, keyOf(e))

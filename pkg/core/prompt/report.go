@@ -72,7 +72,7 @@ func whereItStood(t *task.Task) string {
 	return paragraphs("Where it stood, in the model's words:", quoted(WithoutRefs(t, t.WorkingNote)))
 }
 
-var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[mrst]\d+(\.\d+)*\b`) })
+var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[emrst]\d+(\.\d+)*\b`) })
 
 // WithoutRefs puts words in place of the refs in what a model wrote for itself.
 func WithoutRefs(t *task.Task, text string) string {

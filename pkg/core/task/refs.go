@@ -85,6 +85,9 @@ func (c Context) SelectToMove(typed string) (Selection, error) {
 	return s, err
 }
 
+// EventPrefix begins the ref of an event, as in e1.
+const EventPrefix = "e"
+
 // InWords says what a ref stands for, to a person who has never seen refs. It
 // returns "" for anything that is no ref.
 func (c Context) InWords(ref string) string {
@@ -102,6 +105,9 @@ func (c Context) InWords(ref string) string {
 	}
 	if i, ok := c.OutputIndex(ref); ok {
 		return "the result of " + c.Outputs[i].Action
+	}
+	if _, err := c.KeyOf(EventPrefix, ref); err == nil {
+		return "an event"
 	}
 	return ""
 }

@@ -48,3 +48,11 @@ func TestMarksThatPartlyFailAreOnTheReceiptAndCanBeUndone(t *testing.T) {
 		t.Error("undo left the mail read")
 	}
 }
+
+func TestAnEventsRefIsNotMailed(t *testing.T) {
+	s := sceneInJanuary(t)
+	s.Calendar().Put(world.Event{Title: "Dentist", Start: january(8, "10:00")})
+	s.Ask("Move it", "")
+	s.play(listing(7, 9, ""), `{"working_note": "I cannot move e1.", "status": "escalate"}`)
+	s.Contains(s.latest().Text, "I cannot move an event")
+}
