@@ -63,7 +63,7 @@ func (env Env) letterAbout(heading string, e calendar.Event) eventLetter {
 		when += " (" + env.zoneAt(e.Start) + ")"
 	}
 	lines := []string{"When: " + when}
-	for _, fact := range [][2]string{{"Repeats", e.Repeat}, {"Where", e.Location}, {"Notes", e.Notes}} {
+	for _, fact := range [][2]string{{"Repeats", e.Repeats()}, {"Where", e.Location}, {"Notes", e.Notes}} {
 		if fact[1] != "" {
 			lines = append(lines, fact[0]+": "+strings.Join(strings.Fields(fact[1]), " "))
 		}

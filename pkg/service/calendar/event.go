@@ -64,6 +64,36 @@ func (e Event) When() string {
 	return first + e.Start.Format(" 15:04 to ") + e.End.Format(dayInWords+" 15:04")
 }
 
+// Repeats gives the event's rule in words. An uncommon rule stays as it is, so that no part of it is hidden.
+func (e Event) Repeats() string {
+	units := map[string]string{"DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
+	days := strings.NewReplacer(
+		"MO", "Mon", "TU", "Tue", "WE", "Wed", "TH", "Thu", "FR", "Fri", "SA", "Sat", "SU", "Sun", ",", ", ")
+	var unit, interval, on, end string
+	for part := range strings.SplitSeq(e.Repeat, ";") {
+		name, value, _ := strings.Cut(part, "=")
+		last, err := time.Parse(utcLayout, value)
+		switch {
+		case name == "FREQ" && units[value] != "":
+			unit = units[value]
+		case name == "INTERVAL":
+			interval = value
+		case name == "BYDAY" && !strings.ContainsAny(value, "0123456789"):
+			on = " on " + days.Replace(value)
+		case name == "COUNT":
+			end += ", " + value + " in all"
+		case name == "UNTIL" && err == nil:
+			end += ", until " + last.In(e.Start.Location()).Format(dayInWords)
+		default:
+			return e.Repeat
+		}
+	}
+	if interval != "" && interval != "1" {
+		unit = interval + " " + unit + "s"
+	}
+	return "every " + unit + on + end
+}
+
 // String gives the event as one line, in which a long text is cut short.
 func (e Event) String() string {
 	parts := []string{e.When()}

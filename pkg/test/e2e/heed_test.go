@@ -56,3 +56,19 @@ func TestAnEventsRefIsNotMailed(t *testing.T) {
 	s.play(listing(7, 9, ""), `{"working_note": "I cannot move e1.", "status": "escalate"}`)
 	s.Contains(s.latest().Text, "I cannot move an event")
 }
+
+func TestInvitationSaysInWordsHowItRepeats(t *testing.T) {
+	for rule, want := range map[string]string{
+		"FREQ=WEEKLY;INTERVAL=2;BYDAY=TU,TH;COUNT=4": "every 2 weeks on Tue, Thu, 4 in all",
+		"FREQ=DAILY;UNTIL=20300111T100000Z":          "every day, until Fri 2030-01-11",
+		"FREQ=MONTHLY;BYDAY=2TU":                     "FREQ=MONTHLY;BYDAY=2TU",
+	} {
+		t.Run(rule, func(t *testing.T) {
+			s := sceneInJanuary(t)
+			s.Ask("Meet", "Invite "+client)
+			s.play(doing("save_event", `{"title": "Lunch", "start": "2030-01-08T10:00", "end": "2030-01-08T11:00", `+
+				`"attendees": ["`+client+`"], "repeat": "`+rule+`"}`))
+			s.Contains(s.question().Text, "Repeats: "+want)
+		})
+	}
+}
