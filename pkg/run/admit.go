@@ -44,15 +44,20 @@ func (in *intake) admit(ctx context.Context, a *arrival) error {
 	if a.proven {
 		t.Role, t.Mails[0].Owner = task.Owner, true
 		a.letter.Thread = t.Thread
-		reply := task.Reply{Kind: task.FollowUp, Mail: t.Mails[0]}
-		wants := func(t task.Task, wait task.Await) bool {
-			return (wait.EndedBy(reply) || engine.Stoppable(t, *in.env)) && a.unreadable == ""
-		}
-		if taken, err := in.deliverInThread(a, thread, reply, wants); taken || err != nil {
+		if taken, err := in.followUp(a, thread); taken || err != nil {
 			return err
 		}
 	}
 	return in.start(t, a)
+}
+
+// followUp gives an owner's proven mail to a task of the thread that waits, or that has something left to stop.
+func (in *intake) followUp(a *arrival, thread string) (taken bool, err error) {
+	reply := task.Reply{Kind: task.FollowUp, Mail: a.letter.MailRef}
+	reply.Mail.Owner, reply.Mail.Asks = true, true
+	return in.deliverInThread(a, thread, reply, func(t task.Task, wait task.Await) bool {
+		return (wait.EndedBy(reply) || engine.Stoppable(t, *in.env)) && a.unreadable == ""
+	})
 }
 
 // answersMailToOutsiders reports whether a mail to the owner's plain address

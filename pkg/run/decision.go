@@ -42,8 +42,21 @@ func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) 
 		a.letter.Thread, followUp.Mail.Owner, followUp.Mail.Asks = t.Thread, true, true
 		return true, in.deliver(t, a, followUp)
 	}
+	if reading.Answer == consent.No && a.proven { // the task may have asked again since
+		thread, err := in.threadOf(a.header.References)
+		if err != nil {
+			return false, err
+		}
+		if taken, err := in.followUp(a, thread); taken || err != nil {
+			return taken, err
+		}
+	}
 	from := a.header.From.Addr
-	if _, err := in.tasks.notify("closed "+from+" "+ledger.Day(in.now()), from, prompt.Closed()); err != nil {
+	key := "closed " + from + " " + ledger.Day(in.now())
+	if a.proven { // a forger gets one notice a day, and the owner one for each question
+		key += " " + secret
+	}
+	if _, err := in.tasks.notify(key, from, prompt.Closed()); err != nil {
 		return true, err
 	}
 	return true, in.markAnswered(ctx, a)
