@@ -80,7 +80,7 @@ func (x *Index) fillBriefly(ctx context.Context) (full bool) {
 	}
 	until, lacking := time.Now().Add(fillTime), x.lacking(mailbox.Whole, "true")
 	easy := slices.DeleteFunc(slices.Clone(lacking), func(p *place) bool { return p.tries >= aloneAfter })
-	if err := x.download(ctx, easy, mailbox.Whole, until, DailyBytes); err != nil || time.Now().After(until) {
+	if err := x.download(ctx, easy, mailbox.Whole, until, DailyBytes); err != nil || !x.pace.fitsBefore(until) {
 		x.fillTimedOut = time.Now()
 	}
 	lacking = slices.DeleteFunc(lacking, func(p *place) bool { return p.part == mailbox.Whole })

@@ -18,9 +18,6 @@ import (
 const DailyBytes = 500 << 20
 
 const (
-	// A batch is halved or doubled within these bytes, so that it takes about batchTime.
-	smallestBatch, largestBatch = 256 << 10, 4 << 20
-	batchTime                   = time.Second
 	// Of mail over largeMail the header comes first, as it may show that another folder had the same mail.
 	largeMail = 32 << 10
 	// A download is counted before it starts, in case it kills the process or stalls the server. A mail that
@@ -126,18 +123,19 @@ func (p *place) next(goal mailbox.Part) (mailbox.Part, int64) {
 }
 
 // download brings places up to goal in batches, until the time or the day's allowance is used up.
+// The first batch is read however late it is, or a slow server's mail would never be.
 func (x *Index) download(ctx context.Context, todo []*place, goal mailbox.Part, until time.Time,
 	allowance int64) error {
 	todo = slices.DeleteFunc(slices.Clone(todo), func(p *place) bool { return p.tries >= maxTries })
-	size, requested := int64(smallestBatch), map[int64]bool{}
-	for len(todo) > 0 && time.Now().Before(until) && x.downloaded() < allowance && x.db.err == nil {
+	requested := map[int64]bool{}
+	for len(todo) > 0 && x.downloaded() < allowance && x.db.err == nil {
 		// Undated mail comes first, since nothing else tells which is the newest.
 		slices.SortFunc(todo, func(a, b *place) int {
 			return cmp.Or(cmp.Compare(a.tries, b.tries), cmp.Compare(min(a.part, 1), min(b.part, 1)),
 				cmp.Compare(b.arrived, a.arrived), cmp.Compare(b.uid, a.uid))
 		})
 		var batch []*place
-		for bytesLeft := size; len(todo) > 0 && bytesLeft > 0; todo = todo[1:] {
+		for bytesLeft := x.pace.size; len(todo) > 0 && bytesLeft > 0; todo = todo[1:] {
 			p := todo[0]
 			if len(batch) > 0 && (p.tries >= aloneAfter || (p.part == 0) != (batch[0].part == 0)) {
 				break
@@ -153,10 +151,9 @@ func (x *Index) download(ctx context.Context, todo []*place, goal mailbox.Part, 
 			return err
 		}
 		todo = append(todo, slices.DeleteFunc(advanced, func(p *place) bool { return p.part >= goal })...)
-		if time.Since(began) < batchTime {
-			size = min(2*size, largestBatch)
-		} else {
-			size = max(size/2, smallestBatch)
+		x.pace.record(time.Since(began))
+		if !x.pace.fitsBefore(until) {
+			break
 		}
 	}
 	return nil
@@ -192,14 +189,18 @@ func (x *Index) downloadBatch(ctx context.Context, batch []*place, goal mailbox.
 	var late []*place
 	group.Go(func() error {
 		defer close(parsed)
+		var parsing time.Duration
 		for e := range fetched {
-			if e.part != mailbox.SizeAndDate && e.place != batch[0] && time.Now().After(until) {
+			began := time.Now()
+			if parsing > batchTime && began.After(until) { // slow documents wait for the next time
 				late = append(late, e.place)
-			} else if err := x.parse(ctx, &e); err != nil {
-				return err
-			} else {
-				parsed <- e
+				continue
 			}
+			if err := x.parse(ctx, &e); err != nil {
+				return err
+			}
+			parsing += time.Since(began)
+			parsed <- e
 		}
 		return nil
 	})

@@ -172,3 +172,33 @@ func TestAMailThatBreaksTheConnectionHoldsUpNoOther(t *testing.T) {
 	}
 	w.contains(w.finds(Query{Text: "valve"}, "Archive/1", "Archive/2").Caveat, "1 more may match")
 }
+
+func TestFillingGetsOnEvenIfCatchingUpTookAllItsTime(t *testing.T) {
+	w := inMemory(t)
+	for range 5 {
+		w.deliver("INBOX", "Bill", "x")
+	}
+	for range 2 { // the dates come first, and then the mail
+		_, err := w.Fill(t.Context(), 0, DailyBytes)
+		w.ok(err)
+	}
+	w.contains(w.progress().String(), "5 of 5")
+}
+
+func TestBatchesGrowOnASlowServerAndStaySmallOnASlowLink(t *testing.T) {
+	for _, c := range []struct {
+		opening, perMegabyte time.Duration
+		least, most          int64
+	}{
+		{3 * time.Second, 100 * time.Millisecond, largestBatch, largestBatch},
+		{100 * time.Millisecond, 10 * time.Second, smallestBatch, 2 * smallestBatch},
+	} {
+		p := pace{size: smallestBatch}
+		for i := range 20 {
+			p.record(c.opening + c.perMegabyte*time.Duration(p.size)>>20)
+			if i > 5 && (p.size < c.least || p.size > c.most) {
+				t.Fatalf("%+v: batch %d has %d bytes", c, i, p.size)
+			}
+		}
+	}
+}

@@ -58,10 +58,11 @@ type Index struct {
 	caughtUp, readFlags time.Time
 	// fillTimedOut is when a search last used up its time for filling.
 	fillTimedOut time.Time
+	pace         pace
 }
 
 // New opens nothing.
-func New(opts Options) *Index { return &Index{opts: opts} }
+func New(opts Options) *Index { return &Index{opts: opts, pace: pace{size: smallestBatch}} }
 
 // Close closes the index's file. A later call opens it again.
 func (x *Index) Close() error {
