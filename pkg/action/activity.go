@@ -30,7 +30,8 @@ func activity() Spec[activityArgs, time.Time] {
 		Describe: func(time.Time) task.Need { return task.Need{Class: task.Reads, Scope: task.InTasks} },
 		Perform: func(_ context.Context, env Env, since time.Time) (Result, error) {
 			var text strings.Builder
-			fmt.Fprintf(&text, "Since %s. Tasks and their costs are kept for 30 days.\n", ledger.Day(since))
+			fmt.Fprintf(&text, "Since %s. Tasks and their costs are kept for 30 days. "+
+				"Mail went from Envoy's address, unless it says otherwise.\n", ledger.Day(since))
 			sections := []func(*strings.Builder, Env, time.Time) error{spending, standingOrders, rulesAtWork, tasksDone}
 			for _, section := range sections {
 				if err := section(&text, env, since); err != nil {

@@ -34,7 +34,7 @@ type listJob struct {
 func listEvents() Spec[listArgs, listJob] {
 	return Spec[listArgs, listJob]{
 		Name:     "list_events",
-		Help:     "events, then free times. To offer times use only_free; tell others nothing else of the calendar",
+		Help:     "events, then free times; dates are inclusive. To offer others times, use only_free",
 		Offered:  func(cfg *config.Config, _ policy.Rights) bool { return cfg.Calendar != nil },
 		Prepare:  prepareListing,
 		Describe: func(listJob) task.Need { return task.Need{Class: task.Reads, Scope: task.InCalendar} },

@@ -27,8 +27,9 @@ type saveArgs struct {
 
 func saveEvent() Spec[saveArgs, eventJob] {
 	return Spec[saveArgs, eventJob]{
-		Name:    "save_event",
-		Help:    "adds an event or changes e1, and sends the invitations. Dates are whole days; repeat is an RRULE",
+		Name: "save_event",
+		Help: "adds an event, or changes the given fields of e1, and invites. " +
+			"Times are YYYY-MM-DDTHH:MM, or whole days; repeat is an RRULE",
 		Prepare: prepareSave, Describe: describeEvent, Perform: performEvent,
 	}
 }

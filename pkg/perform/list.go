@@ -7,6 +7,7 @@ import (
 
 	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
+	"envoy/pkg/core/rule"
 	"envoy/pkg/core/task"
 	"envoy/pkg/store/notes"
 )
@@ -32,7 +33,7 @@ func (r *reading) overview(ctx context.Context) (s shown, err error) {
 		if more := len(lines) - overviewEntries; more > 0 {
 			lines = append(lines[:overviewEntries], fmt.Sprintf("and %d more", more))
 		}
-		if lines != nil {
+		if len(lines) > 0 {
 			sections = append(sections, title+strings.Join(lines, separator))
 		}
 	}
@@ -51,6 +52,11 @@ func (r *reading) overview(ctx context.Context) (s shown, err error) {
 		add("Files of this thread: ", ", ", files, failed)
 		tasks, failed := r.openTasks(0)
 		add("Open tasks:\n", "\n", tasks, failed)
+		rules, failed := r.notes.Keys(rule.Dir)
+		for i, key := range rules {
+			rules[i] = strings.TrimPrefix(key, rule.Dir)
+		}
+		add("Rules: ", ", ", rules, failed)
 	}
 	if sections != nil {
 		s.text = prompt.Data("overview", strings.Join(sections, "\n"))

@@ -113,6 +113,9 @@ func (s *step) sent(e task.Send, o task.Outcome) {
 	f.Mail, f.Digest = m.ID, m.Fingerprint()
 	f.Also = slices.DeleteFunc(m.Recipients(), func(to string) bool { return sent.Refused[to] != "" })
 	f.Target, f.Detail = strings.Join(f.Also, ", "), m.Subject
+	if m.AsOwner {
+		f.Detail += " (in your name)"
+	}
 	f.Receipt = s.Rules.ToOwners(m) && slices.Contains(f.Also, s.t.Request.From) && o.Failure == ""
 	f.Closing = f.Receipt && m.Closes != ""
 	f.Tell = m.Form == task.ByAction // the action's own line does not say whether its mail went

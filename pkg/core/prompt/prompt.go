@@ -194,7 +194,10 @@ func Reviewer(guide []plan.Requirement, draft plan.Draft) (rules, question strin
 
 func menu(t *task.Task, phases *phase.Set) string {
 	lines := []string{menuHeading, "You may set status to any of these:"}
-	for i, choice := range phases.Menu(t.Position()) {
+	choices := slices.DeleteFunc(phases.Menu(t.Position()), func(choice phase.Choice) bool {
+		return strings.HasPrefix(choice.Status, phase.PipelinePrefix) && !policy.RightsOf(t.Role).Steers
+	})
+	for i, choice := range choices {
 		lines = append(lines, fmt.Sprintf("  %d. %s %s", i+1, choice.Status, choice.Remark))
 	}
 	if t.Idle == 0 && !phases.Phases[t.Phase].OneShot {

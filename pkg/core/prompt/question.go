@@ -109,8 +109,12 @@ func (q Question) actions(held []task.Effect) string {
 	if len(plain) == 1 {
 		return paragraphs(append(parts, "**"+plain[0]+"?**")...)
 	}
+	heading := "**Do all this?**\n"
+	if parts != nil {
+		heading = "**And do all this?**\n"
+	}
 	bullets := mapped(plain, func(do string) string { return "- " + do })
-	return paragraphs(append(parts, titled("**Do all this?**\n", bullets))...)
+	return paragraphs(append(parts, titled(heading, bullets))...)
 }
 
 // afterwards says what a yes leads to later. The answer that is held with the

@@ -22,6 +22,8 @@ type recording struct {
 	Responses []json.RawMessage `json:"responses"`
 }
 
+var monday = time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC)
+
 // stage is a world whose clock starts on Monday 1 March 2027 at 09:00 UTC.
 type stage struct {
 	*world.World
@@ -31,7 +33,7 @@ type stage struct {
 func begin(t *testing.T) *stage {
 	t.Parallel()
 	s := &stage{World: world.New(t)}
-	s.Advance(time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC).Sub(s.Now()))
+	s.Advance(monday.Sub(s.Now()))
 	file := filepath.Join("../../../testdata/scenarios", strings.TrimPrefix(t.Name(), "Test")+".json")
 	if url := os.Getenv("ENVOY_SCENARIO_URL"); url != "" {
 		s.goLive(url, file)
