@@ -123,7 +123,8 @@ func (q Question) afterwards() string {
 	var parts []string
 	for _, e := range Held(q.Task) {
 		if send, ok := e.(task.Send); ok && q.Rules.ToOwners(send.Mail) && send.Mail.Body != "" {
-			parts = append(parts, "After a yes, this model-written answer follows:", quoted(clip(send.Mail.Body, 1500)))
+			answer := strings.ReplaceAll(send.Mail.Body, "**", "") // it is shown as plain text
+			parts = append(parts, "After a yes, this model-written answer follows:", quoted(clip(answer, 1500)))
 		}
 		if route, _ := e.(task.Route); route.Wait.For == task.ForReply {
 			parts = append(parts, "Envoy will then wait for a reply, and go on with it.")
