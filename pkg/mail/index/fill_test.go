@@ -19,7 +19,7 @@ import (
 // Another client delivers, moves, expunges and flags mail and recreates folders,
 // while the index is filled in part, loses its connection, or is thrown away.
 func TestASearchAgreesWithAPlainScanWhateverHappened(t *testing.T) {
-	onEveryServer(t, func(t *testing.T, w *world) {
+	onEveryServer(t, func(_ *testing.T, w *world) {
 		chance := rand.New(rand.NewPCG(1, 2))
 		folders, vocabulary := []string{"INBOX", "Archive", "Work"}, []string{"gutter", "valve", "tax", "piano"}
 		pick := func(list []string) string { return list[chance.IntN(len(list))] }
@@ -62,7 +62,7 @@ func TestASearchAgreesWithAPlainScanWhateverHappened(t *testing.T) {
 func (w *world) scan(folders []string, q Query) (found []string) {
 	for _, folder := range folders {
 		for _, m := range w.person.List(folder) {
-			if bytes.Contains(m.Raw, []byte(q.Text)) && !(q.Unread && slices.Contains(m.Flags, `\Seen`)) {
+			if bytes.Contains(m.Raw, []byte(q.Text)) && (!q.Unread || !slices.Contains(m.Flags, `\Seen`)) {
 				found = append(found, folder+"/"+message.ParseHeader(m.Raw).Subject)
 			}
 		}
