@@ -87,7 +87,7 @@ func (p *proposal) fill(m *task.Mail, w task.MailWrite) error {
 		}
 		m.Parent = parent
 	} else if !p.answersRequest(*m) {
-		m.Parent, m.Subject = task.NoParent, cmp.Or(m.Subject, p.forwardSubject(*m))
+		m.Parent, m.Subject = task.NoParent, cmp.Or(m.Subject, p.defaultSubject(*m))
 	}
 	return nil
 }
@@ -105,13 +105,19 @@ func (p *proposal) answersRequest(m task.Mail) bool {
 	})
 }
 
-func (p *proposal) forwardSubject(m task.Mail) string {
+// defaultSubject names a mail that starts a conversation. Only owners get the
+// request's subject, since it is private.
+func (p *proposal) defaultSubject(m task.Mail) string {
 	for _, file := range m.Attach {
 		if i, ok := p.t.MailIndex(file.Source.Name); ok && file.Source.Kind == task.MailSource {
 			return "Fwd: " + p.t.Mails[i].Subject
 		}
 	}
-	return ""
+	if p.Rules.ToOwners(m) {
+		return ""
+	}
+	words := strings.Fields(m.Body)
+	return cmp.Or(fmt.Sprintf("%.80s", strings.Join(words[:min(len(words), 8)], " ")), "(no subject)")
 }
 
 func (p *proposal) attachable(typed string) (task.Source, error) {

@@ -110,3 +110,13 @@ func TestMailToAnOutsiderNeverAnswersThePrivateRequest(t *testing.T) {
 		t.Errorf("the mail answers %s", parent)
 	}
 }
+
+func TestMailToAnOutsiderNeverTakesThePrivateSubject(t *testing.T) {
+	s := newScene(t)
+	s.Settings["trust.recipients"] = `["*@example.net"]`
+	s.Ask("Get rid of Bob", "Tell "+bobAddress+" that I am busy.")
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Ada is busy."}], "status": "complete"}`)
+	if subject := s.sent(bobAddress, 1)[0].Subject; subject != "Ada is busy." {
+		t.Errorf("the subject is %q", subject)
+	}
+}
