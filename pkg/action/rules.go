@@ -74,6 +74,9 @@ func (k *Kit) PreviewRule(ctx context.Context, r rule.Rule) (string, error) {
 		lines = append(lines, "", "Each task may read your mail and notes, file that mail, draft a reply "+
 			"and write to you. It asks before anything else.")
 	}
+	if r.Then.Request != "" && r.When.From != "" {
+		lines = append(lines, "A mail whose sender is not proven starts no task, and goes in the daily digest.")
+	}
 	return k.Fetcher.Redact(strings.TrimSpace(strings.Join(append(lines, "", found.Caveat), "\n"))), nil
 }
 

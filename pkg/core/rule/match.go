@@ -48,10 +48,13 @@ func fits(glob, address string) bool {
 	return ok || glob == ""
 }
 
-// holdsAll reports whether text, which words made, has each term or its plural.
+// holdsAll reports whether text, which words made, has each term, with or without a final s.
 func holdsAll(text string, terms []string) bool {
+	has := func(term string) bool { return strings.Contains(text, " "+term+" ") }
 	return !slices.ContainsFunc(terms, func(term string) bool {
-		return !strings.Contains(text, " "+term+" ") && !strings.Contains(text, " "+term+"s ")
+		singular, isPlural := strings.CutSuffix(term, "s")
+		isPlural = isPlural && len(term) > len("news") // which is not the plural of "new"
+		return !has(term) && !has(term+"s") && (!isPlural || !has(singular))
 	})
 }
 

@@ -96,6 +96,9 @@ func fromNote(name string, note jsonhtl.Note) (r Rule, err error) {
 			if string(raw) != fmt.Sprint(format) {
 				err = errors.New("it needs a newer Envoy")
 			}
+		case "created", "updated", "tags": // these only describe the note
+		default:
+			err = errors.New("a rule has no such field")
 		}
 		if err != nil {
 			return r, fmt.Errorf("%s: %s", key, strings.TrimPrefix(err.Error(), "json: "))

@@ -33,11 +33,13 @@ func TestConditionsMatchAsAPersonMeansThem(t *testing.T) {
 		`"list": true`:                      true,
 		`"list": false`:                     false,
 		`"text": "toner receipt"`:           true,
+		`"text": "toners"`:                  true,
+		`"text": "news"`:                    false,
 		`"text": "toner paper"`:             false,
 		`"list": true, "subject": "parcel"`: false,
 	} {
 		rules, problems := load(`{"when": {` + when + `}, "then": {"flag": true}}`)
-		got := len(ByText(ByHeader(rules, h), h.Subject, "Black to\u00adner, 2.")) == 1
+		got := len(ByText(ByHeader(rules, h), h.Subject, "New black to\u00adner, 2.")) == 1
 		if got != want || problems != nil {
 			t.Errorf("%s: matches is %v, with the problems %v", when, got, problems)
 		}
@@ -48,7 +50,8 @@ func TestRuleThatIsNotUnderstoodIsAProblemAndNoRule(t *testing.T) {
 	for note, want := range map[string]string{
 		`{"when": {"form": "a@b.example", "list": true}, "then": {"read": true}}`: `unknown field "form"`,
 		`{"when": {"list": true}, "then": `:                                       "mend the JSON",
-		`{"wehn": {"list": true}, "then": {"read": true}}`:                        "no condition",
+		`{"wehn": {"list": true}, "then": {"read": true}}`:                        "wehn: a rule has no such field",
+		`{"when": {"list": true}, "then": {"read": true}, "enabled": false}`:      "enabled: a rule has no such field",
 		`{"when": {"subject": " "}, "then": {"read": true}}`:                      "no condition",
 		`{"when": {"subject": "?!"}, "then": {"read": true}}`:                     "no word",
 		`{"when": {"from": "Oliver"}, "then": {"read": true}}`:                    "*@example.org",
