@@ -116,7 +116,11 @@ func (a *App) withRunner(
 	}
 	summary, err := work(ctx, r)
 	err = cmp.Or(err, r.Close())
-	log.Info().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).
+	ended := log.Info
+	if err != nil && opts.Mailbox != nil {
+		ended = log.Warn // a lingering process exits only with its last run's error
+	}
+	ended().Err(err).Int("tasks", len(summary.Tasks)).Int("calls", summary.Calls).Float64("usd", summary.Cost).
 		Msg("run ended")
 	summary.Tasks = append([]run.Line{}, summary.Tasks...)
 	if a.json {

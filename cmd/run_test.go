@@ -172,3 +172,10 @@ func TestBrokenPhaseNoteFailsARunThatHasNoMail(t *testing.T) {
 	_, errs := c.exits(78, "run")
 	c.Contains(errs, "working.json", "envoy phases lint")
 }
+
+func TestLingeringLogsARunThatFailed(t *testing.T) {
+	c := newCLI(t)
+	c.Server.Close()
+	_, errs := c.exits(75, "run", "--linger", "1ms")
+	c.Contains(errs, `"level":"warn"`, `"message":"run ended"`)
+}

@@ -19,7 +19,6 @@ const (
 	longestSleep = 5 * time.Minute
 	// longestSilence is how long a connection goes unchecked, since one can die without a sign.
 	longestSilence = time.Minute
-	reconnectPause = 5 * time.Second
 )
 
 // Linger calls run at once, and again whenever mail arrives or a timer is due,
@@ -55,6 +54,9 @@ type watcher struct {
 	box    *mailbox.Mailbox
 	// validity and cursor say how far the folder has been watched.
 	validity, cursor uint32
+	// pause is the last wait before a new connection. It doubles until mail comes through,
+	// since providers lock out a client that keeps logging in.
+	pause time.Duration
 }
 
 // nextTimer returns the first time at which a task is due, of those between two times, or else the later one.
@@ -86,16 +88,23 @@ func (w *watcher) sleep(ctx context.Context, began time.Time, longest time.Durat
 			err = w.box.Wait(ctx, w.opts.Folder, min(left, longestSilence))
 		}
 		if err != nil {
-			_ = w.box.Close() // it has failed already
-			w.box = mailbox.New(w.config.IMAPAccount())
-			select {
-			case <-ctx.Done():
-			case <-time.After(min(left, reconnectPause)):
-			}
-		}
-		if news || err != nil {
+			w.replaceConnection(ctx, until)
 			return
 		}
+		if news {
+			w.pause = 0
+			return
+		}
+	}
+}
+
+func (w *watcher) replaceConnection(ctx context.Context, latest time.Time) {
+	_ = w.box.Close() // it has failed already
+	w.box = mailbox.New(w.config.IMAPAccount())
+	w.pause = min(max(2*w.pause, time.Second), longestSilence)
+	select {
+	case <-ctx.Done():
+	case <-time.After(min(w.pause, latest.Sub(w.opts.Now()))):
 	}
 }
 

@@ -60,6 +60,16 @@ func TestLingeringSurvivesADroppedConnection(t *testing.T) {
 	linger(w, func() {}, func() { wantTotals(w, 1, 1) })
 }
 
+func TestLingeringGoesOnAfterARunThatMetAnOutage(t *testing.T) {
+	w := started(t)
+	throttle(w, "Peru", "")
+	w.Ask("Peru", "")
+	linger(w, func() {
+		answerAlways(w, world.Say("Done."))
+		w.Ask("Chile", "")
+	}, func() { wantTotals(w, 3, 2) })
+}
+
 func TestEnvoysOwnMailWakesNoRun(t *testing.T) {
 	w := started(t)
 	runs := 0
