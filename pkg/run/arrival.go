@@ -128,9 +128,13 @@ func (d *downloader) examine(ctx context.Context, a *arrival, m *message.Message
 // takeEach downloads the watched folder's mails and has take deal with them. One
 // that meets trouble is left for the next run.
 func (in *intake) takeEach(ctx context.Context, heads []mailbox.Head, take func(context.Context, *arrival) error) {
+	takeOne := func(a *arrival) {
+		defer fault.Recover(&a.err)
+		a.err = take(ctx, a)
+	}
 	in.downloads.download(ctx, in.folder, heads, func(a *arrival) {
 		if a.err == nil {
-			a.err = take(ctx, a)
+			takeOne(a)
 		}
 		switch {
 		case a.err == nil || errors.Is(a.err, mailbox.ErrGone):

@@ -10,9 +10,8 @@ import (
 )
 
 // serveGuests works on rules' tasks, and then on the guests' mail that no rule matched, a
-// little at a time, while
-// the run and their share of the budget last. What is left stays for the next
-// run, unless it is unfunded and a day old.
+// little at a time, while the run and their share of the budget last. What is left
+// stays for the next run, unless it is unfunded and a day old.
 func (r *Runner) serveGuests(ctx context.Context, in *intake) error {
 	undecided := mailbox.UIDsOf(in.rules.undecided()...)
 	in.guests = slices.DeleteFunc(in.guests, func(head mailbox.Head) bool {

@@ -202,13 +202,23 @@ func (in *intake) leaveForNextRun(err error, uid uint32) {
 }
 
 // sort decides by the header alone whether a mail is worth downloading.
-func (in *intake) sort(head mailbox.Head) error {
+func (in *intake) sort(head mailbox.Head) (err error) {
+	defer fault.Recover(&err)
 	h := message.ParseHeader(head.Header)
 	if head.Size <= message.MaxSize {
 		head.Header = nil
 	}
 	origin, why := in.env.Rules.OriginOf(h), in.whyPassed(head)
 	old := head.Arrived.Before(in.state.Since)
+	var open []ledger.Row
+	if origin == policy.FromGuest {
+		if open, err = in.openIn(h.References); err != nil {
+			return err
+		}
+	}
+	if open != nil && head.Answered && !head.Deleted && !old {
+		why = "" // a task still needs the reply that it waits for, though a person has answered it
+	}
 	switch {
 	case isContinuation(in.env.Rules, h): // even if marked deleted, since a run may have died removing it
 		in.continuationMail, in.mayBeBehind = append(in.continuationMail, head), true
@@ -225,15 +235,10 @@ func (in *intake) sort(head mailbox.Head) error {
 	case origin != policy.FromGuest:
 		in.requests = append(in.requests, head)
 		in.mayBeBehind = in.mayBeBehind || head.Seen || h.References != nil
+	case open == nil && !bounces(h) && !slices.ContainsFunc(h.References, policy.IsEnvoysID):
+		in.queueGuest(head)
+		return in.showRules(head, h)
 	default:
-		open, err := in.openIn(h.References)
-		if err != nil {
-			return err
-		}
-		if open == nil && !bounces(h) && !slices.ContainsFunc(h.References, policy.IsEnvoysID) {
-			in.queueGuest(head)
-			return in.showRules(head, h)
-		}
 		in.requests, in.mayBeBehind = append(in.requests, head), true
 	}
 	return nil
@@ -256,7 +261,7 @@ func bounces(h message.Header) bool {
 
 // queueGuest queues a guest's mail, if it is unread and guests are served at all.
 func (in *intake) queueGuest(head mailbox.Head) {
-	if head.Seen || in.env.Rules.Guests == policy.Ignore {
+	if head.Seen || head.Answered || in.env.Rules.Guests == policy.Ignore {
 		in.settle(head)
 	} else {
 		in.guests = append(in.guests, head)

@@ -136,7 +136,8 @@ func (r *ruleApplier) apply(ctx context.Context, folder mailbox.Set) error {
 
 // decide checks the conditions that need the mail's text. Trouble that has lasted
 // for a day puts the mail in the digest, so that no mail is tried for ever.
-func (r *ruleApplier) decide(ctx context.Context, c *candidate, a *arrival) error {
+func (r *ruleApplier) decide(ctx context.Context, c *candidate, a *arrival) (err error) {
+	defer fault.Recover(&err)
 	patient := r.now().Sub(c.head.Arrived) < day || ctx.Err() != nil
 	switch {
 	case errors.Is(a.err, mailbox.ErrGone):

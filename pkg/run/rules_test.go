@@ -318,3 +318,28 @@ func TestOwnersAreServedBeforeRulesUseUpTheRun(t *testing.T) {
 	w.Run()
 	w.Contains(w.Model.Calls()[2].Prompt, "Mine")
 }
+
+func TestRuleTellsBeforeAnyRulesTaskIsWorkedOn(t *testing.T) {
+	w := ruled(t)
+	w.Rule("a", `{"from": "*"}`, `{"tell": true, "request": "Sum it up."}`)
+	fromSam(w, "Hello", "")
+	w.Run()
+	wantTotals(w, 1, 2)
+	w.Contains(w.SentTo(world.Owner)[0].Subject, "A rule matched")
+}
+
+func TestReplyThatAPersonAnsweredGoesToItsTaskAndToNoRule(t *testing.T) {
+	w := ruled(t)
+	w.Settings["trust.recipients"] = `["sam@example.net"]`
+	w.Rule("all", `{"from": "*"}`, `{"move": "Ruled"}`)
+	askAndRun(w, `{"send_emails": [{"to": ["sam@example.net"], "body": "Thursday?"}],
+		"wait": {"for_reply": true}, "status": "waiting"}`)
+	reply := world.Mail{From: world.Stranger, Body: "Tuesday suits me.", Flags: []string{`\Seen`, `\Answered`}}
+	w.Reply(w.Only(w.SentTo(world.Stranger)), reply)
+	answerAlways(w, world.Say("It is Tuesday."))
+	w.Run()
+	w.Contains(lastToOwner(w).Text, "It is Tuesday.")
+	if ruled := w.List("Ruled"); ruled != nil {
+		t.Errorf("a rule moved %q", ruled[0].Subject)
+	}
+}

@@ -164,6 +164,9 @@ func (r *Runner) Run(ctx context.Context) (Summary, error) {
 		r.workers.work(ctx, func(row ledger.Row) bool { return row.Awaits == task.ForSchedule })
 		r.workers.work(ctx, func(row ledger.Row) bool { return row.Role != task.Guest && row.Role != task.Rule })
 		r.results.fail(rules.apply(ctx, in.folder))
+		// A rule tells "at once", so its notice does not wait for the tasks of rules and guests.
+		r.results.fail(r.tasks.tellRuleMatches())
+		r.workers.work(ctx, isNotice)
 		r.results.fail(r.serveGuests(ctx, in))
 		r.workers.countStops(ctx)
 	}

@@ -20,9 +20,13 @@ const (
 func (r *recorder) tellMentions() error {
 	return cmp.Or(
 		r.tell(ledger.Urgent, urgentNoticesPerDay, prompt.Urgent),
-		r.tell(ledger.ByRule, ruleNoticesPerDay, prompt.RuleMatches),
+		r.tellRuleMatches(),
 		r.tell(ledger.Digest, 1, prompt.Digest),
 	)
+}
+
+func (r *recorder) tellRuleMatches() error {
+	return r.tell(ledger.ByRule, ruleNoticesPerDay, prompt.RuleMatches)
 }
 
 func (r *recorder) tell(channel ledger.Channel, perDay int, write func([]task.Mention, int) prompt.Notice) error {
@@ -41,7 +45,10 @@ func (r *recorder) tell(channel ledger.Channel, perDay int, write func([]task.Me
 	if err == nil {
 		_, err = r.notify(key, r.config.Owners[0], write(mails, count))
 	}
-	return cmp.Or(err, r.ledger.MoveMentions(channel, ledger.Told))
+	if err != nil {
+		return err
+	}
+	return r.ledger.MoveMentions(channel, ledger.Told)
 }
 
 // mentionsOf returns what the owner is to hear of a task that does not write to them itself.

@@ -49,7 +49,7 @@ func (u upkeep) run(ctx context.Context) error {
 		errs = append(errs, u.tidy(now), u.propose())
 		u.last.Tidied = now
 	}
-	u.workers.work(ctx, func(row ledger.Row) bool { return row.Role == task.Notice })
+	u.workers.work(ctx, isNotice)
 	if u.opts.DryRun {
 		return cmp.Or(errs...)
 	}
@@ -64,6 +64,8 @@ func (u upkeep) run(ctx context.Context) error {
 	}
 	return nil
 }
+
+func isNotice(row ledger.Row) bool { return row.Role == task.Notice }
 
 // reportTrouble tells the owner once runs have been failing for an hour.
 func (u upkeep) reportTrouble(now time.Time) error {

@@ -125,7 +125,8 @@ var crashStories = []crashStory{paperworkStory, {
 	}, func(w *world.World) {
 		w.Deliver(world.Mail{From: world.Stranger, Subject: "A quote, please"})
 	}, func(w *world.World) {
-		question := w.SentTo(world.Owner)[0]
+		sent := w.SentTo(world.Owner)
+		question := sent[len(sent)-1]
 		w.Box.Deliver("INBOX", question.Raw, w.Now())
 		w.Reply(question, world.Mail{Body: "yes", Header: map[string]string{"To": world.Owner}})
 	}},
