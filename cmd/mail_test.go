@@ -14,11 +14,11 @@ func TestMailCommandsAnswerFromTheIndexAndWarnWhenItIsOld(t *testing.T) {
 	c.Contains(complaint, "envoy mail index")
 
 	c.Contains(c.ok("mail", "index"), "1 of 1 mails")
-	commands := c.IMAP.Commands()
+	connections := c.IMAP.Connections()
 	c.Contains(c.ok("mail", "search", "valve"), "all", "Archive", "Boiler")
 	c.Contains(c.ok("mail", "search", "--json", "valve", "plumber"), `"message_id"`, `"partial": true`)
 	c.Contains(c.ok("mail", "query", "SELECT sender, subject FROM mail"), "bo@example.net")
-	if c.IMAP.Commands() != commands {
+	if c.IMAP.Connections() != connections {
 		t.Error("a search or a query contacted the server")
 	}
 
