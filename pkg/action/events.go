@@ -151,6 +151,9 @@ func (env Env) describe(job *eventJob, words wording) {
 	}
 	if slices.ContainsFunc(reaches, func(to string) bool { return !env.Config.Rules().IsOwner(to) }) {
 		job.Need.Class = task.Outward
+		if extras := job.Change.Extras(); extras != nil {
+			job.Need.Detail += "\n\nThe calendar file also carries:\n" + strings.Join(extras, "\n")
+		}
 	}
 }
 

@@ -18,7 +18,10 @@ var (
 	undated = pattern(`^(` + openingWords + ` \S+, )?` + wroteWords + `\S*$`)
 	glued   = pattern(`^\D*\pL\PL*` + openingWords + ` `)
 	date    = pattern(`(^|\D)(19|20|25)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`)
-	clock   = pattern(`\d[:.h]\d\d([^\d./]|$)`)
+	// Only the shape of a date matters, so digits of other scripts need not keep their values.
+	arabicYear  = pattern(`[٢۲][٠۰]\p{Nd}{2}`)
+	otherDigits = pattern(`[^\P{Nd}0-9]`)
+	clock       = pattern(`\d[:.h]\d\d([^\d./]|$)`)
 	// The groups are the text before the first digit and after the last.
 	aroundDigits = pattern(`^(\D*)\d(?:.*\d)?(\D*)$`)
 	timeEnd      = pattern(`(?i)\d\W*([ap]\W*m|uhr|[a-z]{1,3}t|utc)?\W*$`)
@@ -73,6 +76,7 @@ func isDatedAttribution(text string, known names) bool {
 
 // isAttribution knows "On Monday, Envoy wrote:" by its shape, so in any language.
 func isAttribution(text string, known names) bool {
+	text = otherDigits().ReplaceAllString(arabicYear().ReplaceAllString(text, "2000"), "0")
 	rest, hasName, hasAddress := known.remove(stockWords().ReplaceAllString(text, ""))
 	if !introEnd().MatchString(text) || objects(rest) || glued().MatchString(rest) {
 		return false

@@ -19,6 +19,7 @@ var introductions = []string{
 	`On 1/4/27, 10:00 AM, "Envoy" <envoy@example.org <mailto:envoy@example.org>> wrote:`,
 	"On Mon, Jan 4, 2027 at 10:00\u202fAM, Envoy<envoy@example.org> wrote:",
 	"-------- Original Message --------\nOn 04/01/2027 10:00, Envoy wrote:",
+	"في الاثنين، ٤ يناير ٢٠٢٧ في ١٠:٠٠ ص تمت كتابة ما يلي بواسطة WHO:",
 	"Quoting WHO:", "Zitat von WHO:", "Envoy wrote on 04/01/2027 10:00:",
 	"4 Jan 2027, 10:00 by envoy@example.org:",
 	"WHO hat am 04.01.2027 10:00 CET geschrieben:",

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	ics "github.com/arran4/golang-ical"
 )
 
 const (
@@ -35,6 +37,35 @@ type Mail struct {
 	Method string   `json:"method"` // REQUEST, CANCEL or REPLY
 	To     []string `json:"to"`
 	Data   string   `json:"data"`
+}
+
+// Extras lists the texts that attendees will get besides the title, place and notes of Event: links,
+// attachments, and what other occurrences say.
+func (c Change) Extras() (extras []string) {
+	const technical = "UID DTSTART DTEND DURATION DTSTAMP CREATED LAST-MODIFIED SEQUENCE RRULE RDATE EXDATE " +
+		"RECURRENCE-ID ORGANIZER ATTENDEE STATUS TRANSP CLASS PRIORITY " + markName
+	files := []string{c.After} // what the server sends by itself
+	if c.Mails != nil {
+		files = nil
+	}
+	for _, m := range c.Mails {
+		files = append(files, m.Data)
+	}
+	shown := map[string]bool{c.Event.Title: true, c.Event.Location: true, c.Event.Notes: true}
+	for _, file := range files {
+		root, err := parse(file)
+		if err != nil {
+			continue // a deletion leaves no text
+		}
+		for _, event := range root.named("VEVENT") {
+			for _, l := range event.lines {
+				if text := ics.FromText(l.value); !shown[text] && !slices.Contains(strings.Fields(technical), l.name) {
+					shown[text], extras = true, append(extras, fmt.Sprintf("%s: %.1000s", l.name, text))
+				}
+			}
+		}
+	}
+	return extras
 }
 
 // Editor works out one change.

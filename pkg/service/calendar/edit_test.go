@@ -97,6 +97,7 @@ func TestAChangeKeepsWhatItDoesNotName(t *testing.T) {
 	contains(t, change.After, "TZID=Customized Time Zone:20300402T150000", `"O'Neil, Kofi";PARTSTAT=NEEDS-ACTION`)
 	contains(t, change.Mails[0].Data, "METHOD:REQUEST", "SEQUENCE:1", "UID:u1", "BEGIN:VTIMEZONE", "!VALARM",
 		`ORGANIZER;SENT-BY="mailto:`+envoy+`":mailto:`+ada, "!"+markName)
+	equal(t, strings.Join(change.Extras(), "|"), "CATEGORIES: Work,Art|X-APPLE-STRUCTURED-LOCATION: geo:1,2")
 }
 
 func TestANewSeriesIsInTheOwnersZoneAndItsTextStaysText(t *testing.T) {

@@ -168,7 +168,7 @@ func TestOneOccurrenceIsMovedAndMovedBack(t *testing.T) {
 	s.Ask("Thursday", "Move my first meeting with Kofi on Thursday by an hour.")
 	s.play(listing(3, 3, `, "text": "Kofi"`), doing("save_event", `{"ref": "e1", "start": "2030-01-03T11:00"}`))
 	s.Contains(s.question().Text, "Thu 2030-01-03 11:00-12:00", "overlaps “Dentist”",
-		"it was Thu 2030-01-03 10:00-11:00", kofi)
+		"it was Thu 2030-01-03 10:00-11:00", kofi, "X-COLOUR: teal")
 	s.agree()
 	s.Contains(s.invitation(kofi, 1), "METHOD:REQUEST", "RECURRENCE-ID:20300103T100000Z", "DTSTART:20300103T110000Z")
 	s.Lacks(s.sent(kofi, 1)[0].Text, "Dentist")
