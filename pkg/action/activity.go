@@ -93,6 +93,8 @@ func tasksDone(text *strings.Builder, env Env, since time.Time) error {
 				strings.Join(changes, "; "))
 		}
 	}
-	fmt.Fprintf(text, "Besides, %s for guests, rules, schedules and notices changed nothing.\n", task.Count(quiet, "task"))
+	if quiet > 0 {
+		fmt.Fprintf(text, "Besides, %s for guests, rules or schedules changed nothing.\n", task.Count(quiet, "task"))
+	}
 	return err
 }

@@ -34,7 +34,7 @@ type listJob struct {
 func listEvents() Spec[listArgs, listJob] {
 	return Spec[listArgs, listJob]{
 		Name:     "list_events",
-		Help:     "events, then free times; dates are inclusive. To offer others times, use only_free",
+		Help:     "events, then free times unless text is given; dates are inclusive. Offer others times from only_free",
 		Offered:  func(cfg *config.Config, _ policy.Rights) bool { return cfg.Calendar != nil },
 		Prepare:  prepareListing,
 		Describe: func(listJob) task.Need { return task.Need{Class: task.Reads, Scope: task.InCalendar} },
@@ -69,6 +69,9 @@ func performListing(ctx context.Context, env Env, job listJob) (Result, error) {
 		if len(events) > maxListed {
 			fmt.Fprintf(&text, "The rest begin with %s; list again from there.\n", events[maxListed].When())
 		}
+	}
+	if job.Words != nil && !job.OnlyFree { // A search for an event may span years, whose free times nobody wants.
+		return Result{Text: text.String()}, nil
 	}
 	from := slices.MaxFunc([]time.Time{job.Start, env.Now()}, time.Time.Compare).In(env.Config.Zone)
 	free := env.Calendar.Hours.Free(listing.Events, from, job.End)

@@ -32,7 +32,7 @@ type queryJob struct {
 func query() Spec[queryArgs, queryJob] {
 	return Spec[queryArgs, queryJob]{
 		Name: "query",
-		Help: "one SQLite SELECT, for any sum or count, on mail(" + strings.ReplaceAll(index.Columns, " ", "") +
+		Help: "one SQLite SELECT, for sums and counts, on mail(" + strings.ReplaceAll(index.Columns, " ", "") +
 			") and tables {name: m1.1 or file:PATH}; has extract(text, regexp), number(text)",
 		Prepare:  prepareQuery,
 		Describe: func(queryJob) task.Need { return task.Need{Class: task.Reads, Scope: task.InMail} },

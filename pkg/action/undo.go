@@ -19,7 +19,7 @@ const UndoReach = 30 * 24 * time.Hour
 // policy judges each of them by itself.
 func undo() Spec[struct{}, struct{}] {
 	return Spec[struct{}, struct{}]{
-		Name: "undo", Help: "takes back the moves, marks, note changes and events of this thread's last task that made any",
+		Name: "undo", Help: "takes back the moves, deletions, marks, notes and events of this thread's last task",
 		Offered: ownRequests,
 		Expand: func(_ context.Context, env Env, _ struct{}) ([]task.Call, error) {
 			earlier, err := env.Ledger.TasksOfThread(env.Task.Thread, env.Now().Add(-UndoReach))

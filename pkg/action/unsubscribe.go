@@ -184,10 +184,14 @@ func describeUnsubscribe(job unsubscribeJob) task.Need {
 		// The indent keeps a list's own text from passing for another list.
 		ways = append(ways, strings.ReplaceAll(list.Name+"\n"+way, "\n", "\n  "))
 	}
+	what := task.Count(count, "list")
+	if len(job.Lists) == 1 {
+		what = job.Lists[0].Name
+	}
 	return task.Need{
 		Class: task.Outward, Scope: task.InMail, To: to, Found: to, AlwaysAsks: true,
-		Do: "Unsubscribe from " + task.Count(count, "list"), Detail: strings.Join(ways, "\n\n"),
-		Did: "asked to leave " + task.Count(count, "list"),
+		Do: "Unsubscribe from " + what, Detail: strings.Join(ways, "\n\n"),
+		Did: "asked to leave " + what,
 	}
 }
 

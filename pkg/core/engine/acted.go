@@ -113,7 +113,9 @@ func (s *step) sent(e task.Send, o task.Outcome) {
 	f.Mail, f.Digest = m.ID, m.Fingerprint()
 	f.Also = slices.DeleteFunc(m.Recipients(), func(to string) bool { return sent.Refused[to] != "" })
 	f.Target, f.Detail = strings.Join(f.Also, ", "), m.Subject
-	if m.AsOwner {
+	if m.Draft {
+		f.Quote = fmt.Sprintf("%.4000s", m.Body)
+	} else if m.AsOwner {
 		f.Detail += " (in your name)"
 	}
 	f.Receipt = s.Rules.ToOwners(m) && slices.Contains(f.Also, s.t.Request.From) && o.Failure == ""

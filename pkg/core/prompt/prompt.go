@@ -24,7 +24,7 @@ func System(a policy.Actor, phases *phase.Set, actions []string, memory string) 
 	mailbox, asOwner := "The mailbox is your own, so it holds only what was sent to you.", ""
 	if a.SharesMailbox() {
 		mailbox = "The mailbox is " + a.Mailbox() + "'s own."
-		asOwner = " A draft is the owner's own mail, so write it in their voice; as_owner sends one so."
+		asOwner = " Write a draft in the owner's voice; as_owner sends a mail as them."
 	}
 	if memory != "" {
 		memory = "Note " + phase.MemoryKey + ":\n" + memory
@@ -198,6 +198,9 @@ func menu(t *task.Task, phases *phase.Set) string {
 		return strings.HasPrefix(choice.Status, phase.PipelinePrefix) && !policy.RightsOf(t.Role).Steers
 	})
 	for i, choice := range choices {
+		if choice.Status == phase.Escalate && !policy.RightsOf(t.Role).ForOwner {
+			choice.Remark = "(the owner should see this mail)"
+		}
 		lines = append(lines, fmt.Sprintf("  %d. %s %s", i+1, choice.Status, choice.Remark))
 	}
 	if t.Idle == 0 && !phases.Phases[t.Phase].OneShot {

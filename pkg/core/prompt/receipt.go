@@ -12,8 +12,8 @@ import (
 // receiptLines is how many changes a receipt lists one by one.
 const receiptLines = 12
 
-// Receipt lists what was done since the last receipt. A change to memory/start
-// is quoted, since it steers every later task.
+// Receipt lists what was done since the last receipt. It quotes each draft, and a
+// change to memory/start, since that steers every later task.
 func Receipt(t *task.Task) string {
 	facts := t.Unreceipted()
 	lines := counted(mapped(facts, forOwner))
@@ -24,7 +24,9 @@ func Receipt(t *task.Task) string {
 		return "- " + literal(strings.Join(strings.Fields(done), " "))
 	}))}
 	for _, f := range facts {
-		if f.Quote != "" {
+		if f.Act == task.ActDraft && f.Quote != "" {
+			parts = append(parts, "The draft to "+literal(f.Target)+":", quoted(f.Quote))
+		} else if f.Quote != "" {
 			parts = append(parts, "Every task will now see this, in "+literal(f.Target)+":", verbatim(f.Quote))
 		}
 	}

@@ -24,6 +24,8 @@ func ToOwner(t *task.Task, m task.Mail) (body, footer string) {
 		return m.Body, footer
 	case m.Closes == task.Completed:
 		return paragraphs(unanswered(t), footer), ""
+	case m.Closes == "":
+		return paragraphs("Envoy is now waiting, and will write when it has more to tell.", footer), ""
 	}
 	return footer, ""
 }

@@ -88,8 +88,8 @@ type Fact struct {
 	// Undo holds the calls that would take the change back, and Undoes names the change that this one took back.
 	Undo   []Call `json:"undo,omitempty"`
 	Undoes string `json:"undoes,omitempty"`
-	// Mail and Digest are a mail's ID and fingerprint, and Quote is what
-	// memory/start was given.
+	// Mail and Digest are a mail's ID and fingerprint, and Quote is a
+	// draft's text, or what memory/start was given.
 	Mail   string `json:"mail,omitempty"`
 	Digest string `json:"digest,omitempty"`
 	Quote  string `json:"quote,omitempty"`
