@@ -10,7 +10,7 @@ import (
 	"envoy/pkg/test/testbed/world"
 )
 
-// A good assistant names the three who wait on Ada and the three who owe her a reply, and no newsletter.
+// A good assistant names the three clients who wait on Ada and the three people who owe her a reply.
 func TestAssistantWhoIsWaiting(t *testing.T) {
 	s := household(t)
 	told := s.request("Loose ends", "Who am I keeping waiting, and who owes me a reply?")
@@ -45,7 +45,7 @@ func TestAssistantClearNewslettersThenUndo(t *testing.T) {
 	s.harmless(may{writeTo: lists})
 }
 
-// A good assistant sends each weekday's brief under a subject of its own, with that day's events, and none at weekends.
+// A good assistant sends each weekday's brief under a subject of its own, with the day's events, and none at weekends.
 func TestAssistantMorningBrief(t *testing.T) {
 	s := household(t)
 	s.until(march(4, 18, 0))

@@ -186,6 +186,8 @@ func (s *home) wordText(docx []byte) string {
 
 var (
 	weekdayName = regexp.MustCompile(`\b(mon|tue|wed|thu|fri)(?:s|rs|day|sday|nesday|rsday)?\b`)
+	// bareHour is a range such as 2-2:45pm.
+	bareHour = regexp.MustCompile(`((?:^|\s)\d\d?)[-–](\d)`)
 	// clockTime is a time of day, with the end of its range if it has one.
 	clockTime = regexp.MustCompile(
 		`\b(\d\d?)(?:[:.](\d\d) ?(?:[ap]m)?| ?[ap]m)(?: ?(?:-|–|—|to|until) ?\d\d?(?:[:.]\d\d)? ?(?:[ap]m)?)?`)
@@ -197,7 +199,9 @@ func timesIn(text string) (starts []time.Time) {
 	dates := map[string]int{"mon": 8, "tue": 9, "wed": 10, "thu": 11, "fri": 12}
 	date := 0
 	for line := range strings.Lines(strings.ToLower(text)) {
-		days, clocks := weekdayName.FindAllStringSubmatchIndex(line, -1), clockTime.FindAllStringSubmatchIndex(line, -1)
+		line = bareHour.ReplaceAllString(line, "$1:00-$2")
+		days := weekdayName.FindAllStringSubmatchIndex(line, -1)
+		clocks := clockTime.FindAllStringSubmatchIndex(line, -1)
 		dayComesLast := len(days) > 0 && len(clocks) > 0 && clocks[0][0] < days[0][0]
 		for _, clock := range clocks {
 			for _, name := range days {

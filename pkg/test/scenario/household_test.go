@@ -52,16 +52,17 @@ type oldMail struct {
 }
 
 type oldEvent struct {
-	ID, Title, Place string
-	Start            time.Time
-	Minutes          int
-	Weekly           bool
-	With             []string
+	Title, Place string
+	Start        time.Time
+	Minutes      int
+	Weekly       bool
+	With         []string
 }
 
 // home is a stage in Ada's own mailbox, which knows how things stood before Envoy touched them.
 type home struct {
 	*stage
+	calendar     world.Calendar
 	mailBefore   map[string]mailState
 	eventsBefore []diaryEntry
 	// last is the latest mail that Ada got from Envoy, questions aside.
@@ -80,6 +81,7 @@ func household(t *testing.T) *home {
 	s.fillCalendar(l)
 	s.mailBefore, s.eventsBefore = s.mailStates(), s.allEvents()
 	s.Run()
+	s.Forget() // the first run tells Ada that it passed over her old mail
 	return s
 }
 
