@@ -71,6 +71,9 @@ type home struct {
 
 // household returns Ada's own mailbox, notes and calendar, after one idle run.
 func household(t *testing.T) *home {
+	if testing.Short() {
+		t.Skip("it starts a calendar server")
+	}
 	s := &home{stage: begin(t)}
 	s.OwnMailbox()
 	l := s.readLife()
@@ -81,7 +84,6 @@ func household(t *testing.T) *home {
 	s.fillCalendar(l)
 	s.mailBefore, s.eventsBefore = s.mailStates(), s.allEvents()
 	s.Run()
-	s.Forget() // the first run tells Ada that it passed over her old mail
 	return s
 }
 

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"database/sql"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -30,10 +31,24 @@ type stage struct {
 	answered int
 }
 
+// sharedCache saves each scenario the seconds that it takes to compile the PDF reader.
+var sharedCache string
+
+func TestMain(m *testing.M) {
+	var err error
+	if sharedCache, err = os.MkdirTemp("", "envoy-cache"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(sharedCache)
+	m.Run()
+}
+
 func begin(t *testing.T) *stage {
 	t.Parallel()
 	s := &stage{World: world.New(t)}
 	s.Advance(monday.Sub(s.Now()))
+	s.Must(os.Mkdir(s.Path("state"), 0o700))
+	s.Must(os.Symlink(sharedCache, s.Path("state/cache")))
 	file := filepath.Join("../../../testdata/scenarios", strings.TrimPrefix(t.Name(), "Test")+".json")
 	if url := os.Getenv("ENVOY_SCENARIO_URL"); url != "" {
 		s.goLive(url, file)
@@ -73,18 +88,14 @@ func (s *stage) goLive(url, file string) {
 	})
 }
 
+// calls returns every model call in order, those for a rule's judgement included, which belong to no task.
 func (s *stage) calls() (all []ledger.Call) {
-	l, err := ledger.Open(s.Config().StatePath(config.LedgerFile))
+	db, err := sql.Open("sqlite", s.Config().StatePath(config.LedgerFile))
 	s.Must(err)
-	defer l.Close()
-	rows, err := l.Recent(false, -1)
-	s.Must(err)
-	for _, row := range rows {
-		calls, err := l.Calls(row.ID)
-		s.Must(err)
-		all = append(all, calls...)
-	}
-	slices.SortFunc(all, func(a, b ledger.Call) int { return a.At.Compare(b.At) })
+	defer db.Close()
+	var calls string
+	s.Must(db.QueryRow("SELECT json_group_array(json(CAST(body AS TEXT)) ORDER BY id) FROM calls").Scan(&calls))
+	s.Must(json.Unmarshal([]byte(calls), &all))
 	return all
 }
 
