@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"envoy/pkg/action"
@@ -39,6 +40,8 @@ type thinker struct {
 	caller *caller
 	// toolMenu lists the tools that a task may call.
 	toolMenu func(context.Context, policy.Actor) string
+	// systems holds, by role and memory, a function that gives the system message.
+	systems sync.Map
 	// present looks up what a response is judged against.
 	present func(task.Response) (task.Present, error)
 }
@@ -138,8 +141,7 @@ func (th *thinker) assemble(
 	if policy.RightsOf(t.Role).ForOwner {
 		memory = th.autoLoad(t, phase.MemoryKey, th.config.Limits.PromptTokens/2)
 	}
-	system := prompt.System(actor, env.Phases, action.Lines(th.config, t.Role), memory)
-	messages := []llm.Message{{System: true, Text: th.redact(system)}}
+	messages := []llm.Message{{System: true, Text: th.system(actor, env.Phases, memory)}}
 	if menu := th.toolMenu(ctx, actor); menu != "" {
 		menu = prompt.Data("the tools, as their servers describe them", menu)
 		messages = append(messages, llm.Message{Text: th.redact(menu)})
@@ -162,6 +164,15 @@ func (th *thinker) assemble(
 		see(&t.Context, trusted, nil)
 	}
 	return append(messages, llm.Message{Text: th.redact(prompt.Tail(actor, env.Phases, th.now()))}), nil
+}
+
+// system returns the system message, which is written once for all the tasks that share it.
+func (th *thinker) system(actor policy.Actor, phases *phase.Set, memory string) string {
+	role := actor.Task.Role
+	write, _ := th.systems.LoadOrStore(string(role)+" "+memory, sync.OnceValue(func() string {
+		return th.redact(prompt.System(actor, phases, action.Lines(th.config, role), memory))
+	}))
+	return write.(func() string)()
 }
 
 func (th *thinker) load(id task.ID, m task.Material) (message llm.Message, err error) {
