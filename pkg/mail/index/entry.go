@@ -144,15 +144,17 @@ func (x *Index) store(e entry) {
 }
 
 // storeMail adds a mail, or with an id replaces one of which only the header was known.
+// It avoids REPLACE, which takes a savepoint: FTS5 writes out its words at each, and that would cost a third more.
 func (x *Index) storeMail(id int64, e entry) int64 {
 	if id != 0 {
-		x.db.exec(`DELETE FROM words WHERE rowid = ?1; UPDATE places SET part = ?2 WHERE mail = ?1`, id, e.part)
+		x.db.exec(`DELETE FROM words WHERE rowid = ?1; DELETE FROM texts WHERE id = ?1; DELETE FROM mails WHERE id = ?1;
+			UPDATE places SET part = ?2 WHERE mail = ?1`, id, e.part)
 	}
 	m, from, to := e.mail, words.Fold(e.from), words.Fold(e.to)
-	id = x.db.exec(`REPLACE INTO mails VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	id = x.db.exec(`INSERT INTO mails VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		id, e.key, e.part, e.own, m.List, m.MessageID, m.Thread, m.From, m.FromName, m.To, m.Cc, m.Subject,
 		asJSON(m.Files), from, to)
-	x.db.exec(`REPLACE INTO texts VALUES (?, ?, ?)`, id, e.body, e.documents)
+	x.db.exec(`INSERT INTO texts VALUES (?, ?, ?)`, id, e.body, e.documents)
 	x.db.exec(`INSERT INTO words (rowid, subject, people, body, documents) VALUES (?, ?, ?, ?, ?)`,
 		id, words.Fold(m.Subject), from+to+words.Fold(e.cc), words.Fold(e.body), words.Fold(e.documents))
 	return id
