@@ -33,7 +33,11 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	}
 	var earlier []task.Letter
 	if letter.Asks && letter.References != nil {
-		if earlier, err = r.earlier(letter.Letter, longThread); err != nil {
+		reach := threadLetters
+		if _, urls := policy.Identifiers(ownWords(letter)); urls != nil {
+			reach = longThread
+		}
+		if earlier, err = r.earlier(letter.Letter, reach); err != nil {
 			return s, err
 		}
 	}
@@ -65,11 +69,9 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	return s, err
 }
 
-// typedIn rates the URLs of an owner's mail. Only those in their own words are
-// theirs: none in a quotation or a forward, in the subject of a reply or a
-// forward, or in anything that Envoy has written in the thread.
-func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string) task.Provenance {
-	var own, envoys strings.Builder
+// ownWords returns a mail's text without quotations and forwards, and its subject unless that came from another mail.
+func ownWords(letter task.Letter) string {
+	var own strings.Builder
 	for _, passage := range message.Split(letter.Text) {
 		if !passage.Foreign {
 			own.WriteString(passage.Text + "\n")
@@ -79,6 +81,13 @@ func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string
 	if letter.References == nil && !prefixed && own.Len() > len(letter.Text) {
 		own.WriteString(letter.Subject)
 	}
+	return own.String()
+}
+
+// typedIn rates the URLs of an owner's mail. Only those in their own words are
+// theirs, and of those none that Envoy has written in the thread.
+func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string) task.Provenance {
+	var envoys strings.Builder
 	parentIsUnknown := slices.ContainsFunc(letter.References[max(0, len(letter.References)-1):], func(id string) bool {
 		return strings.Contains(id, ".envoy@")
 	})
@@ -89,7 +98,7 @@ func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string
 		}
 	}
 	typed := map[string]task.Provenance{}
-	if _, urls := policy.Identifiers(own.String()); !parentIsUnknown {
+	if _, urls := policy.Identifiers(ownWords(letter)); !parentIsUnknown {
 		for _, url := range urls {
 			typed[url] = task.Typed
 		}
