@@ -82,6 +82,29 @@ func TestAContinuationOfFormat1OpensWhole(t *testing.T) {
 	}
 }
 
+// Like that of format 1, the sample has every field and every kind of effect, and is never made again.
+func TestAContinuationOfFormat2OpensWhole(t *testing.T) {
+	sample, err := os.ReadFile("../../../testdata/continuation-format-2.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	opened, err := task.Key(keyText).Open(sample)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := json.Marshal(opened)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := decoded(t, sample)
+	delete(want, "signature")
+	want["version"] = float64(task.Version)
+	within(t, "task", want, decoded(t, again))
+	if slices.ContainsFunc(opened.Todo, task.Is[task.Unknown]) {
+		t.Errorf("an effect is no longer known: %v", opened.Todo)
+	}
+}
+
 func TestAQuestionAskedByFormat1KeepsItsSecret(t *testing.T) {
 	if got := task.Key(keyText).Secret("task", "question"); got != "EnvoyAsk-6eyzpfb52v6eiqdh" {
 		t.Errorf("the secret is %s", got)

@@ -76,6 +76,24 @@ func TestFormatOneStillOpens(t *testing.T) {
 	must(t, errors.Join(l.Shrink(noon), l.Commit()))
 }
 
+func TestFormatThreeStillOpens(t *testing.T) {
+	script, err := os.ReadFile("../../../testdata/ledger-format-3.sql")
+	must(t, err)
+	l := openAt(t, made(t, string(script)))
+	parked, err1 := l.Task("51bc09763a0b6d58")
+	matches, err2 := l.Matches(time.Time{})
+	must(t, errors.Join(err1, err2))
+	held, _ := task.First[task.Call](parked.Todo)
+	if wait, _ := parked.Parked(); wait.For != task.ForApproval || held.Action != "save_event" {
+		t.Errorf("the parked task reads %+v", parked)
+	}
+	if filed := matches["receipts"]; len(filed) != 1 || filed[0].Move != "Receipts" {
+		t.Errorf("the rules' matches read %+v", matches)
+	}
+	put(t, l, parked)
+	must(t, errors.Join(l.Shrink(noon), l.Commit()))
+}
+
 func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	path := made(t, "PRAGMA user_version = 99")
 	before, _ := os.ReadFile(path)

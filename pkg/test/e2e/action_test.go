@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -133,4 +134,16 @@ func TestActivityShowsWhatWasDoneAndSpent(t *testing.T) {
 	s.Ask("What did you do?", "")
 	s.play(`{`+calling("activity", `{"since": "2020-01-01"}`)+`, "status": "working"}`, world.Say("One note."))
 	s.Contains(s.prompt(-1), `"Remember Bo" | complete | wrote note people/bo`, "in 2 model calls")
+}
+
+// The sample is a rule and a permission as Envoy wrote them, and is never made again.
+func TestARuleAndAPermissionOfFormat1StillHold(t *testing.T) {
+	s := newScene(t)
+	s.Must(os.CopyFS(s.Path("notes"), os.DirFS("../../../testdata/rules-format-1")))
+	s.play()
+	s.Deliver(world.Mail{From: "shop@print.example", Subject: "Your receipt"})
+	s.Ask("Lunch", "Ask "+bobAddress+" to lunch.")
+	s.play(`{"send_emails": [{"to": ["` + bobAddress + `"], "body": "Lunch?"}], "status": "complete"}`)
+	s.sent(bobAddress, 1)
+	s.Only(s.Find("Receipts", "Your receipt"))
 }
