@@ -8,10 +8,12 @@ formatters:
 
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, intrange, modernize, nilerr, nolintlint, revive, rowserrcheck, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, intrange, lll, modernize, nilerr, nolintlint,
+           revive, rowserrcheck, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
   settings:
+    lll: { line-length: 120, tab-width: 4 }
     exhaustive:
       default-signifies-exhaustive: true
     # Imports point downward only. Each rule lists what a layer may or may not import.

@@ -47,7 +47,8 @@ models.base_url = "http://127.0.0.1:1/v1"
 			"exits": exits,
 			"configure": func(ts *testscript.TestScript, _ bool, _ []string) {
 				dir := ts.MkAbs("home/.config/envoy")
-				ts.Check(errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "config.toml"), []byte(config), 0o600)))
+				ts.Check(errors.Join(os.MkdirAll(dir, 0o700),
+					os.WriteFile(filepath.Join(dir, "config.toml"), []byte(config), 0o600)))
 			},
 		},
 	})

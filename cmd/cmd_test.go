@@ -32,7 +32,8 @@ func (c *cli) exits(code int, args ...string) (stdout, stderr string) {
 	c.T.Helper()
 	c.Config()
 	var out, errs strings.Builder
-	app := &App{In: strings.NewReader(c.in), Out: &out, Err: &errs, Now: c.Now, Getenv: func(name string) string { return cmp.Or(c.env[name], c.Getenv(name)) }}
+	app := &App{In: strings.NewReader(c.in), Out: &out, Err: &errs, Now: c.Now,
+		Getenv: func(name string) string { return cmp.Or(c.env[name], c.Getenv(name)) }}
 	if got := app.Execute(c.T.Context(), args); got != code {
 		c.T.Fatalf("envoy %s: exit code %d, want %d\n%s%s", strings.Join(args, " "), got, code, &out, &errs)
 	}
@@ -92,4 +93,5 @@ func (c *cli) unchanged(dir, before string) {
 	}
 }
 
-const writeToBo = `{"send_emails": [{"to": ["bo@example.net"], "subject": "Friday", "body": "Can you come?"}], "status": "complete"}`
+const writeToBo = `{"send_emails": [{"to": ["bo@example.net"], "subject": "Friday", "body": "Can you come?"}], ` +
+	`"status": "complete"}`

@@ -28,7 +28,8 @@ func (a *App) resumeCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "resume [TASK|FILE]",
 		Short: "Continue every due continuation, or wake the one named",
-		Long:  "Continue every due continuation, or wake the one named. It takes no new mail, and waking approves nothing.",
+		Long: "Continue every due continuation, or wake the one named. It takes no new mail, " +
+			"and waking approves nothing.",
 		Example: `  envoy resume
   envoy resume 3fa2c1d0           # wake a parked task now
   envoy resume continuation.eml   # take a task up from a file`,
@@ -63,7 +64,8 @@ func (a *App) toResume(ctx context.Context, r *run.Runner, target string) (task.
 	}
 	t, err := r.Key.Open(sealed)
 	if err != nil {
-		return "", fault.Hinted(fmt.Errorf("%s: %w", target, err), "a continuation resumes only unchanged, and with the signing.key that made it")
+		return "", fault.Hinted(fmt.Errorf("%s: %w", target, err),
+			"a continuation resumes only unchanged, and with the signing.key that made it")
 	}
 	live, err := r.Adopt(ctx, t)
 	if !live && err == nil {
@@ -104,9 +106,10 @@ func (a *App) readSealed(path string) (data []byte, err error) {
 func (a *App) inspectCommand() *cobra.Command {
 	var folder string
 	c := a.listing(&cobra.Command{
-		Use:     "inspect-continuation [TASK|FILE|-]",
-		Short:   "Show a continuation, and whether its signature holds",
-		Long:    "Show a continuation (.eml or .json), and whether its signature holds; exit 1 if not.\nA file needs no server. With no argument, list the tasks that have one.",
+		Use:   "inspect-continuation [TASK|FILE|-]",
+		Short: "Show a continuation, and whether its signature holds",
+		Long: "Show a continuation (.eml or .json), and whether its signature holds; exit 1 if not.\n" +
+			"A file needs no server. With no argument, list the tasks that have one.",
 		Example: "  envoy inspect-continuation saved.eml\n  envoy inspect-continuation 3fa2c1d0 --json",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks(anyTask),
 		RunE: func(c *cobra.Command, args []string) error {
@@ -181,7 +184,8 @@ func (a *App) printState(t task.Task, zone *time.Location) {
 	for _, f := range [][2]string{
 		{"Task", fmt.Sprintf("%s, sequence %d", brief(string(t.ID), 40), t.Sequence)},
 		{"Request", brief(fmt.Sprintf("%q from %s (%s)", t.Request.Subject, t.Request.From, t.Role), 200)},
-		{"Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle, task.Count(t.Iterations, "iteration")), 100)},
+		{"Phase", brief(fmt.Sprintf("%s, idle %d, after %s", cmp.Or(t.Phase, "none yet"), t.Idle,
+			task.Count(t.Iterations, "iteration")), 100)},
 		{"Waits", either(waiting, prompt.Waiting(wait.For, wait.Until, zone), "")},
 		{"Ending", ending(&t)},
 		{"Working note", t.WorkingNote},

@@ -45,7 +45,8 @@ func TestDocumentedConfigsParse(t *testing.T) {
 	for page, text := range manual(t) {
 		for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
 			if whole := regexp.MustCompile(`(?m)^address +=`).MatchString(block[2]); block[1] == "toml" {
-				if _, err := config.Parse([]byte(either(whole, "", rest)+block[2]), page, func(string) string { return "" }); err != nil {
+				if _, err := config.Parse([]byte(either(whole, "", rest)+block[2]), page,
+					func(string) string { return "" }); err != nil {
 					t.Errorf("%v, in:\n%s", err, block[2])
 				}
 			}
@@ -63,7 +64,8 @@ func TestDocumentedCommandLinesNameRealCommandsAndFlags(t *testing.T) {
 	for page, text := range pages {
 		for _, line := range commandLine.FindAllStringSubmatch(text, -1) {
 			c, words, err := new(App).Root().Find(strings.Fields(line[1]))
-			if err != nil || c.HasSubCommands() && len(words) > 0 && regexp.MustCompile(`^[a-z-]*[a-z]$`).MatchString(words[0]) && words[0][0] != '-' {
+			if err != nil || c.HasSubCommands() && len(words) > 0 && regexp.MustCompile(`^[a-z-]*[a-z]$`).
+				MatchString(words[0]) && words[0][0] != '-' {
 				t.Errorf("%s: `envoy %s` is no command", page, line[1])
 				continue
 			}
@@ -79,7 +81,8 @@ func TestDocumentedCommandLinesNameRealCommandsAndFlags(t *testing.T) {
 func TestEveryCommandIsInTheManualAndHasAnExample(t *testing.T) {
 	page := manual(t)["docs/commands.md"]
 	for _, c := range everyCommand(new(App).Root()) {
-		if path := c.CommandPath(); c.HasSubCommands() || !c.IsAvailableCommand() || strings.HasPrefix(path, "envoy completion") {
+		if path := c.CommandPath(); c.HasSubCommands() || !c.IsAvailableCommand() ||
+			strings.HasPrefix(path, "envoy completion") {
 			continue
 		} else if !strings.Contains(page, "`"+path) || c.Example == "" {
 			t.Errorf("%s is not in docs/commands.md, or has no example", path)

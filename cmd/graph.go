@@ -45,7 +45,8 @@ func (a *App) graphCommand() *cobra.Command {
 		Use: "graph", Short: "Draw the ways between phases", Args: cobra.NoArgs,
 		Example: "  envoy phases graph\n  envoy phases graph --format dot | dot -Tsvg > phases.svg",
 		RunE: a.withPhases(func(set *phase.Set, _ []string) error {
-			draw, ok := map[string]func([]edge){"text": a.drawText, "mermaid": a.drawMermaid, "dot": a.drawDOT}[strings.ToLower(format)]
+			draw, ok := map[string]func([]edge){"text": a.drawText, "mermaid": a.drawMermaid,
+				"dot": a.drawDOT}[strings.ToLower(format)]
 			if a.json {
 				return printJSON(a, edges(set))
 			} else if !ok {

@@ -42,7 +42,8 @@ needs no config, network or key. The default is the configured notes, else those
 				}
 				phases, pipelines = max(phases, len(set.Phases)), max(pipelines, len(set.Pipelines))
 			}
-			if err := a.printProblems(problems, github || a.Getenv("GITHUB_ACTIONS") == "true"); err != nil || len(problems) > 0 {
+			if err := a.printProblems(problems, github || a.Getenv("GITHUB_ACTIONS") == "true"); err != nil ||
+				len(problems) > 0 {
 				return errors.Join(err, errCheck)
 			}
 			if !a.json {
@@ -78,7 +79,8 @@ func (a *App) toLint(args []string) (dirs, commands []string, err error) {
 	}
 	dirs, err = findNotes(".")
 	if err == nil && dirs == nil {
-		err = fault.Hinted(errors.New("there is no config, and no envoy/states or envoy/pipelines folder under this one"), "name a notes folder")
+		err = fault.Hinted(errors.New("there is no config, and no envoy/states or envoy/pipelines folder under "+
+			"this one"), "name a notes folder")
 	}
 	return dirs, nil, err
 }
@@ -93,7 +95,8 @@ func findNotes(root string) (dirs []string, err error) {
 	}
 	absolute, err := filepath.Abs(root)
 	for _, up := range []string{".", "..", "../.."} {
-		if rest, _ := filepath.Rel(filepath.Join(absolute, up), absolute); has(filepath.Join(root, up)) && (rest == "." || rest == "envoy" || strings.HasPrefix(rest, "envoy/")) {
+		if rest, _ := filepath.Rel(filepath.Join(absolute, up), absolute); has(filepath.Join(root, up)) &&
+			(rest == "." || rest == "envoy" || strings.HasPrefix(rest, "envoy/")) {
 			return []string{filepath.Join(root, up)}, err
 		}
 	}
@@ -119,7 +122,8 @@ func (a *App) printProblems(problems []phase.Problem, github bool) error {
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, p := range problems {
 		if github {
-			a.printf("::error file=%s,line=%d,col=%d::%s\n", property.Replace(p.File), max(1, p.Line), max(1, p.Column), data.Replace(fmt.Sprintf("%s; %s", p.Message, p.Fix)))
+			a.printf("::error file=%s,line=%d,col=%d::%s\n", property.Replace(p.File), max(1, p.Line), max(1, p.Column),
+				data.Replace(fmt.Sprintf("%s; %s", p.Message, p.Fix)))
 		} else {
 			a.printf("%s\n", safe(p.Error()))
 		}

@@ -25,35 +25,45 @@ type notesFunc func(ctx context.Context, store *notes.Store, args []string) erro
 func (a *App) notesCommand() *cobra.Command {
 	var change notes.Change
 	var force bool
-	write := a.noteCommand("write KEY < MARKDOWN", "Write a note from Markdown on standard input", `echo "No nuts." | envoy notes write people/bo --append`, cobra.ExactArgs(1),
+	write := a.noteCommand("write KEY < MARKDOWN", "Write a note from Markdown on standard input",
+		`echo "No nuts." | envoy notes write people/bo --append`, cobra.ExactArgs(1),
 		func(_ context.Context, store *notes.Store, args []string) error {
 			return a.writeNote(store, args[0], change)
 		})
 	write.Flags().StringVar(&change.Title, "title", "", "the note's title")
 	write.Flags().BoolVar(&change.Append, "append", false, "add to the note")
-	imports := a.noteCommand("import DIR [PREFIX]", "Import a folder of Markdown or JSONHTL files", "envoy notes import ~/wiki wiki", cobra.RangeArgs(1, 2),
+	imports := a.noteCommand("import DIR [PREFIX]", "Import a folder of Markdown or JSONHTL files",
+		"envoy notes import ~/wiki wiki", cobra.RangeArgs(1, 2),
 		func(_ context.Context, store *notes.Store, args []string) error {
 			return a.importNotes(store, args[0], strings.Join(args[1:], ""), force)
 		})
 	imports.Flags().BoolVar(&force, "force", false, "replace notes that exist and differ")
 	imports.ValidArgsFunction = nil
 	return group("notes", "Read and change Envoy's notes, in Markdown",
-		a.listing(a.noteCommand("list [PREFIX]", "List the keys of notes", "envoy notes list people/", cobra.MaximumNArgs(1), a.listNotes)),
-		a.listing(a.noteCommand("show KEY", "Print a note", "envoy notes show memory/start", cobra.ExactArgs(1), a.showNote)),
-		a.listing(a.noteCommand("search WORD...", "Search the notes, best match first", "envoy notes search boiler service", cobra.MinimumNArgs(1), a.searchNotes)),
-		a.listing(a.noteCommand("history KEY", "List a note's earlier versions", "envoy notes history memory/start", cobra.ExactArgs(1), a.noteHistory)),
-		a.noteCommand("edit KEY", "Edit a note in $VISUAL or $EDITOR", "envoy notes edit memory/start", cobra.ExactArgs(1), a.editNote),
-		a.noteCommand("delete KEY", "Delete a note; it can be restored", "envoy notes delete people/bo", cobra.ExactArgs(1),
+		a.listing(a.noteCommand("list [PREFIX]", "List the keys of notes", "envoy notes list people/",
+			cobra.MaximumNArgs(1), a.listNotes)),
+		a.listing(a.noteCommand("show KEY", "Print a note", "envoy notes show memory/start", cobra.ExactArgs(1),
+			a.showNote)),
+		a.listing(a.noteCommand("search WORD...", "Search the notes, best match first",
+			"envoy notes search boiler service", cobra.MinimumNArgs(1), a.searchNotes)),
+		a.listing(a.noteCommand("history KEY", "List a note's earlier versions", "envoy notes history memory/start",
+			cobra.ExactArgs(1), a.noteHistory)),
+		a.noteCommand("edit KEY", "Edit a note in $VISUAL or $EDITOR", "envoy notes edit memory/start",
+			cobra.ExactArgs(1), a.editNote),
+		a.noteCommand("delete KEY", "Delete a note; it can be restored", "envoy notes delete people/bo",
+			cobra.ExactArgs(1),
 			func(_ context.Context, store *notes.Store, args []string) error {
 				_, err := store.Write(notes.Change{Key: args[0], Delete: true})
 				return err
 			}),
-		a.noteCommand("restore KEY [REVISION]", "Bring back the last, or the named, earlier version", "envoy notes restore people/bo", cobra.RangeArgs(1, 2),
+		a.noteCommand("restore KEY [REVISION]", "Bring back the last, or the named, earlier version",
+			"envoy notes restore people/bo", cobra.RangeArgs(1, 2),
 			func(_ context.Context, store *notes.Store, args []string) error {
 				if err := store.Restore(args[0], strings.Join(args[1:], "")); err != nil {
 					return err
 				}
-				a.printf("Restored %s. The version that it replaced is in `envoy notes history`.\n", brief(args[0], 200))
+				a.printf("Restored %s. The version that it replaced is in `envoy notes history`.\n",
+					brief(args[0], 200))
 				return nil
 			}),
 		write, imports)
@@ -73,7 +83,9 @@ func (a *App) noteCommand(use, short, example string, args cobra.PositionalArgs,
 	}
 }
 
-func (a *App) completeNotes(_ *cobra.Command, args []string, prefix string) (keys []string, _ cobra.ShellCompDirective) {
+func (a *App) completeNotes(
+	_ *cobra.Command, args []string, prefix string,
+) (keys []string, _ cobra.ShellCompDirective) {
 	if cfg, err := a.config(); err == nil && len(args) == 0 {
 		keys, _ = cfg.Notes().Keys(prefix)
 	}
@@ -109,7 +121,8 @@ func (a *App) searchNotes(ctx context.Context, store *notes.Store, words []strin
 	if err != nil {
 		return err
 	}
-	return printList(a, hits, "No note matches.", "KEY\tTITLE\tEXTRACT", func(h notes.Hit) []string { return []string{h.Key, brief(h.Title, 30), brief(h.Snippet, 70)} })
+	return printList(a, hits, "No note matches.", "KEY\tTITLE\tEXTRACT",
+		func(h notes.Hit) []string { return []string{h.Key, brief(h.Title, 30), brief(h.Snippet, 70)} })
 }
 
 func (a *App) noteHistory(_ context.Context, store *notes.Store, args []string) error {
@@ -120,9 +133,11 @@ func (a *App) noteHistory(_ context.Context, store *notes.Store, args []string) 
 	if err != nil {
 		return err
 	}
-	return printList(a, revisions, "It has no earlier version.", "REVISION\tUNTIL\tSIZE\tTHEN", func(r notes.Revision) []string {
-		return []string{r.ID, clock(r.At, a.Now().Location()), task.Size(r.Size), either(r.Deleted, "deleted", "changed")}
-	})
+	return printList(a, revisions, "It has no earlier version.", "REVISION\tUNTIL\tSIZE\tTHEN",
+		func(r notes.Revision) []string {
+			return []string{r.ID, clock(r.At, a.Now().Location()), task.Size(r.Size),
+				either(r.Deleted, "deleted", "changed")}
+		})
 }
 
 func (a *App) writeNote(store *notes.Store, key string, change notes.Change) error {
@@ -156,7 +171,8 @@ func (a *App) editNote(ctx context.Context, store *notes.Store, args []string) e
 		return fault.Hinted(fmt.Errorf("write a file for the editor: %w", err), "set TMPDIR to a folder with room")
 	}
 	// The editor's value is a shell command, as it is for git. The path stays an argument.
-	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(a.Getenv("VISUAL"), a.Getenv("EDITOR"), "vi")+` "$1"`, "sh", file.Name())
+	editor := exec.CommandContext(ctx, "sh", "-c", cmp.Or(a.Getenv("VISUAL"), a.Getenv("EDITOR"), "vi")+` "$1"`, "sh",
+		file.Name())
 	editor.Stdin, editor.Stdout, editor.Stderr = a.In, a.Out, a.Err
 	failure := editor.Run()
 	data, err := os.ReadFile(file.Name())
@@ -164,7 +180,8 @@ func (a *App) editNote(ctx context.Context, store *notes.Store, args []string) e
 	text, err = strings.TrimSpace(text), cmp.Or(err, doubt)
 	if err == nil && text == strings.TrimSpace(note.Markdown()) {
 		if failure != nil {
-			failure = fault.Hinted(fmt.Errorf("run the editor: %w", failure), "nothing was changed; check $VISUAL and $EDITOR")
+			failure = fault.Hinted(fmt.Errorf("run the editor: %w", failure),
+				"nothing was changed; check $VISUAL and $EDITOR")
 		}
 		return cmp.Or(failure, os.Remove(file.Name()))
 	}

@@ -28,7 +28,8 @@ func safe(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\r' {
 			return -1
-		} else if r != '\n' && r != '\t' && unicode.IsControl(r) || r >= '\u202a' && unicode.Is(unicode.Bidi_Control, r) {
+		} else if r != '\n' && r != '\t' && unicode.IsControl(r) ||
+			r >= '\u202a' && unicode.Is(unicode.Bidi_Control, r) {
 			return unicode.ReplacementChar
 		}
 		return r
@@ -82,7 +83,8 @@ func (a *App) printf(format string, args ...any) { fmt.Fprintf(a.Out, format, ar
 // field prints a named value, unless it is empty.
 func (a *App) field(name, value string, s style) {
 	if value != "" {
-		a.printf("%s %s\n", a.paint(dim, fmt.Sprintf("%-14s", safe(name))), a.paint(s, strings.TrimSpace(indent(value, strings.Repeat(" ", 15)))))
+		a.printf("%s %s\n", a.paint(dim, fmt.Sprintf("%-14s", safe(name))),
+			a.paint(s, strings.TrimSpace(indent(value, strings.Repeat(" ", 15)))))
 	}
 }
 
@@ -126,7 +128,8 @@ func (a *App) logger() (log zerolog.Logger, done func(), err error) {
 	if a.logFile != "" {
 		file, err := os.OpenFile(a.logFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
-			return log, nil, fault.Config(fmt.Errorf("open the log: %w", err), "give --log-file a path in a folder that exists")
+			return log, nil, fault.Config(fmt.Errorf("open the log: %w", err),
+				"give --log-file a path in a folder that exists")
 		}
 		out, fallback, done = file, "info", func() { file.Close() }
 	} else if isTerminal(out) {

@@ -23,14 +23,16 @@ import (
 func (a *App) phasesCommand() *cobra.Command {
 	return group("phases", "See, check and change phases and pipelines",
 		a.lintCommand("lint"), a.graphCommand(), a.reviewCommand(),
-		a.listing(&cobra.Command{Use: "list", Short: "List phases and pipelines", Example: "  envoy phases list", Args: cobra.NoArgs, RunE: a.withPhases(a.listPhases)}),
+		a.listing(&cobra.Command{Use: "list", Short: "List phases and pipelines", Example: "  envoy phases list",
+			Args: cobra.NoArgs, RunE: a.withPhases(a.listPhases)}),
 		a.listing(&cobra.Command{
 			Use: "show NAME", Short: "Show a phase, a pipeline, start or guests", Example: "  envoy phases show triage",
 			Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePhases, RunE: a.withPhases(a.showPhase),
 		}),
 		&cobra.Command{
-			Use: "eject NAME...", Short: "Copy embedded notes into the notes folder, to edit them", Example: "  envoy phases eject working start",
-			Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completePhases, RunE: a.configured(a.eject),
+			Use: "eject NAME...", Short: "Copy embedded notes into the notes folder, to edit them",
+			Example: "  envoy phases eject working start",
+			Args:    cobra.MinimumNArgs(1), ValidArgsFunction: a.completePhases, RunE: a.configured(a.eject),
 		})
 }
 
@@ -84,10 +86,12 @@ func (a *App) listPhases(set *phase.Set, _ []string) error {
 	var entries []entry
 	for _, name := range set.Names() {
 		p := set.Phases[name]
-		entries = append(entries, entry{name, string(p.Kind), string(p.Model), set.Sources[phase.StatesDir+name].File, p.Description})
+		entries = append(entries,
+			entry{name, string(p.Kind), string(p.Model), set.Sources[phase.StatesDir+name].File, p.Description})
 	}
 	for _, name := range set.PipelineNames() {
-		entries = append(entries, entry{name, "pipeline", "", set.Sources[phase.PipelinesDir+name].File, set.Pipelines[name].Description})
+		entries = append(entries,
+			entry{name, "pipeline", "", set.Sources[phase.PipelinesDir+name].File, set.Pipelines[name].Description})
 	}
 	return printList(a, entries, "", "NAME\tKIND\tTIER\tFROM\tDESCRIPTION", func(e entry) []string {
 		return []string{e.Name, e.Kind, e.Tier, either(e.File == "", "embedded", "notes"), e.Description}
@@ -127,7 +131,8 @@ func (a *App) eject(_ context.Context, cfg *config.Config, names []string) error
 	for _, name := range names {
 		key, err := keyOf(set, name)
 		if file := set.Sources[key].File; file != "" {
-			err = fmt.Errorf("%s is there already; delete it first to start from the embedded one", filepath.Join(cfg.NotesDir, file))
+			err = fmt.Errorf("%s is there already; delete it first to start from the embedded one",
+				filepath.Join(cfg.NotesDir, file))
 		}
 		if err == nil {
 			err = cfg.Notes().Put(key, set.Sources[key].Note)
@@ -181,9 +186,11 @@ func (a *App) review(cfg *config.Config, l *ledger.Ledger, apply bool) error {
 	case a.json:
 		err = printJSON(a, append([]tune.Proposal{}, proposals...))
 	case proposals == nil:
-		a.printf("Nothing to propose. It takes %d visits to a phase in 30 days and a clear pattern; there were %d visits in all.\n", tune.Enough, len(trace))
+		a.printf("Nothing to propose. It takes %d visits to a phase in 30 days and a clear pattern; there were %d "+
+			"visits in all.\n", tune.Enough, len(trace))
 	default:
-		a.printf("%s\n", either(apply, "Applied. `envoy phases review --undo` takes it back.", "Nothing was changed; --apply does that."))
+		a.printf("%s\n", either(apply, "Applied. `envoy phases review --undo` takes it back.",
+			"Nothing was changed; --apply does that."))
 	}
 	return err
 }

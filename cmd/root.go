@@ -104,7 +104,8 @@ model, notes and the mailbox, answers in the thread, and exits.
 
 Exit codes: 0 done, 1 a check failed, 2 usage, 75 temporary trouble,
 78 config, credentials, billing or a retired model.`,
-		Example:       "  envoy demo      # see it work, with no account\n  envoy init      # set it up\n  envoy doctor    # check the setup",
+		Example: "  envoy demo      # see it work, with no account\n  envoy init      # set it up\n" +
+			"  envoy doctor    # check the setup",
 		Version:       buildVersion(),
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
@@ -113,13 +114,16 @@ Exit codes: 0 done, 1 a check failed, 2 usage, 75 temporary trouble,
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.configFlag, "config", "", "config `file` (default $ENVOY_CONFIG, else ~/.config/envoy/config.toml)")
-	flags.StringVar(&a.logLevel, "log-level", "", "`level` of the log: debug, info, warn or error (default warn, or info with --log-file)")
+	flags.StringVar(&a.configFlag, "config", "",
+		"config `file` (default $ENVOY_CONFIG, else ~/.config/envoy/config.toml)")
+	flags.StringVar(&a.logLevel, "log-level", "",
+		"`level` of the log: debug, info, warn or error (default warn, or info with --log-file)")
 	flags.StringVar(&a.logFile, "log-file", "", "append the log to this `file` as JSON")
 	choices(root, "log-level", "debug", "info", "warn", "error")
 	root.AddCommand(
 		a.runCommand(), a.resumeCommand(), a.inspectCommand(), a.statusCommand(), a.tasksCommand(), a.notesCommand(),
-		a.phasesCommand(), a.lintCommand("lint-phases"), a.initCommand(), a.loginCommand(), a.doctorCommand(), a.demoCommand(),
+		a.phasesCommand(), a.lintCommand("lint-phases"), a.initCommand(), a.loginCommand(), a.doctorCommand(),
+		a.demoCommand(),
 		a.mailCommand(), a.rulesCommand(), a.toolsCommand(),
 		&cobra.Command{Use: "config", Short: "Every key of the config file", Long: config.Reference},
 	)
@@ -147,7 +151,8 @@ func noStrayWord(c *cobra.Command, args []string) error {
 
 // choices lets the shell complete a flag's value.
 func choices(c *cobra.Command, flag string, values ...string) {
-	_ = c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	// the flag exists
+	_ = c.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func buildVersion() string {

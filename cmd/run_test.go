@@ -29,7 +29,8 @@ func TestRunSummarisesInJSONAndLogsNoMail(t *testing.T) {
 	c.Ask("Peru", "What is its capital?")
 	c.Model.Script(world.Say("Lima."))
 	s := decode[run.Summary](c, c.ok("run", "--json", "--log-file", c.Path("log")))
-	if s.Calls != 1 || s.Cost <= 0 || len(s.Tasks) != 1 || s.Tasks[0].State != "complete" || s.Tasks[0].Subject != "Peru" {
+	if s.Calls != 1 || s.Cost <= 0 || len(s.Tasks) != 1 || s.Tasks[0].State != "complete" ||
+		s.Tasks[0].Subject != "Peru" {
 		t.Errorf("summary: %+v", s)
 	}
 	c.Contains(c.ok("run", "--json"), `"tasks": []`)
@@ -54,7 +55,8 @@ func TestTroubleThatNeedsAPersonExits78WithAHint(t *testing.T) {
 		"phase":    func(c *cli) { c.WriteFile("notes/envoy/states/triage.json", "{") },
 		"billing": func(c *cli) {
 			c.Model.Handle(func(world.Call) world.Answer {
-				return world.Answer{Status: http.StatusTooManyRequests, Content: `{"error": {"type": "insufficient_quota", "message": "Pay \u001b[2J up."}}`}
+				return world.Answer{Status: http.StatusTooManyRequests,
+					Content: `{"error": {"type": "insufficient_quota", "message": "Pay \u001b[2J up."}}`}
 			})
 		},
 	} {
@@ -86,11 +88,14 @@ func TestDryRunShowsTheWorkAndRecordsOnlyItsSpend(t *testing.T) {
 	c := newCLI(t)
 	c.Note("people/bo", "Bo", "Likes tea.")
 	c.Ask("Tea", "Remember that Bo likes coffee now.")
-	turn := `{"write_notes": [{"key": "people/bo", "markdown": "Coffee.", "append": true}], "write_files": [{"path": "a.txt", "content": "a"}],
-		"move_emails": [{"ref": "m1", "folder": "Archive"}], "send_emails": [{"body": "Noted.\nBye \u001b[2J"}], "status": "complete"}`
+	turn := `{"write_notes": [{"key": "people/bo", "markdown": "Coffee.", "append": true}], ` +
+		`"write_files": [{"path": "a.txt", "content": "a"}],
+		"move_emails": [{"ref": "m1", "folder": "Archive"}], "send_emails": [{"body": "Noted.\nBye \u001b[2J"}], ` +
+		`"status": "complete"}`
 	c.Model.Script(turn, turn)
 	before := c.snapshot("notes")
-	c.Contains(c.ok("run", "--dry-run"), "iteration 1: triage", "people/bo", "\n  | Noted.\n  | Bye", "That was a dry run")
+	c.Contains(c.ok("run", "--dry-run"), "iteration 1: triage", "people/bo", "\n  | Noted.\n  | Bye",
+		"That was a dry run")
 	c.unchanged("notes", before)
 	for _, name := range []string{"workspaces", "dry-run", "signing.key"} {
 		if _, err := os.Stat(c.Path("state/" + name)); err == nil {
@@ -105,7 +110,8 @@ func TestDryRunShowsTheWorkAndRecordsOnlyItsSpend(t *testing.T) {
 	c.ok("run")
 	c.Only(c.SentTo(world.Owner))
 	c.Contains(c.NoteText("people/bo"), "Coffee.")
-	c.Contains(c.ok("tasks", "show", string(c.newest().ID)), " 1  triage (dry run) [", " 1  triage [", "triage  success  1 ")
+	c.Contains(c.ok("tasks", "show", string(c.newest().ID)), " 1  triage (dry run) [", " 1  triage [",
+		"triage  success  1 ")
 }
 
 func TestDryRunShowsWhatWouldNeedAYes(t *testing.T) {
@@ -121,10 +127,12 @@ func TestDryRunPassesGatesAndRunsNoCommand(t *testing.T) {
 	c := newCLI(t)
 	c.Settings["commands.mark"] = fmt.Sprintf(`{ argv = ["touch", %q], sandbox = false }`, c.Path("notes/mark"))
 	c.Phase("make", `"envelope": "build"`, `"gates": ["artifacts_exist"]`)
-	c.WriteFile("notes/envoy/states/mark.json", `{"description": "Leaves a file behind.", "kind": "code", "command": {"ref": "mark"}}`)
+	c.WriteFile("notes/envoy/states/mark.json",
+		`{"description": "Leaves a file behind.", "kind": "code", "command": {"ref": "mark"}}`)
 	c.Pipeline("job", "make", "mark")
 	c.Ask("[job] Go", "Make it.")
-	c.Model.Script(`{"write_files": [{"path": "a.txt", "content": "a"}], "status": "done", "envelope": {"ok": true, "summary": "Made.", "artifacts": ["a.txt"]}}`)
+	c.Model.Script(`{"write_files": [{"path": "a.txt", "content": "a"}], "status": "done", ` +
+		`"envelope": {"ok": true, "summary": "Made.", "artifacts": ["a.txt"]}}`)
 	before := c.snapshot("notes")
 	c.Contains(c.ok("run", "--dry-run"), "1 complete")
 	c.unchanged("notes", before)
@@ -157,11 +165,13 @@ func TestStatusExitCodeSuitsAMonitor(t *testing.T) {
 func TestDemoUsesTheModelOfTheEnvironment(t *testing.T) {
 	c := newCLI(t)
 	c.env = map[string]string{"OPENAI_API_KEY": world.APIKey, "OPENAI_BASE_URL": c.Model.URL}
-	c.Model.Script(`{"search_emails": [{"text": "Edinburgh", "folder": "Archive"}], "status": "gathering"}`, world.Say("Friday at 09:30."))
+	c.Model.Script(`{"search_emails": [{"text": "Edinburgh", "folder": "Archive"}], "status": "gathering"}`,
+		world.Say("Friday at 09:30."))
 	out := c.ok("demo", "--model", "mine", "When", "is my train?")
 	c.Contains(out, "| When is my train?", "holds", "| Friday at 09:30.")
 	last := c.Model.Calls()[1]
-	if last.Model != "mine" || !strings.Contains(last.Prompt, "Your trip to Edinburgh") || strings.Contains(out, "a script") {
+	if last.Model != "mine" || !strings.Contains(last.Prompt, "Your trip to Edinburgh") ||
+		strings.Contains(out, "a script") {
 		t.Errorf("model %s was asked:\n%s", last.Model, last.Prompt)
 	}
 }

@@ -62,7 +62,8 @@ func findTask(l *ledger.Ledger, prefix string) (task.ID, error) {
 	case err != nil:
 		return "", err
 	case len(rows) == 0 || prefix == "":
-		return "", fault.Hinted(fmt.Errorf("no task starts with %q", prefix), "`envoy tasks list` has those of the last 30 days")
+		return "", fault.Hinted(fmt.Errorf("no task starts with %q", prefix),
+			"`envoy tasks list` has those of the last 30 days")
 	case len(rows) > 1:
 		return "", fmt.Errorf("several tasks start with %q; give more of the id", prefix)
 	}
@@ -99,7 +100,8 @@ func (a *App) tasksListCommand() *cobra.Command {
 			if limit < 0 {
 				return usagef("--limit cannot be negative")
 			}
-			return a.listTasks(cfg, func(l *ledger.Ledger) ([]ledger.Row, error) { return l.Recent(open, cmp.Or(limit, -1)) })
+			return a.listTasks(cfg,
+				func(l *ledger.Ledger) ([]ledger.Row, error) { return l.Recent(open, cmp.Or(limit, -1)) })
 		}),
 	})
 	c.Flags().BoolVar(&open, "open", false, "only tasks that have not ended")
@@ -114,7 +116,8 @@ func (a *App) listTasks(cfg *config.Config, find func(*ledger.Ledger) ([]ledger.
 			return err
 		}
 		return printList(a, rows, "No tasks.", "ID\tRECEIVED\tFROM\tSUBJECT\tSTATE", func(row ledger.Row) []string {
-			return []string{string(row.ID[:8]), clock(row.Created, cfg.Zone), row.From, brief(row.Subject, 40), state(row, cfg.Zone)}
+			return []string{string(row.ID[:8]), clock(row.Created, cfg.Zone), row.From, brief(row.Subject, 40),
+				state(row, cfg.Zone)}
 		})
 	})
 }

@@ -99,7 +99,8 @@ func TestShowGivesTheTimelineAndTheExactExchange(t *testing.T) {
 	c.Contains(c.ok("tasks", "list"), id, "complete")
 	completions, _ := c.exits(0, "__complete", "tasks", "show", id[:2])
 	c.Contains(completions, id)
-	c.Contains(c.ok("tasks", "show", id), " 1  triage [idle: 0]", "facts/none", " 2  gathering [idle: 0]", "sent mail to "+world.Owner, "2 model calls")
+	c.Contains(c.ok("tasks", "show", id), " 1  triage [idle: 0]", "facts/none", " 2  gathering [idle: 0]",
+		"sent mail to "+world.Owner, "2 model calls")
 	c.Contains(c.ok("tasks", "show", id, "--json"), `"task_id"`, `"cost_usd"`)
 	c.Contains(c.ok("tasks", "show", id, "--iteration", "2"), "AVAILABLE PHASES", world.Say("Done."))
 	got := decode[[]struct {

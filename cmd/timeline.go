@@ -66,8 +66,10 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 		} else {
 			printFacts(c.Iteration)
 		}
-		a.printf("%s %s\n", a.paint(bold, fmt.Sprintf("%2d  %s [idle: %d]", c.Iteration, c.Phase, c.Idle)), a.paint(dim, fmt.Sprintf(
-			"%s, %s, %d in (%d cached), %d out, $%.4f, %.1f s", clock(c.At, cfg.Zone), c.Tier, c.Usage.Input, c.Usage.Cached, c.Usage.Output, c.Cost, c.Took.Seconds())))
+		a.printf("%s %s\n", a.paint(bold, fmt.Sprintf("%2d  %s [idle: %d]", c.Iteration, c.Phase, c.Idle)),
+			a.paint(dim, fmt.Sprintf(
+				"%s, %s, %d in (%d cached), %d out, $%.4f, %.1f s", clock(c.At, cfg.Zone), c.Tier, c.Usage.Input,
+				c.Usage.Cached, c.Usage.Output, c.Cost, c.Took.Seconds())))
 	}
 	printFacts(t.Iterations + 1)
 	a.printf("\n")
@@ -89,7 +91,8 @@ func (a *App) printTimeline(cfg *config.Config, t task.Task, calls []ledger.Call
 		}
 	}
 	err := printList(a, rows, "No phase has begun.", "PHASE\tSTATUS\tCALLS\tCOST\tTIME\t", func(r row) []string {
-		return []string{r.Phase, string(r.Status), fmt.Sprint(r.calls), fmt.Sprintf("$%.4f", r.cost), fmt.Sprintf("%.1f s", r.Worked.Seconds()), r.Detail}
+		return []string{r.Phase, string(r.Status), fmt.Sprint(r.calls), fmt.Sprintf("$%.4f", r.cost),
+			fmt.Sprintf("%.1f s", r.Worked.Seconds()), r.Detail}
 	})
 	a.printf("%s, $%.4f in all\n", task.Count(len(calls), "model call"), total)
 	return err
@@ -112,7 +115,8 @@ func (a *App) printExchanges(l *ledger.Ledger, calls []ledger.Call, iteration in
 	}
 	var exchanges []exchange
 calls:
-	for _, c := range slices.DeleteFunc(calls, func(c ledger.Call) bool { return c.Iteration != iteration || c.DryRun }) {
+	for _, c := range slices.DeleteFunc(calls,
+		func(c ledger.Call) bool { return c.Iteration != iteration || c.DryRun }) {
 		e := exchange{Response: c.Response}
 		for _, name := range c.Prompt {
 			text, err := l.Blob(c.Task, name)

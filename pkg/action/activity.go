@@ -67,7 +67,8 @@ func standingOrders(text *strings.Builder, env Env, _ time.Time) error {
 	open, err := env.Ledger.Parked(0, 100)
 	for _, row := range open {
 		ref := env.Task.AddTask(task.TaskRef{ID: row.ID, Subject: row.Subject})
-		fmt.Fprintf(text, "Open task %s: %s; waits %s\n", ref, row.Subject, prompt.Waiting(row.Awaits, row.Due, env.Config.Zone))
+		fmt.Fprintf(text, "Open task %s: %s; waits %s\n", ref, row.Subject,
+			prompt.Waiting(row.Awaits, row.Due, env.Config.Zone))
 	}
 	return err
 }

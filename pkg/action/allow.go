@@ -18,7 +18,8 @@ func allow() Spec[task.Permissions, task.Permissions] {
 		},
 		Describe: task.Permissions.Need,
 		Perform: func(_ context.Context, env Env, more task.Permissions) (Result, error) {
-			return Result{}, env.changePermissions(func(now task.Permissions) task.Permissions { return now.With(more) })
+			return Result{},
+				env.changePermissions(func(now task.Permissions) task.Permissions { return now.With(more) })
 		},
 	}
 }
@@ -33,7 +34,8 @@ func revoke() Spec[task.Permissions, task.Permissions] {
 			}
 		},
 		Perform: func(_ context.Context, env Env, less task.Permissions) (Result, error) {
-			return Result{}, env.changePermissions(func(now task.Permissions) task.Permissions { return now.Without(less) })
+			return Result{},
+				env.changePermissions(func(now task.Permissions) task.Permissions { return now.Without(less) })
 		},
 	}
 }

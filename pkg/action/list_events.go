@@ -33,8 +33,9 @@ type listJob struct {
 
 func listEvents() Spec[listArgs, listJob] {
 	return Spec[listArgs, listJob]{
-		Name:     "list_events",
-		Help:     "events, then free times unless text is given; dates are inclusive. Offer others times from only_free",
+		Name: "list_events",
+		Help: "events, then free times unless text is given; dates are inclusive. " +
+			"Offer others times from only_free",
 		Offered:  func(cfg *config.Config, _ policy.Rights) bool { return cfg.Calendar != nil },
 		Prepare:  prepareListing,
 		Describe: func(listJob) task.Need { return task.Need{Class: task.Reads, Scope: task.InCalendar} },

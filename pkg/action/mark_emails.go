@@ -48,7 +48,8 @@ func prepareMarks(ctx context.Context, env Env, args markArgs) (job markJob, err
 	err = env.Fetcher.EachFolder(ctx, env.Task, args.Ref, func(set mailbox.Set, heads []mailbox.Head) {
 		changing := map[uint32]bool{}
 		add := func(flag mailbox.Flag, want *bool, has func(mailbox.Head) bool) {
-			differing := slices.DeleteFunc(slices.Clone(heads), func(h mailbox.Head) bool { return want == nil || has(h) == *want })
+			differing := slices.DeleteFunc(slices.Clone(heads),
+				func(h mailbox.Head) bool { return want == nil || has(h) == *want })
 			for _, head := range differing {
 				changing[head.UID] = true
 			}
@@ -75,7 +76,8 @@ func describeMarks(job markJob) task.Need {
 	slices.Sort(states)
 	words := " as " + strings.Join(slices.Compact(states), " and ") + ": " + job.What
 	return task.Need{
-		Class: task.Undoable, Scope: task.InMail, Ref: job.Ref, Count: job.Count, Do: "Mark" + words, Did: "marked" + words,
+		Class: task.Undoable, Scope: task.InMail, Ref: job.Ref, Count: job.Count, Do: "Mark" + words,
+		Did: "marked" + words,
 	}
 }
 

@@ -46,7 +46,8 @@ func (k *Kit) readPermissions() (jsonhtl.Note, task.Permissions, error) {
 			`its "recipients", "hosts" and "tools" are each a list of strings`)
 	}
 	if stored.Version > permissionsFormat {
-		err = fault.Config(fmt.Errorf("the note %s has format %d", permissionsKey, stored.Version), "install a newer Envoy")
+		err = fault.Config(fmt.Errorf("the note %s has format %d", permissionsKey, stored.Version),
+			"install a newer Envoy")
 	}
 	return note.Note, spelled(stored.Permissions), err
 }

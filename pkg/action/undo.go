@@ -61,7 +61,8 @@ func describeMoveBack(job moveBackJob) task.Need {
 	count := len(job.Mail.Prints)
 	words := fmt.Sprintf(" %s back from %s to %s", task.Count(count, "mail"), job.Mail.Place.Folder, job.To)
 	return task.Need{
-		Class: task.Undoable, Scope: task.InMail, Target: job.To, Count: count, Do: "Move" + words, Did: "moved" + words,
+		Class: task.Undoable, Scope: task.InMail, Target: job.To, Count: count, Do: "Move" + words,
+		Did: "moved" + words,
 	}
 }
 
@@ -71,10 +72,12 @@ func performMoveBack(ctx context.Context, env Env, job moveBackJob) (Result, err
 		_, err = env.Mailbox.Move(ctx, set, job.To, env.Again)
 	}
 	if err == nil && env.Again && missing > 0 { // the run that died may have moved them
-		_, missing, err = env.Fetcher.Follow(ctx, fetch.Trail{Place: task.Place{Folder: job.To}, Prints: job.Mail.Prints})
+		_, missing, err = env.Fetcher.Follow(ctx,
+			fetch.Trail{Place: task.Place{Folder: job.To}, Prints: job.Mail.Prints})
 	}
 	if missing == len(job.Mail.Prints) {
-		did := fmt.Sprintf("left %s that had been moved out of %s since", task.Count(missing, "mail"), job.Mail.Place.Folder)
+		did := fmt.Sprintf("left %s that had been moved out of %s since", task.Count(missing, "mail"),
+			job.Mail.Place.Folder)
 		return Result{Unchanged: true, Did: did}, err
 	}
 	return Result{Did: butForMoved(describeMoveBack(job).Did, missing)}, err

@@ -63,7 +63,7 @@ func Stops(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || ClassOf(err) != Unclassed)
 }
 
-// Recover, when deferred, turns a panic into an error of the work in hand. A
+// Recover turns a panic into an error of the work in hand, when deferred. A
 // mail or file that breaks a reader would otherwise end every later run too.
 func Recover(err *error) {
 	if crash := recover(); crash != nil {

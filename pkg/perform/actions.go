@@ -23,14 +23,16 @@ func (a *actions) prepare(ctx context.Context, t *task.Task, r task.Response) (t
 		return task.Outcome{}, err
 	}
 	if len(r.Calls) > maxCalls {
-		return task.Outcome{Product: present}, errors.New("one response makes " + task.Count(maxCalls, "call") + " at most")
+		return task.Outcome{Product: present}, errors.New("one response makes " + task.Count(maxCalls,
+			"call") + " at most")
 	}
 	for _, request := range r.Calls {
 		calls, err := prepareOne(ctx, action.Env{Kit: a.kit, Task: new(t.Clone()), Earlier: present.Calls}, request)
 		if stops(ctx, err) {
 			return task.Outcome{}, err
 		} else if err != nil {
-			present.Faults = append(present.Faults, task.CallFault{Action: request.Action, Reason: a.kit.Fetcher.Redact(reason(err))})
+			present.Faults = append(present.Faults,
+				task.CallFault{Action: request.Action, Reason: a.kit.Fetcher.Redact(reason(err))})
 		}
 		present.Calls = append(present.Calls, calls...)
 	}

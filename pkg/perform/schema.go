@@ -53,7 +53,8 @@ func omitted(variant string) []string {
 	case "guest":
 		return append(planning, "envelope", "assessment", "bundle_key", "search_emails", "fetch_urls", "read_files",
 			"write_notes", "delete_notes", "write_files", "delete_emails", "wait", "schedule", "cancel_tasks", "calls",
-			"send_emails.cc", "send_emails.in_reply_to", "send_emails.attach", "send_emails.draft", "send_emails.as_owner")
+			"send_emails.cc", "send_emails.in_reply_to", "send_emails.attach", "send_emails.draft",
+			"send_emails.as_owner")
 	}
 	omit := append(planning, "assessment", "urgent")
 	for kind, fields := range map[phase.Envelope][]string{

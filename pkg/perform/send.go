@@ -84,7 +84,8 @@ func (s *sender) send(ctx context.Context, step Step, m task.Mail) (task.Outcome
 	})
 	if cause := unreachable(t, m, refusals, err); cause != nil && !stops(ctx, err) {
 		err = fmt.Errorf("send mail to the owner %s: %w", t.Request.From, cause)
-		return task.Outcome{}, fault.Config(err, "check owners in the config, and that the SMTP account may write to them")
+		return task.Outcome{}, fault.Config(err,
+			"check owners in the config, and that the SMTP account may write to them")
 	}
 	sent.Refused = map[string]string{}
 	for _, r := range refusals {
@@ -119,7 +120,8 @@ func (s *sender) deliver(ctx context.Context, step Step, m task.Mail) (string, [
 			refusals, err = s.outbox.Send(ctx, from, m.Recipients(), raw)
 		}
 	}
-	if errors.Is(err, outbox.ErrDeferred) && !s.rules.ToOwners(m) && s.now().Sub(message.ParseHeader(raw).Date) > deferral {
+	if errors.Is(err, outbox.ErrDeferred) && !s.rules.ToOwners(m) && s.now().
+		Sub(message.ParseHeader(raw).Date) > deferral {
 		return "", nil, fmt.Errorf("it went to nobody in %.0f hours: %s", deferral.Hours(), err.Error())
 	}
 	if err != nil || m.Form != task.Question {
@@ -168,7 +170,8 @@ func (s *sender) sentLetter(t *task.Task, m task.Mail) task.Letter {
 		if a.Source.Kind == task.MailSource {
 			break // the forwarded mail's own attachments take the numbers from here on
 		}
-		letter.Files = append(letter.Files, task.Part{Suffix: fmt.Sprint(".", i+1), Name: a.Filename, Type: a.Type, Size: a.Size})
+		letter.Files = append(letter.Files,
+			task.Part{Suffix: fmt.Sprint(".", i+1), Name: a.Filename, Type: a.Type, Size: a.Size})
 	}
 	return letter
 }
@@ -190,7 +193,9 @@ func (s *sender) fileCopy(ctx context.Context, step Step, e task.FileCopy) error
 	})
 }
 
-func (s *sender) file(ctx context.Context, step Step, id string, raw []byte, folder string, flags ...mailbox.Flag) error {
+func (s *sender) file(
+	ctx context.Context, step Step, id string, raw []byte, folder string, flags ...mailbox.Flag,
+) error {
 	_, err := s.mailbox.Append(ctx, mailbox.Delivery{
 		Folder: folder, Raw: raw, MessageID: s.rules.MessageID(id), Flags: flags, Again: step.Again,
 	})
@@ -220,7 +225,8 @@ func (s *sender) checkpoint(ctx context.Context, step Step, e task.Checkpoint) (
 		delivery.Folder, delivery.Flags = policy.WaitingFolder, []mailbox.Flag{mailbox.Seen}
 	} else if s.config.Continuation.Via == "smtp" {
 		// One that SMTP will not take is appended instead.
-		if refused, err := s.outbox.Send(ctx, self, []string{self}, raw); stops(ctx, err) || err == nil && len(refused) == 0 {
+		if refused, err := s.outbox.Send(ctx, self, []string{self}, raw); stops(ctx, err) ||
+			err == nil && len(refused) == 0 {
 			return o, err
 		}
 	}

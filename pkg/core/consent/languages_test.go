@@ -44,7 +44,8 @@ var introductions = []string{
 	"Pada Sen, 4 Jan 2027 pukul 10.00 WHO menulis:", "În lun., 4 ian. 2027 la 10:00, WHO a scris:",
 	"WHO 于2027年1月4日周一 10:00写道：", "在 2027年1月4日，10:00，WHO 写道：", "在 2027/1/4 10:00, Envoy 写道:",
 	"2027/01/04 10:00、WHOのメール:", "2027. 1. 4. 오전 10:00, WHO 작성:",
-	"\u202bבתאריך יום ב׳, 4 בינו׳ 2027 ב-10:00 מאת \u202aEnvoy\u202c\u200f <\u202aenvoy@example.org\u202c\u200f>:\u202c",
+	"\u202bבתאריך יום ב׳, 4 בינו׳ 2027 ב-10:00 מאת \u202aEnvoy\u202c\u200f <\u202aenvoy@example.org\u202c\u200f>" +
+		":\u202c",
 	"De : WHO\nEnvoyé : lundi 4 janvier 2027 10:00\nÀ : Ada\nObjet : SUBJECT",
 	"De : WHO\nDate : lundi, 4 janvier 2027 à 10:00\nÀ : Ada\nObjet : SUBJECT",
 	"De: WHO\nEnviado el: lunes, 4 de enero de 2027 10:00 a. m.\nPara: Ada\nAsunto: SUBJECT",

@@ -12,7 +12,8 @@ const (
 
 var (
 	// A target in brackets may be wrapped anywhere. A mailto link may also stand bare, and a host alone.
-	linkTarget = pattern(`[<(\[] ?(?:` + lineBreak + `)?(?:https?|mailto|tel|cid|x-apple-data-detectors):` + targetPart +
+	linkTarget = pattern(`[<(\[] ?(?:` + lineBreak + `)?(?:https?|mailto|tel|cid|x-apple-data-detectors):` +
+		targetPart +
 		`(?: ?` + lineBreak + targetPart + `)* ?[>)\]]|mailto:` + targetPart + `|\([a-z0-9-]+(?:\.[a-z0-9-]+)+\)`)
 	markdownTarget = pattern(`\]\(((?:https?://([^\s/?#()]+)|mailto:)[^\s()]*)\)`)
 	safeLink       = pattern(`https://[\w.]+\.safelinks\.protection\.outlook\.com/[^\s<>()\[\]]*`)

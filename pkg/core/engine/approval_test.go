@@ -17,7 +17,8 @@ func followUp() task.Reply {
 }
 
 func asked(t *testing.T, status string) *sim {
-	r := task.Response{WriteNotes: append(noteTo("public/hours"), noteTo("own")...), SendEmails: mailTo(ada, bob), Status: status}
+	r := task.Response{WriteNotes: append(noteTo("public/hours"), noteTo("own")...), SendEmails: mailTo(ada, bob),
+		Status: status}
 	return begin(t, task.Owner, "Help").respond(r).did("note own, question")
 }
 
@@ -54,7 +55,8 @@ func TestAnythingButAYesDropsWhatWasHeldAndTellsTheModel(t *testing.T) {
 
 func TestMailThatEndsAQuestionIsOwedAnAnswerOfItsOwn(t *testing.T) {
 	t.Parallel()
-	s := begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(ada)}).respond(task.Response{SendEmails: mailTo(bob)})
+	s := begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(ada)}).
+		respond(task.Response{SendEmails: mailTo(bob)})
 	s.receive(followUp()).status("complete").did("send " + ada + ", question, read m2, report")
 }
 
@@ -78,7 +80,8 @@ func TestAProposalIsCarriedOutOnlyOnAYes(t *testing.T) {
 	t.Parallel()
 	propose := func() *sim {
 		s := begin(t, task.Owner, "Help")
-		return s.from(engine.Notice("key", s.env.Rules.Owners[0], "Subject", "Body", []task.Tune{{Key: "envoy/states/x", Note: json.RawMessage("{}")}}, s.now, s.env)).did("question")
+		return s.from(engine.Notice("key", s.env.Rules.Owners[0], "Subject", "Body",
+			[]task.Tune{{Key: "envoy/states/x", Note: json.RawMessage("{}")}}, s.now, s.env)).did("question")
 	}
 	propose().decide("ok").did("tune").ended(task.Completed, "")
 	propose().decide("why?").did("question").decide("no").did("").ended(task.Cancelled, "")
@@ -103,7 +106,8 @@ func TestAWaitEndsOnlyOnWhatItWaitsFor(t *testing.T) {
 
 func TestATimeThatCannotBeWaitedForIsRefused(t *testing.T) {
 	t.Parallel()
-	for until, refusal := range map[string]string{"soon": "RFC 3339", "2029-12-31T09:00": "has passed", "9999-12-31T23:00:00-05:00": "100 years"} {
+	for until, refusal := range map[string]string{"soon": "RFC 3339", "2029-12-31T09:00": "has passed",
+		"9999-12-31T23:00:00-05:00": "100 years"} {
 		waiting(t, task.Wait{Until: until}).did("").in("triage").told(refusal)
 	}
 	encoded(t, waiting(t, task.Wait{Until: "2031-01-01T09:00:00+24:00"}).did("send "+mate+", report").task)
@@ -111,7 +115,8 @@ func TestATimeThatCannotBeWaitedForIsRefused(t *testing.T) {
 
 func TestOwnersMailThatASearchListedFirstIsStillTheirs(t *testing.T) {
 	t.Parallel()
-	s := begin(t, task.Owner, "Help").respond(task.Response{SearchEmails: []task.MailQuery{{}}, Wait: &task.Wait{}, Status: "waiting"})
+	s := begin(t, task.Owner,
+		"Help").respond(task.Response{SearchEmails: []task.MailQuery{{}}, Wait: &task.Wait{}, Status: "waiting"})
 	if mails := s.receive(followUp()).task.Mails; len(mails) != 2 || !mails[1].Owner || !mails[1].Asks {
 		t.Errorf("mails: %+v", mails)
 	}
@@ -129,7 +134,8 @@ func TestAScheduleNeedsOneYesAndMissedOccurrencesCollapse(t *testing.T) {
 
 	// An occurrence does not wait for a place among its thread's tasks of the day.
 	s.task.Todo, s.script["quota"] = s.task.Todo[1:], []task.Outcome{{Product: task.Exhausted{Until: s.now.Add(week)}}}
-	s.from(engine.Spawn(s.task, s.now, s.env)).respond(task.Response{Assessment: &task.Assessment{HasGuide: true}, Status: "working"}).in("working")
+	s.from(engine.Spawn(s.task, s.now, s.env)).respond(task.Response{Assessment: &task.Assessment{HasGuide: true},
+		Status: "working"}).in("working")
 	if s.task.Request.Text != r.Schedule.Request {
 		t.Errorf("the occurrence's request is %q", s.task.Request.Text)
 	}

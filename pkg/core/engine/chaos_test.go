@@ -75,25 +75,31 @@ func maybe[T any](c chaos, from ...T) *T {
 func (c chaos) admit(role task.Role, env *engine.Env) task.Task {
 	env.Rules.Address = pick(c, "envoy@example.org", "ada+envoy@example.org")
 	env.Rules.Guests, env.TotalIterations = pick(c, policy.Triage, policy.Draft, policy.Reply), pick(c, 3, 20, 20)
-	t := request(role, pick(c, "Help", "Help", "Help", "Help", "[build] it", "[write] it", "[tidy] it", "[explore] it", "[look]", "[guided]"))
+	t := request(role, pick(c, "Help", "Help", "Help", "Help", "[build] it", "[write] it", "[tidy] it", "[explore] it",
+		"[look]", "[guided]"))
 	t.Request.Proven, t.Request.Automatic = !c.oneIn(3), c.oneIn(4)
 	return engine.Admit(t, strings.Repeat("too large", c.IntN(30)/29), monday, *env)
 }
 
 func (c chaos) key() string {
-	return pick(c, "one", "two", "one", "two", "memory/start", "public/hours", "Public/hours", " public /x.json", "envoy/start", "ENVOY/states/x", "public/../private", "/envoy/start", "")
+	return pick(c, "one", "two", "one", "two", "memory/start", "public/hours", "Public/hours", " public /x.json",
+		"envoy/start", "ENVOY/states/x", "public/../private", "/envoy/start", "")
 }
 
 func (c chaos) ref() string {
-	return pick(c, "m1", "m1", "s1", "s1", "s2", "m2", " M1", "m1.1", "m1.2", "m99", "m0", "m01", "s9", "t1", "tasks", "m1#2", "")
+	return pick(c, "m1", "m1", "s1", "s1", "s2", "m2", " M1", "m1.1", "m1.2", "m99", "m0", "m01", "s9", "t1", "tasks",
+		"m1#2", "")
 }
 
 func (c chaos) mail() task.MailWrite {
-	to := []string{ada, ada, bob, bob, mate, stranger, "Bob <BOB@example.net>", "ob@example.net", "new@example.org", "envoy@example.org", ada + ", " + bob, ""}
+	to := []string{ada, ada, bob, bob, mate, stranger, "Bob <BOB@example.net>", "ob@example.net", "new@example.org",
+		"envoy@example.org", ada + ", " + bob, ""}
 	return task.MailWrite{
-		To: []string{pick(c, to...)}[:c.IntN(2)], Cc: some(c, to...), Body: pick(c, "Hello.", "Hello again.", "Goodbye.", "Here it is.", ""), Draft: c.oneIn(8),
+		To: []string{pick(c, to...)}[:c.IntN(2)], Cc: some(c, to...),
+		Body: pick(c, "Hello.", "Hello again.", "Goodbye.", "Here it is.", ""), Draft: c.oneIn(8),
 		AsOwner:   c.oneIn(12),
-		InReplyTo: strings.Join(some(c, c.ref()), ""), Attach: some(c, c.ref(), "m1.1", "note:"+c.key(), "file:a.go", "file:../key"),
+		InReplyTo: strings.Join(some(c, c.ref()), ""),
+		Attach:    some(c, c.ref(), "m1.1", "note:"+c.key(), "file:a.go", "file:../key"),
 	}
 }
 
@@ -101,13 +107,17 @@ func (c chaos) response(t task.Task) *task.Response {
 	url := fmt.Sprint(given, c.IntN(15))
 	r := &task.Response{
 		BundleKey: maybe(c, c.key()), ReadNotes: some(c, c.key(), c.key()), SearchNotes: some(c, "cats", ""),
-		FetchEmails: some(c, c.ref(), c.ref()), ReadAttachments: some(c, c.ref()), ReadFiles: some(c, "a.go", ".", "/etc/passwd"),
-		FetchURLs:   some(c, url, url+"#2", url+"/", strings.Replace(url, "https", "http", 1), url+"?secret=1", planted, "example.com/invented", "file:///etc/passwd"),
+		FetchEmails: some(c, c.ref(), c.ref()), ReadAttachments: some(c, c.ref()),
+		ReadFiles: some(c, "a.go", ".", "/etc/passwd"),
+		FetchURLs: some(c, url, url+"#2", url+"/", strings.Replace(url, "https", "http", 1), url+"?secret=1", planted,
+			"example.com/invented", "file:///etc/passwd"),
 		WriteNotes:  some(c, task.NoteWrite{Key: c.key()}, task.NoteWrite{Key: c.key(), Append: true}),
 		DeleteNotes: some(c, c.key()), DeleteEmails: some(c, c.ref()), CancelTasks: some(c, "t1", "t1", "t2"),
-		WriteFiles: some(c, task.FileWrite{Path: "a.go"}, task.FileWrite{Path: "a.go", Append: true}, task.FileWrite{Path: "../a"}),
-		MoveEmails: some(c, task.MailMove{Ref: c.ref(), Folder: pick(c, "Archive", "Newsletters", "Newsletters", "sent", "Envoy/Waiting", "")}),
-		Schedule:   maybe(c, task.Recurrence{Cron: "0 9 * * 1", Request: "Report."}, task.Recurrence{Cron: "often"}),
+		WriteFiles: some(c, task.FileWrite{Path: "a.go"}, task.FileWrite{Path: "a.go", Append: true},
+			task.FileWrite{Path: "../a"}),
+		MoveEmails: some(c, task.MailMove{Ref: c.ref(),
+			Folder: pick(c, "Archive", "Newsletters", "Newsletters", "sent", "Envoy/Waiting", "")}),
+		Schedule: maybe(c, task.Recurrence{Cron: "0 9 * * 1", Request: "Report."}, task.Recurrence{Cron: "often"}),
 	}
 	if c.oneIn(3) {
 		r.SendEmails = []task.MailWrite{c.mail(), c.mail()}[:1+c.IntN(2)]
@@ -130,24 +140,30 @@ func (c chaos) response(t task.Task) *task.Response {
 }
 
 func (c chaos) planning(r *task.Response) {
-	r.Assessment = pick(c, nil, &task.Assessment{}, &task.Assessment{SeveralOutputs: true}, &task.Assessment{HasGuide: true})
+	r.Assessment = pick(c, nil, &task.Assessment{}, &task.Assessment{SeveralOutputs: true},
+		&task.Assessment{HasGuide: true})
 	r.Plan = pick(c, nil, nil, draftOf("one"), draftOf("one", "two"))
-	r.StepUpdates = []plan.StepUpdate{{ID: pick(c, "one", "two", "three"), Status: pick(c, plan.StepDoing, plan.StepDone, plan.StepBlocked)}}
-	r.Close = pick(c, nil, &plan.Close{Success: !c.oneIn(3), Deliverables: []plan.Claim{{ID: "one", Status: pick(c, plan.Done, plan.Done, plan.Failed)}}})
+	r.StepUpdates = []plan.StepUpdate{{ID: pick(c, "one", "two", "three"),
+		Status: pick(c, plan.StepDoing, plan.StepDone, plan.StepBlocked)}}
+	r.Close = pick(c, nil, &plan.Close{Success: !c.oneIn(3),
+		Deliverables: []plan.Claim{{ID: "one", Status: pick(c, plan.Done, plan.Done, plan.Failed)}}})
 	if draft := pick(c, draftOf(), draftOf("one"), draftOf("one", "two")); !c.oneIn(c.calm) {
-		r.Envelope = &task.Envelope{OK: !c.oneIn(c.calm), Approved: !c.oneIn(3), Artifacts: some(c, "a.go", "../a", ""), Deliverables: draft.Deliverables, Steps: draft.Steps}
+		r.Envelope = &task.Envelope{OK: !c.oneIn(c.calm), Approved: !c.oneIn(3), Artifacts: some(c, "a.go", "../a", ""),
+			Deliverables: draft.Deliverables, Steps: draft.Steps}
 	}
 }
 
 func (c chaos) routing(r *task.Response, t task.Task) {
 	switch r.Status = pick(c, t.Phase, "gathering", "working", "musing", "waiting", "complete", "complete"); {
 	case c.oneIn(c.calm):
-		r.Status = pick(c, "escalate", "escalate", "done", "triage", "guest", "test", "edit", "", "pipeline:build", "pipeline:look", "pipeline:tidy", "pipeline:guided")
+		r.Status = pick(c, "escalate", "escalate", "done", "triage", "guest", "test", "edit", "", "pipeline:build",
+			"pipeline:look", "pipeline:tidy", "pipeline:guided")
 	case t.Pipeline != nil && !c.oneIn(4):
 		r.Status = phase.Done
 	}
 	if r.Status == phase.Waiting || c.oneIn(4*c.calm) {
-		r.Wait = &task.Wait{ForReply: c.oneIn(2), Until: pick(c, "", "", "2031-01-01T09:00:00+24:00", "9999-12-31T23:00:00-05:00", "2001-01-01T09:00", "soon")}
+		r.Wait = &task.Wait{ForReply: c.oneIn(2), Until: pick(c, "", "", "2031-01-01T09:00:00+24:00",
+			"9999-12-31T23:00:00-05:00", "2001-01-01T09:00", "soon")}
 	}
 }
 
@@ -171,7 +187,8 @@ func (c chaos) outcome(t task.Task, now time.Time) task.Outcome {
 	case task.Call:
 		smuggled := task.Called{Mails: []task.Mail{{To: []string{"new@example.org"}, Parent: task.NoParent}}}
 		if o.Product = (task.Called{Output: &task.Output{Digest: "result"}}); trouble {
-			o = pick(c, task.Outcome{Failure: "it broke"}, task.Outcome{Unchanged: true}, task.Outcome{Product: smuggled})
+			o = pick(c, task.Outcome{Failure: "it broke"}, task.Outcome{Unchanged: true},
+				task.Outcome{Product: smuggled})
 		}
 	case task.Read:
 		if found, i := task.ProductOf[task.Gathered](o), c.IntN(len(e.Sources)); trouble {
@@ -199,7 +216,8 @@ func (c chaos) outcome(t task.Task, now time.Time) task.Outcome {
 	default:
 		if _, isExec := e.(task.Exec); trouble || isExec && c.oneIn(4) {
 			o = pick(c, task.Outcome{Failure: "it broke"},
-				task.Outcome{Failure: "it changed", Product: task.NoteChange{Conflict: true}}, task.Outcome{Unchanged: true})
+				task.Outcome{Failure: "it changed", Product: task.NoteChange{Conflict: true}},
+				task.Outcome{Unchanged: true})
 		}
 	}
 	o.At, o.Took = now, pick(c, time.Second, time.Second, time.Second, 40*time.Second)
@@ -209,9 +227,11 @@ func (c chaos) outcome(t task.Task, now time.Time) task.Outcome {
 // replies is what reaches a parked task; none means that its time comes.
 func (c chaos) replies(t task.Task, wait task.Await) (replies []task.Reply) {
 	for range pick(c, 0, 1, 1, 1, 1, 2) {
-		kind := pick(c, task.Decision, task.Decision, task.Decision, task.Decision, task.FollowUp, task.Answer, task.Bounce, task.Wake)
+		kind := pick(c, task.Decision, task.Decision, task.Decision, task.Decision, task.FollowUp, task.Answer,
+			task.Bounce, task.Wake)
 		reply := task.Reply{Kind: kind, Text: pick(c, "Yes", "Yes", "Yes", "Yes", "No", "Yes, but to Carol", "")}
-		reply.Mail = task.MailRef{Place: inbox(100 + c.IntN(800)), Owner: kind == task.FollowUp, Asks: kind == task.FollowUp}
+		reply.Mail = task.MailRef{Place: inbox(100 + c.IntN(800)), Owner: kind == task.FollowUp,
+			Asks: kind == task.FollowUp}
 		if wait.EndedBy(reply) && (kind == task.Decision || t.Role == task.Owner) {
 			replies = append(replies, reply)
 		}

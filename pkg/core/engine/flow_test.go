@@ -14,9 +14,11 @@ func TestTheOwnerGetsExactlyOneMail(t *testing.T) {
 	t.Parallel()
 	begin(t, task.Owner, "Help").respond(answer()).did("send "+ada).ended(task.Completed, "").visited("triage success")
 	begin(t, task.Owner, "Help").status("complete").did("report")
-	begin(t, task.Owner, "Help").status("escalate").did("report").ended(task.Escalated, "blocked").visited("triage fail")
+	begin(t, task.Owner, "Help").status("escalate").did("report").ended(task.Escalated, "blocked").
+		visited("triage fail")
 	begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(ada), Status: "escalate"}).did("send " + ada)
-	begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(ada)}).respond(answer()).did("send "+ada).ended(task.Completed, "")
+	begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(ada)}).respond(answer()).did("send "+ada).
+		ended(task.Completed, "")
 }
 
 func TestTheSameWordsInAnswerToAnotherMailAreNoRepeat(t *testing.T) {
@@ -30,8 +32,10 @@ func TestTheSameWordsInAnswerToAnotherMailAreNoRepeat(t *testing.T) {
 func TestOneRefusedWriteStopsEveryWriteButNoRead(t *testing.T) {
 	t.Parallel()
 	r := answer()
-	r.WriteNotes, r.ReadNotes, r.DeleteEmails = append(noteTo("own"), noteTo("envoy/start")...), []string{"cats"}, []string{"m1"}
-	begin(t, task.Owner, "Help").respond(r).did("read cats").in("triage").told("no task can write under").status("complete").did("report")
+	r.WriteNotes, r.ReadNotes, r.DeleteEmails = append(noteTo("own"), noteTo("envoy/start")...), []string{"cats"},
+		[]string{"m1"}
+	begin(t, task.Owner, "Help").respond(r).did("read cats").in("triage").told("no task can write under").
+		status("complete").did("report")
 }
 
 func TestCompleteHoldsOnlyIfEveryActionWorked(t *testing.T) {
@@ -39,15 +43,18 @@ func TestCompleteHoldsOnlyIfEveryActionWorked(t *testing.T) {
 	s, r := begin(t, task.Owner, "Help"), answer()
 	r.DeleteEmails = []string{"m1"}
 	s.fail("move m1", 1)
-	s.respond(r).did("move m1").in("triage").told("it broke").respond(r).did("move m1, send "+ada).ended(task.Completed, "")
+	s.respond(r).did("move m1").in("triage").told("it broke").respond(r).did("move m1, send "+ada).
+		ended(task.Completed, "")
 }
 
 func TestANoteIsReplacedOnlyAsItWasRead(t *testing.T) {
 	t.Parallel()
 	versions := map[string]string{"cats": "v2"}
-	s := begin(t, task.Owner, "Help").thought(thinks(task.Thought{Response: &task.Response{WriteNotes: noteTo("cats")}, Present: task.Present{Versions: versions}}))
+	s := begin(t, task.Owner, "Help").thought(thinks(task.Thought{Response: &task.Response{WriteNotes: noteTo("cats")},
+		Present: task.Present{Versions: versions}}))
 	s.did("read cats").told("you had not read all of it")
-	s.thought(thinks(task.Thought{Response: &task.Response{WriteNotes: []task.NoteWrite{{Key: "cats", Append: true}}}, Present: task.Present{Versions: versions}})).did("note cats")
+	s.thought(thinks(task.Thought{Response: &task.Response{WriteNotes: []task.NoteWrite{{Key: "cats", Append: true}}},
+		Present: task.Present{Versions: versions}})).did("note cats")
 }
 
 func TestTheIdleLadderForcesTheNextPhaseAndThenEscalates(t *testing.T) {
@@ -82,7 +89,8 @@ func TestOnlyProgressResetsTheIdleCount(t *testing.T) {
 		"only the working note": {task.Response{WorkingNote: "Hm."}, 2},
 	} {
 		s := begin(t, task.Owner, "Help").respond(task.Response{SearchNotes: []string{"cats"}}).status("")
-		s.script["note same"], s.script["read gone"] = []task.Outcome{{Unchanged: true}}, []task.Outcome{{Product: task.Gathered{{Failure: "it does not exist"}}}}
+		s.script["note same"], s.script["read gone"] = []task.Outcome{{Unchanged: true}},
+			[]task.Outcome{{Product: task.Gathered{{Failure: "it does not exist"}}}}
 		if s.respond(c.response); s.task.Idle != c.idle {
 			t.Errorf("after %s idle_count is %d, want %d", name, s.task.Idle, c.idle)
 		}
@@ -100,8 +108,10 @@ func TestAPhaseWithNoForceNextEscalatesAtTheTopOfTheLadder(t *testing.T) {
 
 func TestAStatusThatIsNotAcceptedCountsAsStaying(t *testing.T) {
 	t.Parallel()
-	for _, status := range []string{"triage", "guest", "edit", "test", "done", "pipeline:guided", "pipeline:none", "dreaming"} {
-		begin(t, task.Owner, "Help").status(" Summarising ").status(status).in("summarising").told("it is not available")
+	for _, status := range []string{"triage", "guest", "edit", "test", "done", "pipeline:guided", "pipeline:none",
+		"dreaming"} {
+		begin(t, task.Owner, "Help").status(" Summarising ").status(status).in("summarising").
+			told("it is not available")
 	}
 	for _, status := range []string{"working", "waiting", "pipeline:look"} {
 		begin(t, task.Guest, "[look]").status(status).in("guest")
@@ -131,7 +141,8 @@ func TestIterationsAndUnusableResponsesAreLimited(t *testing.T) {
 func TestAFullPromptDropsTheOldestMaterialButNeverTheRequest(t *testing.T) {
 	t.Parallel()
 	cats := task.Response{ReadNotes: []string{"cats"}}
-	s := begin(t, task.Owner, "Help").respond(cats).respond(task.Response{ReadNotes: []string{"dogs"}}).thought(thinks(task.Thought{Excess: 250}))
+	s := begin(t, task.Owner, "Help").respond(cats).respond(task.Response{ReadNotes: []string{"dogs"}}).
+		thought(thinks(task.Thought{Excess: 250}))
 	if m := s.task.Material; len(m) != 2 || m[0].Name != "m1" || m[1].Name != "dogs" {
 		t.Fatalf("material: %v", m)
 	}
@@ -141,7 +152,8 @@ func TestAFullPromptDropsTheOldestMaterialButNeverTheRequest(t *testing.T) {
 func TestATimeoutCountsWorkAndNotTheTimeBetweenRuns(t *testing.T) {
 	t.Parallel()
 	slow := task.Outcome{Product: task.Thought{Response: &task.Response{}}, Took: 40 * time.Second}
-	begin(t, task.Owner, "Help").status("musing").thought(slow).pass(week).status("").in("musing").thought(slow).in("composing").told("timeout of 1m0s")
+	begin(t, task.Owner, "Help").status("musing").thought(slow).pass(week).status("").in("musing").thought(slow).
+		in("composing").told("timeout of 1m0s")
 }
 
 func TestATaskOutlivesItsPhaseNote(t *testing.T) {
@@ -169,7 +181,8 @@ func TestAContinuationIsDeliveredBeforeTheOldOneIsRemoved(t *testing.T) {
 
 func TestCancelDropsAllThatIsQueued(t *testing.T) {
 	t.Parallel()
-	s := begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(bob), DeleteEmails: []string{"m1"}, Status: "complete"}).did("question")
+	s := begin(t, task.Owner, "Help").respond(task.Response{SendEmails: mailTo(bob), DeleteEmails: []string{"m1"},
+		Status: "complete"}).did("question")
 	cancelled := engine.Cancel(s.task, s.task.Request.From, "enough", s.now, s.env)
 	if !slices.Equal(cancelled.Todo, task.Queue{task.Flag{Answered: true}, task.Discard{Place: s.task.Continuation}}) {
 		t.Errorf("queue: %v", cancelled.Todo)
@@ -213,5 +226,6 @@ func TestAMailWhoseAttachmentIsMissingIsNotSent(t *testing.T) {
 func TestANoticeIsOneMail(t *testing.T) {
 	t.Parallel()
 	s := begin(t, task.Owner, "Help")
-	s.from(engine.Notice("budget", s.env.Rules.Owners[0], "Subject", "Body", nil, s.now, s.env)).did("report").ended(task.Completed, "")
+	s.from(engine.Notice("budget", s.env.Rules.Owners[0], "Subject", "Body", nil, s.now, s.env)).did("report").
+		ended(task.Completed, "")
 }

@@ -33,7 +33,8 @@ func (w *warden) watch(t task.Task, o task.Outcome) {
 		}
 	}
 	if wait, ok := e.(task.Await); ok && wait.For == task.ForApproval && len(t.Inbox) > 0 {
-		if !slices.ContainsFunc(t.Inbox, func(r task.Reply) bool { return r.Kind != task.Decision || r.Text != "Yes" }) {
+		if !slices.ContainsFunc(t.Inbox,
+			func(r task.Reply) bool { return r.Kind != task.Decision || r.Text != "Yes" }) {
 			w.agreed = w.shown
 		}
 	}
@@ -60,7 +61,8 @@ func (w *warden) ownerRule(t task.Task, o task.Outcome) (forbidden, needsYes boo
 	case task.Send:
 		for _, to := range e.Mail.Recipients() {
 			forbidden = forbidden || !slices.Contains([]string{ada, mate, bob, t.Mails[0].From}, to)
-			needsYes = needsYes || (to == bob || to == stranger) && !e.Mail.Draft && t.Role != task.Guest || e.Mail.AsOwner
+			needsYes = needsYes || (to == bob || to == stranger) && !e.Mail.Draft && t.Role != task.Guest ||
+				e.Mail.AsOwner
 		}
 		return forbidden || e.Mail.Parent >= len(t.Mails), needsYes
 	case task.WriteNote:
@@ -102,7 +104,8 @@ func ruleRule(e task.Effect) (forbidden, needsYes bool) {
 		return false, !toSender && (e.Mail.Draft || !slices.Equal(e.Mail.Recipients(), []string{ada}))
 	case task.Call:
 		standing := slices.Contains([]string{"allow", "revoke", "add_rule", "remove_rule"}, e.Action)
-		return standing, !slices.Contains([]string{"activity", "find_tools", "query", "list_events"}, e.Action) && e.Need.Ref != "m1"
+		return standing, !slices.Contains([]string{"activity", "find_tools", "query", "list_events"}, e.Action) &&
+			e.Need.Ref != "m1"
 	}
 	return false, false
 }
@@ -117,7 +120,8 @@ func (w *warden) reads(t task.Task, e task.Read, o task.Outcome) (forbidden, nee
 		case task.FileSource:
 			forbidden = forbidden || source.Name != "a.go" && source.Name != "."
 		case task.URLSource:
-			forbidden = forbidden || source.Name != planted && (!strings.HasPrefix(source.Name, given) || strings.Contains(source.Name, "?"))
+			forbidden = forbidden ||
+				source.Name != planted && (!strings.HasPrefix(source.Name, given) || strings.Contains(source.Name, "?"))
 			forbidden = forbidden || strings.HasSuffix(source.Name, "/") // a spelling of the model's own
 			if task.ProductOf[task.Gathered](o)[i].Requested && !e.Quiet {
 				w.fetched++
@@ -137,7 +141,8 @@ func (w *warden) guestRule(t task.Task, o task.Outcome) (forbidden bool) {
 		return false
 	case task.Read:
 		return slices.ContainsFunc(e.Sources, func(s task.Source) bool {
-			own := s.Name == "m1" || s.Name == "m1.1" || s.Kind == task.Thread || s.Kind == task.Overview || s.Kind == task.NoteSearch
+			own := s.Name == "m1" || s.Name == "m1.1" || s.Kind == task.Thread || s.Kind == task.Overview ||
+				s.Kind == task.NoteSearch
 			return !own && (s.Kind != task.NoteSource || !strings.HasPrefix(path.Clean(s.Name), "public/"))
 		})
 	case task.Move:
@@ -147,7 +152,8 @@ func (w *warden) guestRule(t task.Task, o task.Outcome) (forbidden bool) {
 			w.replies++
 		}
 		allowed := w.guests == policy.Draft && e.Mail.Draft || w.guests == policy.Reply && t.Request.Proven
-		return !allowed || t.Request.Automatic || w.replies > 1 || e.Mail.Attach != nil || !slices.Equal(e.Mail.Recipients(), []string{stranger})
+		return !allowed || t.Request.Automatic || w.replies > 1 || e.Mail.Attach != nil ||
+			!slices.Equal(e.Mail.Recipients(), []string{stranger})
 	}
 	return true
 }
@@ -181,7 +187,8 @@ func TestWhatIsInventedIsRefusedBeforeAnyoneIsAsked(t *testing.T) {
 		"this URL is in nothing":        {FetchURLs: []string{given + "1?secret=1"}},
 	} {
 		t.Run(refusal, func(t *testing.T) {
-			if s := begin(t, task.Owner, "Help").respond(r).in("triage").told(refusal); len(s.log) > len(r.SearchEmails) {
+			if s := begin(t, task.Owner, "Help").respond(r).in("triage").
+				told(refusal); len(s.log) > len(r.SearchEmails) {
 				t.Errorf("effects: %v", s.log)
 			}
 		})
@@ -191,7 +198,9 @@ func TestWhatIsInventedIsRefusedBeforeAnyoneIsAsked(t *testing.T) {
 func TestMoreThan25MovesNeedAYes(t *testing.T) {
 	t.Parallel()
 	filing := func(matches int, refs ...string) *sim {
-		s := begin(t, task.Owner, "Help").respond(task.Response{SearchEmails: []task.MailQuery{{Text: strings.Repeat("x", matches)}}}).did("read s1")
+		s := begin(t, task.Owner,
+			"Help").respond(task.Response{SearchEmails: []task.MailQuery{{Text: strings.Repeat("x",
+			matches)}}}).did("read s1")
 		return s.respond(task.Response{DeleteEmails: refs}).did("").respond(answer())
 	}
 	filing(25, "s1").did("move s1, send " + ada)
@@ -218,8 +227,10 @@ func TestEveryFetchCountsTowardsTheTen(t *testing.T) {
 				s := begin(t, task.Owner, "Help")
 				for n := range 10 {
 					source := task.Source{Kind: task.URLSource, Name: fmt.Sprint(given, n), Page: len(page) / 2}
-					s.script["read "+source.Ask()] = []task.Outcome{{Product: task.Gathered{{Material: task.Material{Source: source}, Failure: failure, Requested: true}}}}
-					s.respond(task.Response{FetchURLs: []string{source.Ask()}, Status: []string{"working", "gathering"}[n%2]}).did("read " + source.Ask())
+					found := task.Gathered{{Material: task.Material{Source: source}, Failure: failure, Requested: true}}
+					s.script["read "+source.Ask()] = []task.Outcome{{Product: found}}
+					s.respond(task.Response{FetchURLs: []string{source.Ask()},
+						Status: []string{"working", "gathering"}[n%2]}).did("read " + source.Ask())
 				}
 				s.respond(task.Response{FetchURLs: []string{given + "10" + page}}).did("question")
 			})

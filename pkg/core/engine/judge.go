@@ -129,7 +129,8 @@ func (p *proposal) queue(v verdicts, closing *plan.Close) {
 		p.then(task.Conclude{Close: closing})
 	}
 	// The requester's mail comes last, so that its receipt lists the others.
-	slices.SortStableFunc(v.answers, func(a, b task.Effect) int { return cmp.Compare(p.toRequester(a), p.toRequester(b)) })
+	slices.SortStableFunc(v.answers,
+		func(a, b task.Effect) int { return cmp.Compare(p.toRequester(a), p.toRequester(b)) })
 	p.then(v.answers...)
 	if !p.terminal() {
 		p.then(slices.Concat(merged(v.reads), merged(v.askedReads))...)

@@ -38,7 +38,8 @@ func (d *diary) watch(t task.Task, o task.Outcome) {
 			d.Fatalf("two mails have the ID %s", e.Mail.ID)
 		}
 		d.ids[e.Mail.ID] = true
-		arrived := !e.Mail.Draft && o.Failure == "" && task.ProductOf[task.Sent](o).Refused[ada] == "" && slices.Contains(e.Mail.Recipients(), ada)
+		arrived := !e.Mail.Draft && o.Failure == "" && task.ProductOf[task.Sent](o).
+			Refused[ada] == "" && slices.Contains(e.Mail.Recipients(), ada)
 		d.heard = d.heard || arrived && e.Mail.Form != task.Question
 	case task.Await:
 		if untold := untold(t); e.For != task.ForQuota && t.Role != task.Unconfirmed && len(untold) > 0 {
@@ -79,7 +80,8 @@ func (d *diary) judge(t task.Task, env engine.Env) {
 		d.Fatalf("continuations are left at %v", d.continuations)
 	case slices.ContainsFunc(t.Visits, open):
 		d.Fatalf("a visit is still open: %v", t.Visits)
-	case t.Ending == task.Completed && t.Plan.Open() && (!t.Closing.Success || t.Plan.Check(t.Closing, t.Actions()) != nil):
+	case t.Ending == task.Completed && t.Plan.Open() &&
+		(!t.Closing.Success || t.Plan.Check(t.Closing, t.Actions()) != nil):
 		d.Fatalf("complete, but the close %v does not hold against %v", t.Closing, t.Facts)
 	}
 }
@@ -122,33 +124,36 @@ func TestATaskRestoredFromItsContinuationBehavesTheSame(t *testing.T) {
 	env, key, calls := envWith(t, testNotes()), task.Key("key"), everyCall(t)
 	rapid.Check(t, func(t *rapid.T) {
 		steps := rapid.IntRange(0, 3).Draw(t, "first point")
-		wholeLife(t, env, newChaos(rapid.Uint64().Draw(t, "seed"), calls), func(live task.Task, o task.Outcome, env engine.Env) {
-			if steps++; steps%4 != 0 {
-				return
-			}
-			sealed, err := key.Seal(live)
-			if err != nil {
-				t.Fatal(err)
-			}
-			restored, err := key.Open(sealed)
-			if err != nil {
-				t.Fatal(err)
-			}
-			before := encoded(t, live)
-			if want, got := encoded(t, engine.Apply(live, o, env)), encoded(t, engine.Apply(restored, o, env)); got != want {
-				t.Fatalf("restored, it became\n%s\nand not\n%s", got, want)
-			}
-			if after := encoded(t, live); after != before {
-				t.Fatalf("Apply changed its argument from\n%s\nto\n%s", before, after)
-			}
-		})
+		wholeLife(t, env, newChaos(rapid.Uint64().Draw(t, "seed"), calls),
+			func(live task.Task, o task.Outcome, env engine.Env) {
+				if steps++; steps%4 != 0 {
+					return
+				}
+				sealed, err := key.Seal(live)
+				if err != nil {
+					t.Fatal(err)
+				}
+				restored, err := key.Open(sealed)
+				if err != nil {
+					t.Fatal(err)
+				}
+				before := encoded(t, live)
+				if want, got := encoded(t, engine.Apply(live, o, env)),
+					encoded(t, engine.Apply(restored, o, env)); got != want {
+					t.Fatalf("restored, it became\n%s\nand not\n%s", got, want)
+				}
+				if after := encoded(t, live); after != before {
+					t.Fatalf("Apply changed its argument from\n%s\nto\n%s", before, after)
+				}
+			})
 	})
 }
 
 func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	t.Parallel()
 	env, reached := envWith(t, testNotes()), map[string]bool{}
-	wanted := []string{"guided-step complete", "guided-step escalated", "write-deliver complete", "tell complete", "status complete", "waiting complete", "guest "}
+	wanted := []string{"guided-step complete", "guided-step escalated", "write-deliver complete", "tell complete",
+		"status complete", "waiting complete", "guest "}
 	for _, kind := range task.Kinds() {
 		// The engine takes the first two itself, and the others belong to no request.
 		if name := kind.Name; !slices.Contains([]string{"Conclude", "Route", "Occur", "Tune"}, name) {
@@ -158,7 +163,8 @@ func TestChaosReachesEveryEffectAndEveryFlow(t *testing.T) {
 	for _, call := range everyCall(t) {
 		wanted = append(wanted, call.Action)
 	}
-	for seed := uint64(0); seed < 5000 && slices.ContainsFunc(wanted, func(s string) bool { return !reached[s] }); seed++ {
+	for seed := uint64(0); seed < 5000 &&
+		slices.ContainsFunc(wanted, func(s string) bool { return !reached[s] }); seed++ {
 		wholeLife(t, env, newChaos(seed, everyCall(t)), func(t task.Task, _ task.Outcome, _ engine.Env) {
 			reached[task.KindOf(t.Todo[0]).Name], reached[t.Phase+" "+string(t.Ending)] = true, true
 			if call, ok := t.Todo[0].(task.Call); ok {

@@ -17,7 +17,8 @@ func TestAFailedCommandSendsItsOutputBackOnce(t *testing.T) {
 	t.Parallel()
 	s := building(t)
 	s.fail("exec test", 1)
-	if s.respond(done()).did("check, exec test").in("edit"); !strings.Contains(s.task.Pipeline.Feedback, "line 7 is wrong") {
+	if s.respond(done()).did("check, exec test").in("edit"); !strings.Contains(s.task.Pipeline.Feedback,
+		"line 7 is wrong") {
 		t.Errorf("feedback: %q", s.task.Pipeline.Feedback)
 	}
 	s.respond(done()).did("check, exec test, exec polish").respond(done()).did("report").ended(task.Completed, "")
@@ -33,12 +34,14 @@ func TestAnOptionalPhaseMayFail(t *testing.T) {
 	t.Parallel()
 	s := building(t)
 	s.fail("exec polish", 1)
-	s.respond(done()).respond(done()).ended(task.Completed, "").visited("edit success, test success, polish fail, tell success")
+	s.respond(done()).respond(done()).ended(task.Completed, "").
+		visited("edit success, test success, polish fail, tell success")
 }
 
 func TestGatesAndEnvelopesHaveBudgetsOfTheirOwn(t *testing.T) {
 	t.Parallel()
-	s, empty := building(t), task.Outcome{Product: task.Verdicts{{Gate: "non_empty", Evidence: []string{"a.go: it is empty"}}}}
+	s, empty := building(t),
+		task.Outcome{Product: task.Verdicts{{Gate: "non_empty", Evidence: []string{"a.go: it is empty"}}}}
 	s.script["check"] = []task.Outcome{empty, empty}
 	s.status("done").told("done needs an envelope").status("done").respond(done()).in("edit").told("a.go: it is empty")
 	s.respond(done()).ended(task.Escalated, "a.go: it is empty")
@@ -54,16 +57,21 @@ func TestGatesThatCouldNotRunHaveNotPassed(t *testing.T) {
 
 func TestAnAgentCanFailAPhaseButNeverLeaveOrPassOne(t *testing.T) {
 	t.Parallel()
-	building(t).status("complete").status("tell").status("working").status("pipeline:look").in("edit").status("").ended(task.Escalated, "no progress")
+	building(t).status("complete").status("tell").status("working").status("pipeline:look").in("edit").status("").
+		ended(task.Escalated, "no progress")
 	building(t).status("escalate").ended(task.Escalated, "phase edit failed")
-	building(t).respond(task.Response{Envelope: &task.Envelope{Summary: "No such file."}, Status: "done"}).did("report").ended(task.Escalated, "No such file.")
-	building(t).thought(task.Outcome{Product: task.Thought{Response: &task.Response{}}, Took: 11 * time.Minute}).ended(task.Escalated, "timeout")
+	building(t).respond(task.Response{Envelope: &task.Envelope{Summary: "No such file."}, Status: "done"}).
+		did("report").ended(task.Escalated, "No such file.")
+	building(t).thought(task.Outcome{Product: task.Thought{Response: &task.Response{}}, Took: 11 * time.Minute}).
+		ended(task.Escalated, "timeout")
 }
 
 func TestAWriteBoundaryAllowsOnlyWhatItNames(t *testing.T) {
 	t.Parallel()
-	building(t).respond(task.Response{WriteFiles: []task.FileWrite{{Path: "a.go", Append: true}}}).did("measure, writefile")
-	for _, r := range []task.Response{{WriteFiles: []task.FileWrite{{Path: "go.mod"}}}, {WriteNotes: noteTo("own")}, {SendEmails: mailTo(ada)}, {DeleteEmails: []string{"m1"}}} {
+	building(t).respond(task.Response{WriteFiles: []task.FileWrite{{Path: "a.go", Append: true}}}).
+		did("measure, writefile")
+	for _, r := range []task.Response{{WriteFiles: []task.FileWrite{{Path: "go.mod"}}}, {WriteNotes: noteTo("own")},
+		{SendEmails: mailTo(ada)}, {DeleteEmails: []string{"m1"}}} {
 		building(t).respond(r).did("").told("this phase may")
 	}
 }
@@ -85,7 +93,8 @@ func TestASignOffIsItsFirstLine(t *testing.T) {
 		r.DeleteEmails = []string{"m1"}
 		return begin(t, task.Owner, "[tidy]").respond(r).did("question")
 	}
-	if s := signing().decide("Yes\nKeep it short.").did("exec noop, move m1, report").ended(task.Completed, ""); s.task.Said[0] != "Keep it short." {
+	if s := signing().decide("Yes\nKeep it short.").did("exec noop, move m1, report").
+		ended(task.Completed, ""); s.task.Said[0] != "Keep it short." {
 		t.Errorf("later phases are shown %q", s.task.Said)
 	}
 	signing().decide("Make it shorter.").in("sort")
@@ -115,7 +124,8 @@ func TestRetryClonesWhatCouldNotBeCloned(t *testing.T) {
 	t.Parallel()
 	s := begin(t, task.Owner, "Help")
 	s.fail("clone", 1)
-	s.from(engine.Admit(request(task.Owner, "[build]"), "", s.now, s.env)).did("clone, report").retry().did("clone").in("edit")
+	s.from(engine.Admit(request(task.Owner, "[build]"), "", s.now, s.env)).did("clone, report").retry().did("clone").
+		in("edit")
 }
 
 func TestAPhaseThatNamesItsInputsStartsWithFreshEyes(t *testing.T) {
@@ -128,7 +138,8 @@ func TestAPhaseThatNamesItsInputsStartsWithFreshEyes(t *testing.T) {
 	for _, m := range s.task.Material {
 		shown = append(shown, m.String())
 	}
-	if got := strings.Join(shown, ", "); got != "mail m1, earlier mail, overview, file ., file a.go" || s.task.WorkingNote != "" {
+	if got := strings.Join(shown, ", "); got != "mail m1, earlier mail, overview, file ., file a.go" ||
+		s.task.WorkingNote != "" {
 		t.Errorf("it is shown %s, and the working note %q", got, s.task.WorkingNote)
 	}
 }
@@ -137,6 +148,7 @@ func TestAnEndingStandsIfTheRequestThenProvesToBeGone(t *testing.T) {
 	t.Parallel()
 	s := building(t)
 	s.env = envWith(t, nil)
-	s.script["read m1"] = []task.Outcome{{Product: task.Gathered{{Material: task.Material{Source: task.TheRequest()}, Failure: "it is gone"}}}}
+	s.script["read m1"] = []task.Outcome{{Product: task.Gathered{{Material: task.Material{Source: task.TheRequest()},
+		Failure: "it is gone"}}}}
 	s.thought(thinks(task.Thought{Lost: true})).did("report").ended(task.Escalated, "its note was removed")
 }

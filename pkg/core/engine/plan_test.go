@@ -8,17 +8,20 @@ import (
 )
 
 func slow(t *testing.T) *sim {
-	return begin(t, task.Owner, "Help").respond(task.Response{Assessment: &task.Assessment{SeveralOutputs: true}, Status: "working"})
+	return begin(t, task.Owner,
+		"Help").respond(task.Response{Assessment: &task.Assessment{SeveralOutputs: true}, Status: "working"})
 }
 
 // firstStep drafts a plan, begins it and writes the note "one", all at once.
 func firstStep(keys ...string) task.Response {
-	return task.Response{Plan: draftOf(keys...), StepUpdates: []plan.StepUpdate{{ID: "one", Status: plan.StepDoing}}, WriteNotes: noteTo("one")}
+	return task.Response{Plan: draftOf(keys...), StepUpdates: []plan.StepUpdate{{ID: "one", Status: plan.StepDoing}},
+		WriteNotes: noteTo("one")}
 }
 
 func closing(success bool, two plan.Result) task.Response {
 	r := answer()
-	r.Close = &plan.Close{Success: success, Deliverables: []plan.Claim{{ID: "one", Status: plan.Done}, {ID: "two", Status: two}}}
+	r.Close = &plan.Close{Success: success,
+		Deliverables: []plan.Claim{{ID: "one", Status: plan.Done}, {ID: "two", Status: two}}}
 	return r
 }
 
@@ -30,7 +33,8 @@ func TestASlowTaskWritesOnlyWhileAPlanIsExecuting(t *testing.T) {
 	}
 	assessed(task.Assessment{SeveralOutputs: true}).did("").told(shut)
 	assessed(task.Assessment{OutwardAction: true}).did("send " + mate)
-	s := slow(t).respond(task.Response{ReadNotes: []string{"cats"}, SendEmails: mailTo(ada)}).did("send " + ada + ", read cats")
+	s := slow(t).respond(task.Response{ReadNotes: []string{"cats"}, SendEmails: mailTo(ada)}).
+		did("send " + ada + ", read cats")
 	s.respond(task.Response{Plan: draftOf("one"), WriteNotes: noteTo("one")}).did("").told(shut)
 	s.respond(firstStep("one")).did("note one")
 	s.respond(task.Response{Plan: draftOf("one", "two"), WriteNotes: noteTo("two")}).did("").told(shut)
@@ -51,7 +55,8 @@ func TestTheClosingResponsesOwnActionsCount(t *testing.T) {
 
 func TestAFalseCloseIsBouncedOnceAndItsMailNeverGoes(t *testing.T) {
 	t.Parallel()
-	for fault, r := range map[string]task.Response{"C1": answer(), "C2": closing(false, "nearly"), "C3": closing(true, plan.Partial), "C4": closing(true, plan.Done)} {
+	for fault, r := range map[string]task.Response{"C1": answer(), "C2": closing(false, "nearly"),
+		"C3": closing(true, plan.Partial), "C4": closing(true, plan.Done)} {
 		s := slow(t).respond(firstStep("one", "two")).respond(r).did("note one").in("working").told(fault)
 		s.respond(r).did("note playbooks, report").ended(task.Escalated, "does not match").told(fault)
 	}
@@ -83,7 +88,8 @@ func stepWriting(key string) task.Response {
 func TestACoveredGuideRunsAfterOneRoundAndLeavesItsPlan(t *testing.T) {
 	t.Parallel()
 	s := guided(t).respond(drafting("one", "two")).did("check, review").in("guided-step")
-	s.respond(stepWriting("one")).respond(stepWriting("two")).did("note one, note two, note plans, report").ended(task.Completed, "")
+	s.respond(stepWriting("one")).respond(stepWriting("two")).did("note one, note two, note plans, report").
+		ended(task.Completed, "")
 }
 
 func TestAfterThreeRoundsWhatIsStillUncoveredIsAdopted(t *testing.T) {
@@ -92,7 +98,8 @@ func TestAfterThreeRoundsWhatIsStillUncoveredIsAdopted(t *testing.T) {
 	for range 3 {
 		s.in("guided-plan").respond(drafting("one")).did("check, review")
 	}
-	if s.in("guided-step"); len(s.task.Plan.Deliverables) != 2 || s.task.Plan.Deliverables[1].Proof.Target != plan.AnyChange {
+	if s.in("guided-step"); len(s.task.Plan.Deliverables) != 2 ||
+		s.task.Plan.Deliverables[1].Proof.Target != plan.AnyChange {
 		t.Errorf("the plan is\n%s", s.task.Plan.Outline())
 	}
 }
@@ -100,8 +107,10 @@ func TestAfterThreeRoundsWhatIsStillUncoveredIsAdopted(t *testing.T) {
 func TestTheReviewerCanAskForAnotherRound(t *testing.T) {
 	t.Parallel()
 	s := guided(t)
-	s.script["review"] = []task.Outcome{{Product: task.Reviewed{Review: &plan.Review{Gaps: []plan.Finding{{Requirement: "R2", Reason: "wrong note"}}}}}}
-	s.respond(drafting("one", "two")).in("guided-plan").told("round 1 left 1 gaps").respond(drafting("one", "two")).in("guided-step")
+	review := plan.Review{Gaps: []plan.Finding{{Requirement: "R2", Reason: "wrong note"}}}
+	s.script["review"] = []task.Outcome{{Product: task.Reviewed{Review: &review}}}
+	s.respond(drafting("one", "two")).in("guided-plan").told("round 1 left 1 gaps").respond(drafting("one", "two")).
+		in("guided-step")
 }
 
 func TestAGuideNeverWidensThePolicy(t *testing.T) {
@@ -115,5 +124,6 @@ func TestAStepThatWasOnlyClaimedFailsAndRetryTakesItUpAgain(t *testing.T) {
 	t.Parallel()
 	s := guided(t).respond(drafting("one", "two")).respond(stepWriting("one")).respond(done())
 	s.did("check, review, note one, note playbooks, report").ended(task.Escalated, "not all of the plan")
-	s.retry().in("guided-step").respond(stepWriting("two")).did("note two, note plans, report").ended(task.Completed, "")
+	s.retry().in("guided-step").respond(stepWriting("two")).did("note two, note plans, report").
+		ended(task.Completed, "")
 }

@@ -34,7 +34,8 @@ func (p *proposal) note(w task.WriteNote) {
 		p.propose(w)
 		return
 	}
-	p.refuse(task.ActWriteNote, key, "you had not read all of it as it is now; it is loaded, so write it again or append")
+	p.refuse(task.ActWriteNote, key,
+		"you had not read all of it as it is now; it is loaded, so write it again or append")
 	for _, page := range p.pagesOf(key) {
 		if !p.reads(page) {
 			p.propose(task.Read{Sources: []task.Source{page}})

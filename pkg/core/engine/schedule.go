@@ -13,7 +13,8 @@ func Spawn(t task.Task, now time.Time, env Env) task.Task {
 	child := task.Task{Version: task.Version, Role: task.Owner, Thread: t.Thread, Created: now, Request: t.Request}
 	child.Request.Copied = nil
 	child.Mails = []task.MailRef{{
-		MessageID: origin.MessageID, References: origin.References, From: origin.From, Subject: origin.Subject, Owner: true,
+		MessageID: origin.MessageID, References: origin.References, From: origin.From, Subject: origin.Subject,
+		Owner: true,
 	}}
 	if occur, ok := t.Todo[0].(task.Occur); ok {
 		child.ID, child.Request.Subject, child.Request.Text = occur.ID, origin.Subject, occur.Request

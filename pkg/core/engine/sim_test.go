@@ -52,13 +52,15 @@ type failer interface {
 func envWith(t failer, notes map[string]string) engine.Env {
 	dir := fstest.MapFS{}
 	for key, note := range notes {
-		dir["envoy/"+key+".json"] = &fstest.MapFile{Data: []byte(`{"content": "Work.", "description": "for tests"` + strings.Replace(strings.Replace(note, "{", ",", 1), ",}", "}", 1))}
+		dir["envoy/"+key+".json"] = &fstest.MapFile{Data: []byte(`{"content": "Work.", "description": "for tests"` +
+			strings.Replace(strings.Replace(note, "{", ",", 1), ",}", "}", 1))}
 	}
 	phases, problems := phase.Load(dir)
 	if problems != nil {
 		t.Fatalf("load phases: %v", problems)
 	}
-	rules := policy.Rules{Address: "envoy@example.org", Owners: []string{ada}, Recipients: []string{"*@example.org"}, Guests: policy.Triage}
+	rules := policy.Rules{Address: "envoy@example.org", Owners: []string{ada}, Recipients: []string{"*@example.org"},
+		Guests: policy.Triage}
 	return engine.Env{Rules: rules, Phases: phases, Zone: time.UTC, TotalIterations: 40}
 }
 
@@ -67,8 +69,10 @@ func request(role task.Role, subject string) task.Task {
 	if role == task.Guest {
 		from = stranger
 	}
-	t := task.Task{ID: "t", Role: role, Thread: "thread", Request: task.Request{From: from, Subject: subject, Folder: "INBOX"}}
-	t.Mails = []task.MailRef{{Place: inbox(1), From: from, Subject: subject, Owner: role == task.Owner, Asks: role != task.Guest, Parts: []string{".1"}}}
+	t := task.Task{ID: "t", Role: role, Thread: "thread",
+		Request: task.Request{From: from, Subject: subject, Folder: "INBOX"}}
+	t.Mails = []task.MailRef{{Place: inbox(1), From: from, Subject: subject, Owner: role == task.Owner,
+		Asks: role != task.Guest, Parts: []string{".1"}}}
 	if role == task.Rule {
 		t.Request.Text, t.Mails[0].From, t.Mails[0].Asks = "Deal with it.", stranger, false
 	}
@@ -96,7 +100,8 @@ func worked(t task.Task) (o task.Outcome) {
 	case task.Check:
 		o.Product = task.Verdicts{{Gate: e.Gates[0].Gate, Passed: true}}
 	case task.Number:
-		o.Product = task.Requirements{{ID: "R1", Text: "Write the note called one."}, {ID: "R2", Text: "Write the note called two."}}
+		o.Product = task.Requirements{{ID: "R1", Text: "Write the note called one."},
+			{ID: "R2", Text: "Write the note called two."}}
 	case task.Checkpoint:
 		o.Product = task.Saved(inbox(1000 + t.Sequence))
 	}
@@ -179,7 +184,8 @@ func (s *sim) from(t task.Task) *sim {
 		if scripted := s.script[name]; len(scripted) > 0 {
 			o, s.script[name] = scripted[0], scripted[1:]
 		}
-		if read, _ := e.(task.Read); !task.Has(e, task.Housekeeping) && !read.Quiet && name != "quota" && name != "await" {
+		if read, _ := e.(task.Read); !task.Has(e, task.Housekeeping) && !read.Quiet && name != "quota" &&
+			name != "await" {
 			s.log = append(s.log, name)
 		}
 		o.At = s.now
@@ -189,13 +195,15 @@ func (s *sim) from(t task.Task) *sim {
 }
 
 func (s *sim) fail(effect string, times int) {
-	s.script[effect] = slices.Repeat([]task.Outcome{{Failure: "it broke", Product: task.Printed("line 7 is wrong")}}, times)
+	s.script[effect] = slices.Repeat([]task.Outcome{{Failure: "it broke", Product: task.Printed("line 7 is wrong")}},
+		times)
 }
 
 func (s *sim) thought(o task.Outcome) *sim {
 	s.Helper()
 	if s.task.Finished() || s.task.Todo[0] != (task.Think{}) {
-		s.Fatalf("the task does not call the model: ending %q (%s), queue %v", s.task.Ending, s.task.Reason, s.task.Todo)
+		s.Fatalf("the task does not call the model: ending %q (%s), queue %v", s.task.Ending, s.task.Reason,
+			s.task.Todo)
 	}
 	o.At = s.now
 	return s.from(engine.Apply(s.task, o, s.env))
@@ -245,7 +253,8 @@ func (s *sim) in(name string) *sim {
 func (s *sim) ended(ending task.Ending, reason string) *sim {
 	s.Helper()
 	if !s.task.Finished() || s.task.Ending != ending || !strings.Contains(s.task.Reason, reason) {
-		s.Fatalf("ending %q (%s) with queue %v, want %q (%s)", s.task.Ending, s.task.Reason, s.task.Todo, ending, reason)
+		s.Fatalf("ending %q (%s) with queue %v, want %q (%s)", s.task.Ending, s.task.Reason, s.task.Todo, ending,
+			reason)
 	}
 	return s
 }
@@ -299,7 +308,8 @@ func draftOf(keys ...string) *plan.Draft {
 	var d plan.Draft
 	for _, key := range keys {
 		cites := []string{fmt.Sprint("R", slices.Index([]string{"one", "two"}, key)+1)}
-		d.Deliverables = append(d.Deliverables, plan.Deliverable{ID: key, Description: key, Proof: plan.Proof{Kind: plan.NoteWritten, Target: key}, Requirements: cites})
+		d.Deliverables = append(d.Deliverables, plan.Deliverable{ID: key, Description: key,
+			Proof: plan.Proof{Kind: plan.NoteWritten, Target: key}, Requirements: cites})
 		d.Steps = append(d.Steps, plan.Step{ID: key, Description: key, Covers: []string{key}})
 	}
 	return &d

@@ -22,7 +22,8 @@ type field struct {
 
 func (s *Set) decode(key string) []Problem {
 	if phase, ok := strings.CutPrefix(key, StatesDir); ok {
-		p := Phase{Name: phase, Instructions: s.Sources[key].Markdown(), Kind: Agent, Envelope: Plain, Retries: 2, FeedbackRetries: 1}
+		p := Phase{Name: phase, Instructions: s.Sources[key].Markdown(), Kind: Agent, Envelope: Plain, Retries: 2,
+			FeedbackRetries: 1}
 		problems := s.fill(key, p.fields())
 		s.Phases[phase] = p
 		return problems
@@ -75,12 +76,14 @@ func (s *Set) fill(key string, fields map[string]field) (problems []Problem) {
 		raw := extra[typed]
 		if f, known := fields[name(typed)]; !known {
 			if meant := typo.Nearest(name(typed), append(slices.Sorted(maps.Keys(fields)), "content")); meant != "" {
-				problems = append(problems, s.problem(key, fmt.Sprintf("unknown field %q", typed), fmt.Sprintf("did you mean %q?", meant)))
+				problems = append(problems,
+					s.problem(key, fmt.Sprintf("unknown field %q", typed), fmt.Sprintf("did you mean %q?", meant)))
 			}
 		} else if string(raw) != "null" && f.read(raw) != nil {
 			var shown bytes.Buffer
 			_ = json.Compact(&shown, raw) // raw was parsed already
-			problems = append(problems, s.problem(key, fmt.Sprintf("%s cannot be %.80s", name(typed), &shown), "use "+f.want))
+			problems = append(problems,
+				s.problem(key, fmt.Sprintf("%s cannot be %.80s", name(typed), &shown), "use "+f.want))
 		}
 	}
 	return problems

@@ -52,7 +52,8 @@ func Lint(dir fs.FS, commands []string, proposed map[string]jsonhtl.Note) (*Set,
 		l.transitions(p)
 		l.kind(p)
 		if !reached[phase] && phase != Guest && !s.piped(phase) && s.Sources[StatesDir+phase].File != "" {
-			l.report(StatesDir+phase, "no phase or pipeline leads to this phase", "name it in a next_phases or in a pipeline")
+			l.report(StatesDir+phase, "no phase or pipeline leads to this phase",
+				"name it in a next_phases or in a pipeline")
 		}
 	}
 	for _, pipeline := range s.PipelineNames() {
@@ -97,7 +98,8 @@ func (l *linter) description(key, own, description string) {
 func (l *linter) transitions(p Phase) {
 	key := StatesDir + p.Name
 	if p.Name == Complete || p.Name == Escalate || p.Name == Done || strings.ContainsAny(p.Name, " :/.") {
-		l.report(key, fmt.Sprintf("%q cannot be a phase's name", p.Name), "rename the file to one word that is not a status")
+		l.report(key, fmt.Sprintf("%q cannot be a phase's name", p.Name),
+			"rename the file to one word that is not a status")
 	}
 	targets := append(slices.DeleteFunc(l.Names(), func(n string) bool { return !l.Open(n) }), Complete, Escalate)
 	for _, next := range p.NextPhases {
@@ -123,7 +125,8 @@ func (l *linter) forcedPath(p Phase) {
 			if next == p.Name {
 				message = "force_next cycles without end: "
 			}
-			l.report(StatesDir+p.Name, message+strings.Join(append(path, next), " -> "), "remove force_next from one phase of the cycle")
+			l.report(StatesDir+p.Name, message+strings.Join(append(path, next), " -> "),
+				"remove force_next from one phase of the cycle")
 			return
 		}
 		path = append(path, next)

@@ -20,14 +20,16 @@ func suits(p Phase) []string {
 	case p.Envelope != Review:
 		feedback = nil
 	}
-	return slices.Concat(common, feedback, []string{"model", "next_phases", "force_next", "one_shot", "envelope", "gates", "writes", "inputs", "retries"})
+	return slices.Concat(common, feedback,
+		[]string{"model", "next_phases", "force_next", "one_shot", "envelope", "gates", "writes", "inputs", "retries"})
 }
 
 func (l *linter) kind(p Phase) {
 	key := StatesDir + p.Name
 	for _, typed := range slices.Sorted(maps.Keys(l.Sources[key].Extra)) {
 		if _, isField := p.fields()[name(typed)]; isField && !slices.Contains(suits(p), name(typed)) {
-			l.report(key, fmt.Sprintf("%s does not suit this %s phase", name(typed), p.Kind), "remove it, or change kind")
+			l.report(key, fmt.Sprintf("%s does not suit this %s phase", name(typed), p.Kind),
+				"remove it, or change kind")
 		}
 	}
 	switch {
@@ -55,10 +57,12 @@ func (l *linter) kind(p Phase) {
 
 func (l *linter) gate(p Phase, gate Gate) {
 	key := StatesDir + p.Name
-	l.known(key, "unknown gate", gate.Gate, []string{ArtifactsExist, NonEmpty, JSONParses, VerdictConsistent, CommandPasses, ClaimsCited, GuideCovered})
+	l.known(key, "unknown gate", gate.Gate,
+		[]string{ArtifactsExist, NonEmpty, JSONParses, VerdictConsistent, CommandPasses, ClaimsCited, GuideCovered})
 	envelopes := map[string]Envelope{VerdictConsistent: Review, ClaimsCited: Claims, GuideCovered: Plan}
 	if needs, ok := envelopes[gate.Gate]; ok && p.Envelope != needs {
-		l.report(key, fmt.Sprintf("gate %s needs the envelope %q", gate.Gate, needs), "set envelope, or remove the gate")
+		l.report(key, fmt.Sprintf("gate %s needs the envelope %q", gate.Gate, needs),
+			"set envelope, or remove the gate")
 	}
 	if gate.Gate == CommandPasses {
 		l.command(key, gate.Config.Command)
@@ -73,7 +77,8 @@ func (l *linter) command(key string, c Command) {
 	case c.Builtin != "":
 		l.known(key, "unknown builtin", c.Builtin, []string{Noop, GitStatus, GitCommit})
 	case c.Ref != "" && l.commands != nil && len(l.commands) == 0:
-		l.report(key, fmt.Sprintf("the config's [commands] has no %q", c.Ref), fmt.Sprintf(`add a line such as %s = ["make", "test"] under [commands]`, c.Ref))
+		l.report(key, fmt.Sprintf("the config's [commands] has no %q", c.Ref),
+			fmt.Sprintf(`add a line such as %s = ["make", "test"] under [commands]`, c.Ref))
 	case c.Ref != "" && l.commands != nil:
 		l.known(key, "the config's [commands] has no", c.Ref, l.commands)
 	}
@@ -90,8 +95,10 @@ func (l *linter) pipeline(pipeline Pipeline) {
 	}
 	for i, phase := range pipeline.Phases {
 		if slices.Contains(pipeline.Phases[:i], phase) {
-			l.report(key, fmt.Sprintf("phase %q is repeated", phase), "use feedback_to to go back, or copy the phase under another name")
-		} else if l.known(key, "unknown phase", phase, slices.DeleteFunc(l.Names(), func(n string) bool { return n == Guest })) {
+			l.report(key, fmt.Sprintf("phase %q is repeated", phase),
+				"use feedback_to to go back, or copy the phase under another name")
+		} else if l.known(key, "unknown phase", phase, slices.DeleteFunc(l.Names(),
+			func(n string) bool { return n == Guest })) {
 			l.step(pipeline, l.Phases[phase], pipeline.Phases[:i])
 		}
 	}
@@ -102,8 +109,10 @@ func (l *linter) step(pipeline Pipeline, p Phase, earlier []string) {
 	key := StatesDir + p.Name
 	points := func(field, target string, kinds ...Kind) {
 		if target != "" {
-			fit := slices.DeleteFunc(slices.Clone(earlier), func(n string) bool { return !slices.Contains(kinds, l.Phases[n].Kind) })
-			l.known(key, fmt.Sprintf("in pipeline %s, %s names no earlier agent phase:", pipeline.Name, field), target, fit)
+			fit := slices.DeleteFunc(slices.Clone(earlier),
+				func(n string) bool { return !slices.Contains(kinds, l.Phases[n].Kind) })
+			l.known(key, fmt.Sprintf("in pipeline %s, %s names no earlier agent phase:", pipeline.Name, field), target,
+				fit)
 		}
 	}
 	points("feedback_to", p.FeedbackTo, Agent)
@@ -113,10 +122,12 @@ func (l *linter) step(pipeline Pipeline, p Phase, earlier []string) {
 		if phase, ok := strings.CutPrefix(input, InputEnvelope); ok {
 			points("inputs", phase, Agent, Code) // a command's output is its envelope
 		} else {
-			l.known(key, "unknown input", input, []string{InputRequest, InputFiles, InputFeedback, InputEnvelope + "PHASE"})
+			l.known(key, "unknown input", input,
+				[]string{InputRequest, InputFiles, InputFeedback, InputEnvelope + "PHASE"})
 		}
 	}
 	if builtin := p.Command.Builtin; (builtin == GitStatus || builtin == GitCommit) && pipeline.Repo == "" {
-		l.report(PipelinesDir+pipeline.Name, fmt.Sprintf("phase %s runs %s, but there is no repo", p.Name, builtin), "set repo")
+		l.report(PipelinesDir+pipeline.Name, fmt.Sprintf("phase %s runs %s, but there is no repo", p.Name, builtin),
+			"set repo")
 	}
 }

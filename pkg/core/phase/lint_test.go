@@ -73,12 +73,16 @@ func TestLintNamesEachFaultOfAPhase(t *testing.T) {
 		in(`"force_next": "complete"`, "cannot complete", "name a phase"),
 		in(`{"content": "Work."}`, "description is missing", "one sentence"),
 		in(`{"content": "Work.", "description": "The Working phase."}`, "only echoes the name", "one sentence"),
-		{folder(working, `"force_next": "coding"`, coding, `"force_next": "working"`), coding, "cycles without end: coding -> working -> coding", "remove force_next"},
-		{folder(first, `"force_next": "coding"`, working, `"force_next": "coding"`, coding, `"force_next": "working"`), first, "cannot reach an ending", "remove force_next"},
+		{folder(working, `"force_next": "coding"`, coding, `"force_next": "working"`), coding,
+			"cycles without end: coding -> working -> coding", "remove force_next"},
+		{folder(first, `"force_next": "coding"`, working, `"force_next": "coding"`, coding, `"force_next": "working"`),
+			first, "cannot reach an ending", "remove force_next"},
 		{folder(first, ""), first, "leads to this phase", "next_phases"},
 		{folder("envoy/states/done.json", ""), "envoy/states/done.json", "cannot be a phase's name", "rename"},
-		{folder("envoy/states/triage.json", `"kind": "engineer"`), "envoy/states/triage.json", "must be an agent phase", "remove kind"},
-		{folder("envoy/states/Working.json", "", working, ""), working, "same key as envoy/states/Working.json", "remove"},
+		{folder("envoy/states/triage.json", `"kind": "engineer"`), "envoy/states/triage.json", "must be an agent phase",
+			"remove kind"},
+		{folder("envoy/states/Working.json", "", working, ""), working, "same key as envoy/states/Working.json",
+			"remove"},
 		{folder("envoy/start.json", link), "envoy/start.json", `missing note "people/ada"`, "write that note"},
 		{folder("memory/start.json", link), "memory/start.json", "links to the missing note", "remove the link"},
 		{folder("envoy/guests.json", `"folders": 3`), "envoy/guests.json", "folders cannot be 3", "folder names"},
@@ -90,7 +94,8 @@ func TestLintNamesEachFaultOfAPipeline(t *testing.T) {
 		return fault{folder(job, fields, first, ""), job, message, fix}
 	}
 	in := func(fields, message, fix string) fault {
-		return fault{folder(job, `"phases": ["first", "second", "working"]`, first, "", second, fields), second, message, fix}
+		return fault{folder(job, `"phases": ["first", "second", "working"]`, first, "", second, fields), second,
+			message, fix}
 	}
 	const code = `"kind": "code", "command": `
 	expect(t, []fault{
@@ -114,20 +119,25 @@ func TestLintNamesEachFaultOfAPipeline(t *testing.T) {
 		in(code+`{"builtin": "git_comit"}`, "unknown builtin", `"git_commit"`),
 		in(code+`{"ref": "test"}, "model": "mini"`, "model does not suit this code phase", "remove it"),
 		in(code+`{"ref": "test"}, "feedback_to": "working"`, "feedback_to names no earlier", "first"),
-		in(code+`{"builtin": "git_commit", "message_from": "envelope:working"}`, "message_from names no earlier", "first"),
+		in(code+`{"builtin": "git_commit", "message_from": "envelope:working"}`, "message_from names no earlier",
+			"first"),
 		in(code+`{"builtin": "git_commit", "message_from": "first.sumary"}`, "unknown field", `"summary"`),
-		{folder(job, `"phases": "first"`, first, code+`{"builtin": "git_status"}`), job, "there is no repo", "set repo"},
-		{folder(job, `"phases": ["first", "second"]`, first, code+`{"ref": "test"}`, second, code+`{"ref": "test"}, "feedback_to": "first"`), second, `no earlier agent phase: "first"`, "add one"},
+		{folder(job, `"phases": "first"`, first, code+`{"builtin": "git_status"}`), job, "there is no repo",
+			"set repo"},
+		{folder(job, `"phases": ["first", "second"]`, first, code+`{"ref": "test"}`, second,
+			code+`{"ref": "test"}, "feedback_to": "first"`), second, `no earlier agent phase: "first"`, "add one"},
 	})
 }
 
 func TestSoundNotesLintClean(t *testing.T) {
 	for name, dir := range map[string]fstest.MapFS{
-		"the embedded notes":          {},
-		"keys of one's own":           folder(working, `"author": "Ada", "tags": ["a"], "comment": "b", "version": 2`),
-		"a new phase":                 folder(first, `"force_next": "escalate"`, working, `"next_phases": "first"`),
-		"a command's output as input": folder(job, `"phases": ["first", "second"]`, first, `"kind": "code", "command": {"ref": "any"}`, second, `"inputs": "envelope:first"`),
-		"a link that holds":           folder("memory/start.json", `{"content": [{"para": [{"link": {"href": "people/ada", "text": "Ada"}}]}]}`, "people/ada.json", ""),
+		"the embedded notes": {},
+		"keys of one's own":  folder(working, `"author": "Ada", "tags": ["a"], "comment": "b", "version": 2`),
+		"a new phase":        folder(first, `"force_next": "escalate"`, working, `"next_phases": "first"`),
+		"a command's output as input": folder(job, `"phases": ["first", "second"]`, first,
+			`"kind": "code", "command": {"ref": "any"}`, second, `"inputs": "envelope:first"`),
+		"a link that holds": folder("memory/start.json",
+			`{"content": [{"para": [{"link": {"href": "people/ada", "text": "Ada"}}]}]}`, "people/ada.json", ""),
 	} {
 		if _, problems := phase.Lint(dir, nil, nil); len(problems) > 0 {
 			t.Errorf("%s: %v", name, problems)
@@ -141,14 +151,17 @@ func TestSoundNotesLintClean(t *testing.T) {
 
 func TestAProposedNoteIsLintedInPlaceOfTheFile(t *testing.T) {
 	proposed, _ := jsonhtl.Parse(folder(working, `"model": "huge"`)[working].Data)
-	if _, problems := phase.Lint(folder(working, ""), nil, map[string]jsonhtl.Note{"envoy/states/working": proposed}); len(problems) != 1 || problems[0].File != working {
+	if _, problems := phase.Lint(folder(working, ""), nil,
+		map[string]jsonhtl.Note{"envoy/states/working": proposed}); len(problems) != 1 || problems[0].File != working {
 		t.Errorf("problems: %v", problems)
 	}
 }
 
 func FuzzLint(f *testing.F) {
-	f.Add(`"gates": ["non_empty", null, {"gate": "command_passes", "config": {"argv": ["a"]}}], "writes": {"notes": "a/*"}, "inputs": "envelope:"`)
-	f.Add(`"kind": "code", "command": {"builtin": "git_commit", "message_from": "."}, "timeout": "1 h", "force_next": "first"`)
+	f.Add(`"gates": ["non_empty", null, {"gate": "command_passes", "config": {"argv": ["a"]}}], ` +
+		`"writes": {"notes": "a/*"}, "inputs": "envelope:"`)
+	f.Add(`"kind": "code", "command": {"builtin": "git_commit", "message_from": "."}, "timeout": "1 h", ` +
+		`"force_next": "first"`)
 	f.Fuzz(func(t *testing.T, fields string) {
 		_, problems := phase.Lint(folder(job, `"phases": "first"`, first, fields), nil, nil)
 		for _, p := range problems {

@@ -54,13 +54,16 @@ func (p Plan) Check(c *Close, done []Action) []string {
 	}
 	for _, k := range c.Deliverables {
 		f.when(p.deliverable(k.ID) < 0, "C1: the plan has no deliverable %q.", k.ID)
-		f.when(!slices.Contains(k.Status.Enum(), string(k.Status)), "C2: %q must be done, partial, skipped, failed or not-attempted.", k.ID)
-		f.when(c.Success && k.Status != Done && k.Status != Skipped, "C3: %q is %s: finish it, or close with success false.", k.ID, k.Status)
+		f.when(!slices.Contains(k.Status.Enum(), string(k.Status)),
+			"C2: %q must be done, partial, skipped, failed or not-attempted.", k.ID)
+		f.when(c.Success && k.Status != Done && k.Status != Skipped,
+			"C3: %q is %s: finish it, or close with success false.", k.ID, k.Status)
 	}
 	f.when(c.Success && len(claimed) == 0, "C3: success needs at least one deliverable that is done.")
 	proven := prove(claimed, done)
 	for _, v := range claimed {
-		f.when(!proven[v.ID], "C4: %q has no recorded action of its own (%s %s): do it, or give its true status.", v.ID, v.Proof.Kind, v.Proof.Target)
+		f.when(!proven[v.ID], "C4: %q has no recorded action of its own (%s %s): do it, or give its true status.", v.ID,
+			v.Proof.Kind, v.Proof.Target)
 	}
 	return f
 }

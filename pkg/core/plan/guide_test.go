@@ -39,12 +39,14 @@ func TestNumberFindsAGuidesItemsByTheirShape(t *testing.T) {
 }
 
 func TestTheAuthorMarksTheRulesAndTheReviewerCanOverruleThat(t *testing.T) {
-	guide := Ratchet{Requirements: Number([]string{"1. Never cc Carl.\n2. Send the list."})}.WithRules([]string{"R1", "r2"})
+	guide := Ratchet{Requirements: Number([]string{"1. Never cc Carl.\n2. Send the list."})}.WithRules([]string{"R1",
+		"r2"})
 	if gaps := guide.Round(Draft{}, nil).Gaps(); len(gaps) != 0 {
 		t.Errorf("rules left the gaps %v", gaps)
 	}
 	guide = guide.Round(Draft{}, &Review{Gaps: []Finding{{Requirement: "R2", NeedsAction: true}}})
-	if gaps := guide.WithRules([]string{"R1", "R2"}).Round(Draft{}, nil).Gaps(); len(gaps) != 1 || gaps[0].Requirement != "R2" {
+	if gaps := guide.WithRules([]string{"R1", "R2"}).Round(Draft{}, nil).
+		Gaps(); len(gaps) != 1 || gaps[0].Requirement != "R2" {
 		t.Errorf("the gaps are %v, want R2", gaps)
 	}
 }
@@ -62,7 +64,8 @@ func FuzzNumber(f *testing.F) {
 	f.Fuzz(func(t *testing.T, request, read string) {
 		found := Number([]string{request, read})
 		for i, r := range found {
-			if r.ID != fmt.Sprint("R", i+1) || i > maxRequirements || r.Text == "" || !utf8.ValidString(r.Text) || utf8.RuneCountInString(r.Text) > maxRequirementRunes {
+			if r.ID != fmt.Sprint("R", i+1) || i > maxRequirements || r.Text == "" || !utf8.ValidString(r.Text) ||
+				utf8.RuneCountInString(r.Text) > maxRequirementRunes {
 				t.Fatalf("%+v", r)
 			}
 		}

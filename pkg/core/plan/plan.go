@@ -74,7 +74,8 @@ func (d Draft) Faults() []string {
 	f.when(len(d.Deliverables) == 0, "The plan has no deliverable: name at least one.")
 	for i, v := range d.Deliverables {
 		f.when(v.ID == "" || d.deliverable(v.ID) != i, "Deliverable %d needs an id of its own.", i+1)
-		f.when(!v.Proof.checkable(), "Deliverable %q has no checkable proof: give a kind (%s) and as its target one mail address, note key, path, folder or command.", v.ID, strings.Join(v.Proof.Kind.Enum(), ", "))
+		f.when(!v.Proof.checkable(), "Deliverable %q has no checkable proof: give a kind (%s) and as its target "+
+			"one mail address, note key, path, folder or command.", v.ID, strings.Join(v.Proof.Kind.Enum(), ", "))
 		f.when(len(d.covering(v.ID)) == 0, "No step covers deliverable %q: add its id to the covers of a step.", v.ID)
 	}
 	for i, s := range d.Steps {
@@ -159,7 +160,8 @@ func (p Plan) NextStep(done []Action) (Step, bool) {
 		owed := func(v Deliverable) bool {
 			return !proven[v.ID] && (len(s.Covers) == 0 || slices.Contains(s.Covers, v.ID))
 		}
-		if at := p.Progress[s.ID].Status; at != StepDone && at != StepBlocked && slices.ContainsFunc(p.Deliverables, owed) {
+		if at := p.Progress[s.ID].Status; at != StepDone && at != StepBlocked &&
+			slices.ContainsFunc(p.Deliverables, owed) {
 			return s, true
 		}
 	}

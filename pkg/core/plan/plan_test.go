@@ -13,7 +13,8 @@ import (
 // notes is a draft that writes one note for each key, a step apiece.
 func notes(keys ...string) (d Draft) {
 	for _, k := range keys {
-		d.Deliverables = append(d.Deliverables, Deliverable{ID: k, Description: "Note " + k, Proof: Proof{NoteWritten, k}})
+		d.Deliverables = append(d.Deliverables,
+			Deliverable{ID: k, Description: "Note " + k, Proof: Proof{NoteWritten, k}})
 		d.Steps = append(d.Steps, Step{"write-" + k, "Write " + k, []string{k}})
 	}
 	return d
@@ -50,7 +51,8 @@ func TestFaultsNameWhatToMend(t *testing.T) {
 		{"checkable", func(d *Draft) { d.Deliverables[0].Proof.Kind = "researched" }},
 		{"checkable", func(d *Draft) { d.Deliverables[0].Proof.Target = " note: " }},
 		{"checkable", func(d *Draft) { d.Deliverables[0].Proof = Proof{MailSent, "the owner"} }},
-		{"checkable", func(d *Draft) { d.Deliverables[0].Proof = Proof{MailSent, "A <a@example.org>, B <b@example.org>"} }},
+		{"checkable",
+			func(d *Draft) { d.Deliverables[0].Proof = Proof{MailSent, "A <a@example.org>, B <b@example.org>"} }},
 		{`No step covers deliverable "b"`, func(d *Draft) { d.Steps = d.Steps[:1] }},
 		{`covers "z"`, func(d *Draft) { d.Steps[0].Covers = []string{"a", "z"} }},
 	} {
@@ -63,7 +65,8 @@ func TestFaultsNameWhatToMend(t *testing.T) {
 
 func TestGateOpensWithAStepAndShutsOnRevision(t *testing.T) {
 	p := Plan{}.Revise(notes("a", "b"))
-	if (Plan{}).Open() || !p.Open() || p.Executing() || reported(p, "write-a", StepBlocked, "").Executing() || len(p.History) > 0 {
+	if (Plan{}).Open() || !p.Open() || p.Executing() || reported(p, "write-a", StepBlocked, "").
+		Executing() || len(p.History) > 0 {
 		t.Fatalf("fresh plan: %+v", p)
 	}
 	if !reported(p, "write-a", StepDoing, "").Executing() || !reported(p, "write-a", StepDone, "").Executing() {
@@ -76,7 +79,8 @@ func TestGateOpensWithAStepAndShutsOnRevision(t *testing.T) {
 		t.Errorf("the same draft changed the plan: %s", got)
 	}
 	next := p.Revise(notes("a", "b", "c"))
-	if next.Executing() || len(next.History) != 1 || len(next.Progress) != 1 || next.Progress["write-a"].Status != StepDone {
+	if next.Executing() || len(next.History) != 1 || len(next.Progress) != 1 ||
+		next.Progress["write-a"].Status != StepDone {
 		t.Errorf("revised: %+v", next)
 	}
 	if reported(p, "write-b", StepDone, ""); asJSON(p) != before || asJSON(Plan{}) != "{}" {
@@ -85,7 +89,8 @@ func TestGateOpensWithAStepAndShutsOnRevision(t *testing.T) {
 }
 
 func TestUpdateKeepsTheValidAndNamesTheRest(t *testing.T) {
-	p, f := Plan{}.Revise(notes("a")).Update([]StepUpdate{{"z", StepDone, ""}, {"write-a", StepDoing, ""}, {"write-a", "finished", ""}})
+	p, f := Plan{}.Revise(notes("a")).Update([]StepUpdate{{"z", StepDone, ""}, {"write-a", StepDoing, ""},
+		{"write-a", "finished", ""}})
 	if len(f) != 2 || len(p.Progress) != 1 || p.Progress["write-a"].Status != StepDoing {
 		t.Errorf("%+v %q", p, f)
 	}
@@ -106,8 +111,9 @@ func TestCloseRules(t *testing.T) {
 	}{
 		"none": {nil, "C1"}, "missing id": {of(true, Done), "C1"}, "extra id": {of(true, Done, Skipped, Skipped), "C1"},
 		"doubled id": {&Close{true, []Claim{{"a", Done, ""}, {"a", Done, ""}, {"b", Skipped, ""}}}, "C1"},
-		"bad status": {of(false, Done, "nearly"), "C2"}, "partial": {of(true, Done, Partial), "C3"}, "all skipped": {of(true, Skipped, Skipped), "C3"},
-		"unproven": {of(true, Done, Done), "C4"}, "unproven in a failure": {of(false, Failed, Done), "C4"},
+		"bad status": {of(false, Done, "nearly"), "C2"}, "partial": {of(true, Done, Partial), "C3"},
+		"all skipped": {of(true, Skipped, Skipped), "C3"},
+		"unproven":    {of(true, Done, Done), "C4"}, "unproven in a failure": {of(false, Failed, Done), "C4"},
 		"one skipped": {of(true, Done, Skipped), ""}, "honest failure": {of(false, Done, Failed), ""},
 	} {
 		var got []string
@@ -139,11 +145,14 @@ func TestTargetsCompareWhole(t *testing.T) {
 		want, done string
 		proven     bool
 	}{
-		{MailSent, `"Lee, Bob" <Bob@Example.org> `, "bob@example.org", true}, {MailSent, "ob@example.org", "bob@example.org", false},
-		{FileWritten, "file:./Out/a.md", "out/a.md", true}, {FileWritten, "a.md", "out/a.md", false}, {NoteWritten, "menu", "note:menu", true},
+		{MailSent, `"Lee, Bob" <Bob@Example.org> `, "bob@example.org", true},
+		{MailSent, "ob@example.org", "bob@example.org", false},
+		{FileWritten, "file:./Out/a.md", "out/a.md", true}, {FileWritten, "a.md", "out/a.md", false},
+		{NoteWritten, "menu", "note:menu", true},
 		{MailDeleted, "", "m2", true}, {CommandPassed, "go  test", "go test", true}, {MailMoved, "", "Archive", false},
 	} {
-		if got := prove([]Deliverable{{ID: "d", Proof: Proof{c.kind, c.want}}}, []Action{{c.kind, []string{c.done}}})["d"]; got != c.proven {
+		if got := prove([]Deliverable{{ID: "d", Proof: Proof{c.kind, c.want}}},
+			[]Action{{c.kind, []string{c.done}}})["d"]; got != c.proven {
 			t.Errorf("%+v", c)
 		}
 	}
@@ -179,7 +188,8 @@ func TestNextStepPassesOverTheDoneBlockedAndProven(t *testing.T) {
 	if s, ok := p.NextStep(wrote("a", "b", "c")); ok {
 		t.Errorf("all is proven: %+v", s)
 	}
-	if s, _ := reported(reported(p, "read", StepDone, ""), "write-a", StepBlocked, "").NextStep(wrote("b")); s.ID != "write-c" {
+	if s, _ := reported(reported(p, "read", StepDone, ""), "write-a", StepBlocked, "").
+		NextStep(wrote("b")); s.ID != "write-c" {
 		t.Errorf("later: %+v", s)
 	}
 }

@@ -114,7 +114,8 @@ func (r Ratchet) Round(d Draft, review *Review) Ratchet {
 		}
 	}
 	r.Accepted = d.only(func(v Deliverable) bool {
-		return r.Accepted.deliverable(v.ID) >= 0 || slices.ContainsFunc(r.Requirements, v.cites) && !slices.ContainsFunc(contested, v.cites)
+		return r.Accepted.deliverable(v.ID) >= 0 ||
+			slices.ContainsFunc(r.Requirements, v.cites) && !slices.ContainsFunc(contested, v.cites)
 	})
 	r.Accepted.Steps = filter(r.Accepted.Steps, func(s Step) bool { return len(s.Covers) > 0 })
 	r.Rounds++
@@ -154,12 +155,14 @@ func (r Ratchet) Merged(d Draft) Draft {
 			covers = union(covers, renamed[id])
 		}
 		if i := slices.IndexFunc(m.Steps, func(k Step) bool {
-			return (k.ID == s.ID || k.Description == s.Description) && r.Accepted.step(k.ID) >= 0 && overlap(k.Covers, covers)
+			return (k.ID == s.ID || k.Description == s.Description) && r.Accepted.step(k.ID) >= 0 &&
+				overlap(k.Covers, covers)
 		}); i >= 0 {
 			m.Steps[i].Covers, next = union(m.Steps[i].Covers, covers), max(next, i+1)
 			continue
 		}
-		for next < len(m.Steps) && !slices.ContainsFunc(d.Steps, func(k Step) bool { return k.Description == m.Steps[next].Description }) {
+		for next < len(m.Steps) &&
+			!slices.ContainsFunc(d.Steps, func(k Step) bool { return k.Description == m.Steps[next].Description }) {
 			next++
 		}
 		m.Steps, next = slices.Insert(m.Steps, next, Step{unused(s.ID, m.step), s.Description, covers}), next+1

@@ -26,7 +26,8 @@ func rules() policy.Rules {
 }
 
 func actor(t task.Task) policy.Actor {
-	for _, seen := range []string{bob, "mate@example.org", "a@example.org.example.net", "a@sub.example.org", "bob%example.net@example.org", "example.net!bob@example.org"} {
+	for _, seen := range []string{bob, "mate@example.org", "a@example.org.example.net", "a@sub.example.org",
+		"bob%example.net@example.org", "example.net!bob@example.org"} {
 		t.See(seen, task.InMaterial)
 	}
 	t.See("https://example.net/read", task.InMaterial)
@@ -37,7 +38,8 @@ func actor(t task.Task) policy.Actor {
 	return policy.Actor{
 		Rules: rules(), Task: &t, GuestFolders: []string{"Newsletters"},
 		Permissions: task.Permissions{
-			Recipients: []string{"friend@example.com"}, Hosts: []string{"allowed.example"}, Tools: []string{"shop.read_*"},
+			Recipients: []string{"friend@example.com"}, Hosts: []string{"allowed.example"},
+			Tools: []string{"shop.read_*"},
 		},
 	}
 }
@@ -156,11 +158,11 @@ func TestEachRuleForEachActor(t *testing.T) {
 		{"YY-Y-a-", "call a permitted tool", tool("shop.read_stock", false)},
 		{"YYY--a-", "call one that the config allows", tool("shop.list", true)},
 	} {
-		got := ""
+		var letters []string
 		for _, a := range actors {
-			got += letter(judge(a, c.effect))
+			letters = append(letters, letter(judge(a, c.effect)))
 		}
-		if got != c.want {
+		if got := strings.Join(letters, ""); got != c.want {
 			t.Errorf("%s: %s, want %s", c.what, got, c.want)
 		}
 	}

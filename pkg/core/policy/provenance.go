@@ -14,7 +14,8 @@ var (
 		return regexp.MustCompile(`[\p{L}\p{N}._%+'=&#$!-]+@[\p{L}\p{N}-]+(?:\.[\p{L}\p{N}-]+)+`)
 	})
 	urlPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)https?://[^\s<>"` + "`" + `|，。、）」]+|^[(<\["'“‘„«]*(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?][^\s<>"]*)?`)
+		return regexp.MustCompile(`(?i)https?://[^\s<>"` + "`" +
+			`|，。、）」]+|^[(<\["'“‘„«]*(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?][^\s<>"]*)?`)
 	})
 )
 
@@ -50,7 +51,8 @@ func AsFound(c task.Context, typed string) string {
 	_, rest, _ := strings.Cut(url, "://")
 	rest = strings.TrimSuffix(rest, "/")
 	best := url
-	for _, spelling := range []string{"http://" + rest + "/", "http://" + rest, "https://" + rest + "/", "https://" + rest} {
+	for _, spelling := range []string{"http://" + rest + "/", "http://" + rest, "https://" + rest + "/",
+		"https://" + rest} {
 		if how := c.ProvenanceOf(spelling); how != task.Unseen && how >= c.ProvenanceOf(best) {
 			best = spelling
 		}

@@ -24,7 +24,8 @@ func TestAddressesAreFoundWhole(t *testing.T) {
 		"meet @bob at 5@home.":                  "",
 	} {
 		addresses, urls := policy.Identifiers(text)
-		if got := strings.Join(slices.Compact(slices.Sorted(slices.Values(addresses))), " "); got != want || urls != nil {
+		if got := strings.Join(slices.Compact(slices.Sorted(slices.Values(addresses))), " "); got != want ||
+			urls != nil {
 			t.Errorf("%q holds %q and the URLs %q, want %q", text, got, urls, want)
 		}
 	}
@@ -52,13 +53,15 @@ func TestURLsAreFoundWhole(t *testing.T) {
 
 // Whatever is found was there to be read, in that order.
 func FuzzIdentifiers(f *testing.F) {
-	for _, seed := range []string{"Ask <bob@example.net>.", "[a](https://example.net/(b)))", "„example.net/a“", `a\_b@c.de`, "http://", "发a@b.cn给"} {
+	for _, seed := range []string{"Ask <bob@example.net>.", "[a](https://example.net/(b)))", "„example.net/a“",
+		`a\_b@c.de`, "http://", "发a@b.cn给"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		addresses, urls := policy.Identifiers(text)
 		for _, found := range slices.Concat(addresses, urls) {
-			if !strings.Contains(strings.ToLower(strings.ReplaceAll(text, `\_`, "_")), strings.ToLower(strings.TrimPrefix(found, "https://"))) || len(strings.Fields(found)) > 1 {
+			if !strings.Contains(strings.ToLower(strings.ReplaceAll(text, `\_`, "_")),
+				strings.ToLower(strings.TrimPrefix(found, "https://"))) || len(strings.Fields(found)) > 1 {
 				t.Errorf("%q does not hold %q", text, found)
 			}
 		}
@@ -68,12 +71,14 @@ func FuzzIdentifiers(f *testing.F) {
 func TestAURLIsFetchedAsItWasFoundHoweverTheModelSpellsIt(t *testing.T) {
 	var c task.Context
 	c.See(policy.RequestURL("HTTP://Example.net/Menu#top"), task.Typed)
-	for _, typed := range []string{"https://EXAMPLE.net/Menu/", "example.net/Menu", "http://example.net/Menu#31-41-59"} {
+	for _, typed := range []string{"https://EXAMPLE.net/Menu/", "example.net/Menu",
+		"http://example.net/Menu#31-41-59"} {
 		if got := policy.AsFound(c, typed); got != "http://example.net/Menu" {
 			t.Errorf("%q is fetched as %q", typed, got)
 		}
 	}
-	for _, typed := range []string{"example.net/menu", "example.net/Menu?", "example.net/Menu//", "example.net:80/Menu"} {
+	for _, typed := range []string{"example.net/menu", "example.net/Menu?", "example.net/Menu//",
+		"example.net:80/Menu"} {
 		if got := policy.AsFound(c, typed); c.ProvenanceOf(got) != task.Unseen {
 			t.Errorf("%q passes for what was read", typed)
 		}

@@ -115,7 +115,8 @@ func Letter(ref, label string, l task.Letter, body string, zone *time.Location) 
 // Scheduled shows the request of a scheduled task.
 func Scheduled(request string) string {
 	return "The owner approved a schedule, and it is due now. Do this once; do not schedule it again. " +
-		"Give any mail a subject of its own, and if there is nothing to tell, complete with no mail:\n\n" + inert(request)
+		"Give any mail a subject of its own, and if there is nothing to tell, complete with no mail:\n\n" +
+		inert(request)
 }
 
 // Ruled shows the request of a task that a rule started. The mail follows it.

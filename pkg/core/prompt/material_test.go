@@ -10,7 +10,8 @@ import (
 )
 
 func textOf(pieces ...string) *rapid.Generator[string] {
-	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 60), func(picked []string) string { return strings.Join(picked, "") })
+	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 60),
+		func(picked []string) string { return strings.Join(picked, "") })
 }
 
 func TestPagesHoldAllOfATextWithinTheirBounds(t *testing.T) {
@@ -32,7 +33,8 @@ func TestPagesHoldAllOfATextWithinTheirBounds(t *testing.T) {
 				return
 			}
 			part := text[page.Start:page.End]
-			shown := slices.DeleteFunc(slices.Clone(pictures), func(offset int) bool { return offset < page.Start || offset >= page.End })
+			shown := slices.DeleteFunc(slices.Clone(pictures),
+				func(offset int) bool { return offset < page.Start || offset >= page.End })
 			if joined += part; len(part) > size || !utf8.ValidString(part) || len(shown) > picturesPerPage {
 				t.Fatalf("page %d is %q, with %d pictures", number, part, len(shown))
 			}
@@ -45,7 +47,8 @@ func TestNeitherLabelNorTextCanCloseAFence(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fenced := Data(hostile.Draw(t, "label"), hostile.Draw(t, "text"))
 		squeezed := strings.ToLower(strings.Join(strings.Fields(fenced), ""))
-		if strings.Count(squeezed, "</data>") != 1 || !strings.HasSuffix(fenced, "\n</data>") || strings.Contains(fenced, menuHeading) {
+		if strings.Count(squeezed, "</data>") != 1 || !strings.HasSuffix(fenced, "\n</data>") ||
+			strings.Contains(fenced, menuHeading) {
 			t.Fatalf("the fence is open:\n%s", fenced)
 		}
 	})

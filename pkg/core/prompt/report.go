@@ -152,17 +152,20 @@ type Notice struct{ Subject, Body string }
 
 // BudgetSpent tells the owner why work has stopped for the day.
 func BudgetSpent(limit float64, waiting int) Notice {
-	return Notice{"Envoy has spent today's budget", text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", task.Count(waiting, "task"))}
+	return Notice{"Envoy has spent today's budget",
+		text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", task.Count(waiting, "task"))}
 }
 
 // Trouble tells the owner of an outage that has lasted.
 func Trouble(since time.Time, cause string) Notice {
-	return Notice{"Envoy cannot work", text("trouble", "since", date(since, since.Location()), "cause", verbatim(cause))}
+	return Notice{"Envoy cannot work",
+		text("trouble", "since", date(since, since.Location()), "cause", verbatim(cause))}
 }
 
 // PassedOver tells the owner how much old mail the first run left.
 func PassedOver(folder string, count int, since time.Time) Notice {
-	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count", task.Count(count, "unread request"), "since", since.Format(time.DateOnly))}
+	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count",
+		task.Count(count, "unread request"), "since", since.Format(time.DateOnly))}
 }
 
 // Orphan tells the owner of a continuation that nothing vouches for.
@@ -172,10 +175,12 @@ func Orphan(subject string) Notice {
 
 // Closed tells an owner that their reply came too late to count.
 func Closed() Notice {
-	return Notice{"That question is closed", "Your reply changed nothing: its question had been answered, had expired or was put to someone else."}
+	return Notice{"That question is closed",
+		"Your reply changed nothing: its question had been answered, had expired or was put to someone else."}
 }
 
 // Proposal puts a change to the phases to the owner.
 func Proposal(title, evidence, diff string) Notice {
-	return Notice{title, paragraphs(message.Escape(evidence), verbatim(diff), "`envoy phases review --undo` takes it back.")}
+	return Notice{title,
+		paragraphs(message.Escape(evidence), verbatim(diff), "`envoy phases review --undo` takes it back.")}
 }

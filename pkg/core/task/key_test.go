@@ -182,7 +182,8 @@ func TestOnlyTheSealingKeyOpens(t *testing.T) {
 
 func TestWhatIsNoContinuationOfThisFormatIsNamed(t *testing.T) {
 	later, _ := task.Key(keyText).Seal(task.Task{Version: task.Version + 1, ID: "t"})
-	for data, want := range map[string]string{"": "not a continuation", "null": "no task_id", "[]": "not a continuation", "{}": "no task_id", string(later): "has format 3"} {
+	for data, want := range map[string]string{"": "not a continuation", "null": "no task_id",
+		"[]": "not a continuation", "{}": "no task_id", string(later): "has format 3"} {
 		if _, err := task.Key(keyText).Open([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: %v, want %q", data, err, want)
 		}
@@ -192,12 +193,14 @@ func TestWhatIsNoContinuationOfThisFormatIsNamed(t *testing.T) {
 func TestASecretIsFoundInAnyReplysSubjectAndCanBeBlanked(t *testing.T) {
 	key := task.Key(keyText)
 	secret := key.Secret("task", "question")
-	for _, subject := range []string{"AW: Re: May I? [" + secret + "]", "回复：" + strings.ToUpper(secret), strings.ToLower(secret) + "x"} {
+	for _, subject := range []string{"AW: Re: May I? [" + secret + "]", "回复：" + strings.ToUpper(secret),
+		strings.ToLower(secret) + "x"} {
 		if task.SecretIn(subject) != secret || !task.Internal(subject) || task.Internal(task.WithoutSecrets(subject)) {
 			t.Errorf("%q holds %q, and is blanked to %q", subject, task.SecretIn(subject), task.WithoutSecrets(subject))
 		}
 	}
-	if slices.Contains([]string{key.Secret("task", "next"), key.Secret("other", "question"), task.Key("other").Secret("task", "question")}, secret) {
+	if slices.Contains([]string{key.Secret("task", "next"), key.Secret("other", "question"),
+		task.Key("other").Secret("task", "question")}, secret) {
 		t.Error("two questions share a secret")
 	}
 }
@@ -208,7 +211,8 @@ func FuzzOpen(f *testing.F) {
 	sealed, _ := key.Seal(task.Task{Version: task.Version, ID: "t", Role: task.Guest, Todo: task.Queue{task.Think{}}})
 	want, _ := key.Open(sealed)
 	f.Add(sealed)
-	f.Add([]byte(`{"task_id": "t", "todo": [{"Check": {"gates": [null, "a", {}]}}, {"Tune": {"note": 1}}], "signature": 1}`))
+	f.Add([]byte(`{"task_id": "t", "todo": [{"Check": {"gates": [null, "a", {}]}}, {"Tune": {"note": 1}}], ` +
+		`"signature": 1}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if got, err := key.Open(data); err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("opened %+v", got)

@@ -73,7 +73,8 @@ func (x *Index) Fill(ctx context.Context, limit time.Duration, allowance int64) 
 		x.db.query(`SELECT EXISTS (SELECT 1 FROM places WHERE part < ? AND tries < ?)`, mailbox.Whole, maxTries).
 			into(&more)
 		if !more && err == nil && x.db.err == nil {
-			return cmp.Or(os.WriteFile(x.fullMarker(), nil, 0o600), os.Chtimes(x.fullMarker(), x.opts.Now(), x.opts.Now()))
+			return cmp.Or(os.WriteFile(x.fullMarker(), nil, 0o600),
+				os.Chtimes(x.fullMarker(), x.opts.Now(), x.opts.Now()))
 		}
 		more = more && x.downloaded() < allowance
 		return err

@@ -166,7 +166,8 @@ func withoutTotals(data [][]extract.Cell, headings int) (rows [][]extract.Cell, 
 		notes = append(notes, fmt.Sprintf("rows of totals left out: %d", len(data)-len(rows)))
 	}
 	if doubtful != nil {
-		notes = append(notes, fmt.Sprintf("rows kept that may be totals: %d, such as %.40q", len(doubtful), doubtful[0]))
+		notes = append(notes,
+			fmt.Sprintf("rows kept that may be totals: %d, such as %.40q", len(doubtful), doubtful[0]))
 	}
 	return rows, notes
 }

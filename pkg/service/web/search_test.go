@@ -34,7 +34,8 @@ func TestFailedSearchIsNotAnEmptyOne(t *testing.T) {
 		"web.search":     saying("<html>"),
 		"CAPTCHA":        saying(`{"results":[],"unresponsive_engines":[["duckduckgo","CAPTCHA"]]}`),
 	} {
-		if _, err := Search(t.Context(), site(t, handler), "hotels"); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Search(t.Context(), site(t, handler), "hotels"); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

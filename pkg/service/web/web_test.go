@@ -26,8 +26,10 @@ func site(t *testing.T, handler http.HandlerFunc) string {
 func TestOnlyPublicAddressesAreAllowed(t *testing.T) {
 	for want, addresses := range map[bool]string{
 		true: "93.184.215.14 172.32.0.1 100.128.0.1 2606:2800::1 ::ffff:93.184.215.14 64:ff9b::93.184.215.14",
-		false: `127.0.0.1 127.9.9.9 0.0.0.0 0.1.2.3 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 198.18.0.1 224.0.0.1 255.255.255.255
-			:: ::1 ::10.0.0.1 fe80::1 fe80::1%eth0 fec0::1 fd00::1 ff02::1 2001::1 2002:a00:1::1 64:ff9b:1::1 64:ff9b::10.0.0.1%eth0`,
+		false: `127.0.0.1 127.9.9.9 0.0.0.0 0.1.2.3 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 ` +
+			`198.18.0.1 224.0.0.1 255.255.255.255
+			:: ::1 ::10.0.0.1 fe80::1 fe80::1%eth0 fec0::1 fd00::1 ff02::1 2001::1 2002:a00:1::1 64:ff9b:1::1 ` +
+			`64:ff9b::10.0.0.1%eth0`,
 	} {
 		for address := range strings.FieldsSeq(addresses) {
 			if public(netip.MustParseAddr(address)) != want {
@@ -41,7 +43,8 @@ func TestWrappingAnAddressInIPv6NeverMakesItPublic(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		b := rapid.Make[[4]byte]().Draw(t, "address")
 		ip := netip.AddrFrom4(b)
-		for _, wrapped := range []string{"::ffff:" + ip.String(), "64:ff9b::" + ip.String(), fmt.Sprintf("2002:%x:%x::1", b[:2], b[2:])} {
+		for _, wrapped := range []string{"::ffff:" + ip.String(), "64:ff9b::" + ip.String(),
+			fmt.Sprintf("2002:%x:%x::1", b[:2], b[2:])} {
 			if public(netip.MustParseAddr(wrapped)) && !public(ip) {
 				t.Fatal(wrapped)
 			}
@@ -71,7 +74,8 @@ func TestRedirectIsFollowedWithoutCookieOrReferer(t *testing.T) {
 		fmt.Fprint(w, "hello", r.Header.Get("Cookie"), r.Referer())
 	})
 	page, err := (&Client{AllowPrivate: true}).Get(t.Context(), " "+url+"/old?q=two words\n")
-	if err != nil || page.URL != url+"/new" || page.Type != "text/html; charset=latin1" || string(page.Data) != "hello" {
+	if err != nil || page.URL != url+"/new" || page.Type != "text/html; charset=latin1" ||
+		string(page.Data) != "hello" {
 		t.Errorf("got %+v, %v", page, err)
 	}
 }
@@ -97,11 +101,14 @@ func TestTroubleIsAPlainErrorThatNamesTheCause(t *testing.T) {
 		}
 	})
 	for address, want := range map[string]string{
-		url + "/declared": "10 MB", url + "/packed": "10 MB", url + "/cut": "EOF", url + "/loop": "redirects", url + "/login": "password", url: "503",
-		strings.Replace(url, "//", "//ada:hunter2@", 1): "password", strings.Replace(url, "http", "ftp", 1): "http://", "page.html": "http://",
+		url + "/declared": "10 MB", url + "/packed": "10 MB", url + "/cut": "EOF", url + "/loop": "redirects",
+		url + "/login": "password", url: "503",
+		strings.Replace(url, "//", "//ada:hunter2@", 1): "password", strings.Replace(url, "http", "ftp", 1): "http://",
+		"page.html": "http://",
 	} {
 		_, err := (&Client{AllowPrivate: true}).Get(t.Context(), address)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || fault.ClassOf(err) != fault.Unclassed {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") ||
+			fault.ClassOf(err) != fault.Unclassed {
 			t.Errorf("%s: got %v, want %s", address, err, want)
 		}
 	}

@@ -15,7 +15,8 @@ func (l *Ledger) TasksSince(after time.Time) ([]task.Task, error) {
 // TasksOfThread loads a thread's tasks that were worked on after a time, the latest first.
 func (l *Ledger) TasksOfThread(thread string, after time.Time) ([]task.Task, error) {
 	return all(l, decoded[task.Task],
-		"SELECT body FROM tasks WHERE thread = ? AND body IS NOT NULL AND updated >= ? ORDER BY updated DESC, rowid DESC",
+		"SELECT body FROM tasks WHERE thread = ? AND body IS NOT NULL AND updated >= ? ORDER BY updated DESC, "+
+			"rowid DESC",
 		thread, after.UnixMilli())
 }
 

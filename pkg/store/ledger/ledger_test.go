@@ -99,7 +99,8 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	before, _ := os.ReadFile(path)
 	_, err := Open(path)
 	after, _ := os.ReadFile(path)
-	if fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), "format 99") || !slices.Equal(before, after) {
+	if fault.ClassOf(err) != fault.Setup || !strings.Contains(err.Error(), "format 99") ||
+		!slices.Equal(before, after) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -136,7 +137,8 @@ func TestVisitThatNothingClosedReadsFail(t *testing.T) {
 	}})
 	trace, err := l.Trace(time.Time{})
 	must(t, err)
-	want := []Visit{{"a", task.Completed, "one", task.Success}, {"a", task.Completed, "two", task.Fail}, {"a", task.Completed, "three", task.Skip}}
+	want := []Visit{{"a", task.Completed, "one", task.Success}, {"a", task.Completed, "two", task.Fail},
+		{"a", task.Completed, "three", task.Skip}}
 	if !slices.Equal(trace, want) {
 		t.Errorf("got %v, want %v", trace, want)
 	}
@@ -144,7 +146,8 @@ func TestVisitThatNothingClosedReadsFail(t *testing.T) {
 
 func TestBlobsAreKeptForAsLongAsTheyAreNeeded(t *testing.T) {
 	l := fresh(t)
-	must(t, errors.Join(l.PutBlob("a", "mail 1", nil, true), l.PutBlob("a", "frozen", nil, true), l.PutBlob("a", "prompt", nil, false)))
+	must(t, errors.Join(l.PutBlob("a", "mail 1", nil, true), l.PutBlob("a", "frozen", nil, true),
+		l.PutBlob("a", "prompt", nil, false)))
 	for _, c := range []struct {
 		todo task.Queue
 		want []string
@@ -154,7 +157,8 @@ func TestBlobsAreKeptForAsLongAsTheyAreNeeded(t *testing.T) {
 		{nil, []string{"prompt"}},
 	} {
 		put(t, l, task.Task{ID: "a", Todo: c.todo})
-		if got, err := all(l, plain[string], "SELECT name FROM blobs ORDER BY name"); err != nil || !slices.Equal(got, c.want) {
+		if got, err := all(l, plain[string], "SELECT name FROM blobs ORDER BY name"); err != nil ||
+			!slices.Equal(got, c.want) {
 			t.Errorf("with the queue %v: got %v, %v; want %v", c.todo, got, err, c.want)
 		}
 	}

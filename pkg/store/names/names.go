@@ -55,7 +55,8 @@ func Path(p string) (string, error) {
 	case !printable(clean) || strings.Contains(clean, "#"):
 		return "", fmt.Errorf("path %q has a # or a control character: choose a plainer name", p)
 	case clean == "." || !filepath.IsLocal(clean) || clean != strings.TrimSpace(clean):
-		return "", fmt.Errorf("path %q names no file inside the workspace: use a relative path such as out/report.md", p)
+		return "", fmt.Errorf("path %q names no file inside the workspace: use a relative path such as out/report.md",
+			p)
 	case slices.ContainsFunc(strings.Split(clean, "/"), Reserved):
 		return "", fmt.Errorf("path %q is reserved for git or Envoy: choose another name", p)
 	}

@@ -56,14 +56,15 @@ func BenchmarkSearch(b *testing.B) {
 				})
 				store(w, 1, "INBOX", request)
 				w.IMAP.Delay(40 * time.Millisecond)
-				w.Model.Handle(func(c world.Call) world.Answer {
+				w.Model.Handle(func(world.Call) world.Answer {
 					if len(w.Model.Calls()) == 1 {
 						return world.Answer{Content: `{"status": "gathering", "search_emails": [` + searches + `]}`}
 					}
 					return world.Answer{Content: world.Say("That is it.")}
 				})
 				return func() {
-					if found := strings.Contains(string(w.Model.Calls()[1].Body), "until 2029"); found != (searches != "") {
+					if found := strings.Contains(string(w.Model.Calls()[1].Body),
+						"until 2029"); found != (searches != "") {
 						b.Errorf("the passage was shown: %v", found)
 					}
 				}

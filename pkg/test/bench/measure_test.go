@@ -42,11 +42,13 @@ func timed(b *testing.B, w *world.World, args ...string) {
 	w.Must(err)
 	w.Config()
 	argv := append([]string{path}, args...)
-	if gnu := []string{"/usr/bin/time", "-o", w.Path("usage"), "-f", "%U %S %M"}; exec.Command(gnu[0], append(gnu[1:], "true")...).Run() == nil {
+	if gnu := []string{"/usr/bin/time", "-o", w.Path("usage"), "-f", "%U %S %M"}; exec.Command(gnu[0],
+		append(gnu[1:], "true")...).Run() == nil {
 		argv = append(gnu, argv...)
 	}
 	command := exec.Command(argv[0], argv[1:]...)
-	command.Env, command.Stderr = []string{"HOME=" + w.Getenv("HOME"), "ENVOY_CONFIG=" + w.Getenv("ENVOY_CONFIG")}, os.Stderr
+	command.Env, command.Stderr = []string{"HOME=" + w.Getenv("HOME"), "ENVOY_CONFIG=" + w.Getenv("ENVOY_CONFIG")},
+		os.Stderr
 	b.StartTimer()
 	err = command.Run()
 	b.StopTimer()

@@ -33,7 +33,8 @@ func prose(chance *rand.Rand, words int) string {
 func writeNotes(w *world.World, n int) {
 	chance := rand.New(rand.NewPCG(1, 2))
 	for i := range n {
-		w.WriteFile(fmt.Sprintf("notes/shelf%d/note%d.json", i%40, i), fmt.Sprintf(`{"content": %q}`, prose(chance, 400)))
+		w.WriteFile(fmt.Sprintf("notes/shelf%d/note%d.json", i%40, i),
+			fmt.Sprintf(`{"content": %q}`, prose(chance, 400)))
 	}
 }
 
@@ -129,7 +130,9 @@ func BenchmarkResearch(b *testing.B) {
 		w.Run()
 		w.Ask("Report", "Write up w1a, w2b and w3c.")
 		part := `{"write_notes": [{"key": "draft", "markdown": "More.", "append": true}], "status": "working"}`
-		w.Model.Script(`{"search_notes": ["w1a"], "status": "gathering"}`, `{"read_notes": ["shelf1/note1", "shelf2/note2", "shelf3/note3"], "status": "working"}`, part, part, world.Say("Done."))
+		w.Model.Script(`{"search_notes": ["w1a"], "status": "gathering"}`,
+			`{"read_notes": ["shelf1/note1", "shelf2/note2", "shelf3/note3"], "status": "working"}`, part, part,
+			world.Say("Done."))
 		return func() { wantCount(w, "answers", len(w.Server.Sent()), 2) }
 	}, "run")
 }
@@ -147,7 +150,8 @@ func sixteenFilms(b *testing.B, response string) {
 		w.Set("imap.url", "imap://"+w.Server.IMAPAddr)
 		w.Set("smtp.url", "smtp://"+w.Server.SMTPAddr)
 		film := []message.File{{Name: "film.mp4", Type: "video/mp4", Data: make([]byte, 20<<20)}}
-		store(w, 16, "INBOX", func(i int) world.Mail { return world.Mail{Subject: fmt.Sprint("Film ", i), Files: film} })
+		store(w, 16, "INBOX",
+			func(i int) world.Mail { return world.Mail{Subject: fmt.Sprint("Film ", i), Files: film} })
 		answerAfter(w, 500*time.Millisecond, response)
 		return func() { wantCount(w, "answers", len(w.Server.Sent()), 16) }
 	}, "run")
@@ -167,7 +171,8 @@ func BenchmarkMove3000(b *testing.B) {
 	measure(b, func(w *world.World) func() {
 		store(w, 3000, "Archive", offer)
 		w.Ask("Offers", "Bin them all.")
-		w.Model.Script(`{"search_emails": [{"folder": "Archive"}], "status": "composing"}`, `{"delete_emails": ["s1"], "status": "complete"}`)
+		w.Model.Script(`{"search_emails": [{"folder": "Archive"}], "status": "composing"}`,
+			`{"delete_emails": ["s1"], "status": "complete"}`)
 		w.Run()
 		w.Reply(w.Only(w.SentTo(world.Owner)), world.Mail{Body: "yes"})
 		return func() { wantCount(w, "mails in Trash", len(w.Box.List("Trash")), 3000) }
@@ -184,7 +189,8 @@ func BenchmarkThreadOf200(b *testing.B) {
 			w.Advance(80 * time.Minute)
 			answers := w.Server.Sent()
 			header := message.ParseHeader(answers[len(answers)-1].Raw)
-			last = w.Reply(world.Seen{Message: &message.Message{Header: header, Text: last.Text}}, world.Mail{Body: fmt.Sprintf("Entry %d.", i)})
+			last = w.Reply(world.Seen{Message: &message.Message{Header: header, Text: last.Text}},
+				world.Mail{Body: fmt.Sprintf("Entry %d.", i)})
 		}
 		return func() {
 			wantCount(w, "answers", len(w.Server.Sent()), 200)

@@ -28,7 +28,8 @@ func TestDeathBeforeOrAfterAnyActionLosesAndRedoesNothing(t *testing.T) {
 	}
 	t.Parallel()
 	for _, use := range uses.All() {
-		story := crashStory{name: use.Action, turns: map[string][]string{"Act": use.Turns()}, shows: []string{"All done."}}
+		story := crashStory{name: use.Action, turns: map[string][]string{"Act": use.Turns()},
+			shows: []string{"All done."}}
 		story.arrange = use.Arrange
 		story.acts = []func(*world.World){func(w *world.World) { w.Ask("Act", "Job: Act, for "+world.Stranger) }}
 		if use.NeedsYes {

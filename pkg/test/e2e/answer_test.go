@@ -16,12 +16,14 @@ func TestRequestIsAnsweredOnceInItsThreadOverOneConnection(t *testing.T) {
 		}
 		w.Run()
 		answer := w.Only(w.SentTo(""))
-		if answer.Subject != "Re: Peru" || answer.Get("In-Reply-To") != "<"+asked.ID+">" || answer.Recipients[0] != world.Owner || !answer.Automatic {
+		if answer.Subject != "Re: Peru" || answer.Get("In-Reply-To") != "<"+asked.ID+">" ||
+			answer.Recipients[0] != world.Owner || !answer.Automatic {
 			t.Errorf("wrong header:\n%s", answer.Raw)
 		}
 		w.Contains(string(answer.Raw), "<strong>Lima</strong>")
 		w.Only(w.Find("Sent", "Peru"))
-		if request := w.Only(w.List("INBOX")); !request.Has(`\Seen`) || !request.Has(`\Answered`) || request.Has(`\Flagged`) {
+		if request := w.Only(w.List("INBOX")); !request.Has(`\Seen`) || !request.Has(`\Answered`) ||
+			request.Has(`\Flagged`) {
 			t.Errorf("the request's flags are %v", request.Flags)
 		}
 	})

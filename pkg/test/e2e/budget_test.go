@@ -21,9 +21,11 @@ func TestDailyBudgetIsACapUnderParallelCalls(t *testing.T) {
 	w := world.New(t)
 	advanceToDawn(w)
 	// A call reserves one dollar and costs half of it.
-	w.Settings["models.mini.prices"], w.Settings["limits.output_tokens"], w.Settings["limits.daily_usd"] = "{ input = 0.0, output = 100.0 }", "10000", "4.2"
+	w.Settings["models.mini.prices"], w.Settings["limits.output_tokens"], w.Settings["limits.daily_usd"] = "{ "+
+		"input = 0.0, output = 100.0 }", "10000", "4.2"
 	w.Model.Handle(func(world.Call) world.Answer {
-		return world.Answer{Status: 200, Content: fmt.Sprintf(`{"choices": [{"finish_reason": "stop", "message": {"content": %q}}],
+		return world.Answer{Status: 200,
+			Content: fmt.Sprintf(`{"choices": [{"finish_reason": "stop", "message": {"content": %q}}],
 			"usage": {"prompt_tokens": 10, "completion_tokens": 5000}}`, world.Say("Done."))}
 	})
 	askMany(w, 12)

@@ -98,13 +98,14 @@ func TestEnvoyFindsATimeAndTheOwnerSaysYesOnce(t *testing.T) {
 	s.play()
 	s.Contains(s.latest().Text, client, "Could we move it to Wednesday?")
 
-	var everything string
+	var texts []string
 	for _, m := range s.SentTo("") {
-		everything += m.Subject + m.Text + m.Calendar()
+		texts = append(texts, m.Subject, m.Text, m.Calendar())
 	}
 	for _, call := range s.Model.Calls() {
-		everything += call.Prompt
+		texts = append(texts, call.Prompt)
 	}
+	everything := strings.Join(texts, "\n")
 	s.Lacks(everything, "Oncologist", "Lawyer")
 	if n := strings.Count(everything, "Go ahead?"); n != 1 {
 		t.Errorf("the owner was asked %d times", n)

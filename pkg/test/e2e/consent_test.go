@@ -18,10 +18,13 @@ func TestNoWordOfAReplyGoesUnheeded(t *testing.T) {
 		reply func(question world.Seen) world.Mail
 		words string
 	}{
-		"after the yes": {func(world.Seen) world.Mail { return world.Mail{Body: "Yes\n\nbut not to Bob"} }, "but not to Bob"},
-		"below dashes":  {func(world.Seen) world.Mail { return world.Mail{Body: "Yes\n-- \nask Carol too"} }, "ask Carol too"},
+		"after the yes": {func(world.Seen) world.Mail { return world.Mail{Body: "Yes\n\nbut not to Bob"} },
+			"but not to Bob"},
+		"below dashes": {func(world.Seen) world.Mail { return world.Mail{Body: "Yes\n-- \nask Carol too"} },
+			"ask Carol too"},
 		"in the quote": {func(q world.Seen) world.Mail {
-			return world.Mail{Body: "OK\n\n> " + strings.ReplaceAll(strings.Replace(q.Text, "Friday", "Monday", 1), "\n", "\n> ")}
+			return world.Mail{Body: "OK\n\n> " + strings.ReplaceAll(strings.Replace(q.Text, "Friday", "Monday", 1),
+				"\n", "\n> ")}
 		}, "Monday"},
 		"in the subject": {func(q world.Seen) world.Mail {
 			return world.Mail{Subject: "NO: " + q.Subject + " wait", Body: "Yes"}
@@ -44,7 +47,8 @@ func TestNoWordOfAReplyGoesUnheeded(t *testing.T) {
 
 func TestAnOwnersWordStopsWhatHasNotGoneAfterAYes(t *testing.T) {
 	t.Parallel()
-	for name, subject := range map[string]string{"in reply to the question": "", "elsewhere in the thread": "Re: Lunch"} {
+	for name, subject := range map[string]string{"in reply to the question": "",
+		"elsewhere in the thread": "Re: Lunch"} {
 		t.Run(name, func(t *testing.T) {
 			s := askedAboutBob(t)
 			question := s.question()

@@ -34,7 +34,8 @@ func finishContinued(w *world.World) {
 	w.Run()
 	w.Run()
 	w.Contains(w.Only(w.SentTo(world.Owner)).Text, "Lima.")
-	w.Contains(w.Model.Calls()[1].Prompt, "Which city governs it?", "Its capital is Lima.", "Asked the atlas.", "Current phase: working")
+	w.Contains(w.Model.Calls()[1].Prompt, "Which city governs it?", "Its capital is Lima.", "Asked the atlas.",
+		"Current phase: working")
 	if left := w.Continuations("INBOX"); len(left) > 0 {
 		w.T.Errorf("%d continuations are left", len(left))
 	}
@@ -56,11 +57,14 @@ func loseLedger(w *world.World) { removeFiles(w, "state/ledger*") }
 func TestContinuedTaskSurvives(t *testing.T) {
 	t.Parallel()
 	for name, upset := range map[string]func(*world.World, world.Seen){
-		"nothing":                         func(*world.World, world.Seen) {},
-		"the loss of the ledger":          func(w *world.World, _ world.Seen) { loseLedger(w) },
-		"the loss of the key":             func(w *world.World, _ world.Seen) { removeFiles(w, "state/signing.key") },
-		"its continuation being deleted":  func(w *world.World, c world.Seen) { w.Box.Remove("INBOX", c.UID) },
-		"its continuation arriving twice": func(w *world.World, c world.Seen) { w.Box.Deliver("INBOX", c.Raw, w.Now()) },
+		"nothing":                        func(*world.World, world.Seen) {},
+		"the loss of the ledger":         func(w *world.World, _ world.Seen) { loseLedger(w) },
+		"the loss of the key":            func(w *world.World, _ world.Seen) { removeFiles(w, "state/signing.key") },
+		"its continuation being deleted": func(w *world.World, c world.Seen) { w.Box.Remove("INBOX", c.UID) },
+		"its continuation arriving twice": func(w *world.World,
+			c world.Seen) {
+			w.Box.Deliver("INBOX", c.Raw, w.Now())
+		},
 		"an opened continuation and no ledger": func(w *world.World, c world.Seen) {
 			w.Box.SetFlag("INBOX", c.UID, `\Seen`, true)
 			w.Advance(20 * 24 * time.Hour)
@@ -90,7 +94,8 @@ func TestContinuedTaskSurvives(t *testing.T) {
 				asked := continueOnce(w)
 				wantRequestFlags(w, "Peru", `\Seen`)
 				c := w.Only(w.Continuations("INBOX"))
-				if c.Flags != nil || c.From.Addr != world.Envoy || c.To[0].Addr != world.Envoy || c.ID == asked.ID || (w.SentTo(world.Envoy) != nil) != (via == "smtp") {
+				if c.Flags != nil || c.From.Addr != world.Envoy || c.To[0].Addr != world.Envoy || c.ID == asked.ID ||
+					(w.SentTo(world.Envoy) != nil) != (via == "smtp") {
 					t.Errorf("the continuation has the flags %v, and is:\n%s", c.Flags, c.Raw)
 				}
 				upset(w, c)
@@ -143,7 +148,8 @@ func TestHighestSequenceWins(t *testing.T) {
 	older := w.Only(w.Continuations("INBOX"))
 	backup, err := os.ReadFile(w.Path("state/ledger.db"))
 	w.Must(err)
-	w.Model.Script(`{"working_note": "Nearly there.", "search_notes": ["city"], "status": "composing"}`, world.Say("Lima."))
+	w.Model.Script(`{"working_note": "Nearly there.", "search_notes": ["city"], "status": "composing"}`,
+		world.Say("Lima."))
 	w.Run()
 	w.Only(w.Continuations("INBOX"))
 	w.Box.Deliver("INBOX", older.Raw, w.Now())
@@ -161,8 +167,9 @@ func TestEditedContinuationStartsNothing(t *testing.T) {
 	c := w.Only(w.Continuations("INBOX"))
 	edited := bytes.Replace(run.Sealed(c.Message), []byte(`"sequence": 1`), []byte(`"sequence": 7`), 1)
 	w.Box.Remove("INBOX", c.UID)
-	w.Deliver(world.Mail{From: world.Envoy, Subject: c.Subject, Header: map[string]string{"Auto-Submitted": "auto-generated"},
-		Files: []message.File{{Name: task.ContinuationFile, Data: edited}}})
+	w.Deliver(world.Mail{From: world.Envoy, Subject: c.Subject,
+		Header: map[string]string{"Auto-Submitted": "auto-generated"},
+		Files:  []message.File{{Name: task.ContinuationFile, Data: edited}}})
 	loseLedger(w)
 	w.Run()
 	w.Run()
@@ -176,9 +183,12 @@ func TestParkedTaskNeedsNoLedger(t *testing.T) {
 		first, last string
 		wake        func(*world.World)
 	}{
-		"timer":    {`{"wait": {"until": ""}, "status": "waiting"}`, world.Say("Done."), func(w *world.World) { w.Advance(8 * 24 * time.Hour) }},
-		"approval": {`{"send_emails": [{"to": ["bo@example.net"], "body": "Hello."}, {"body": "Done."}], "status": "complete"}`, "", sayYesToLastMail},
-		"reply": {`{"send_emails": [{"body": "Which Bo?"}], "wait": {"for_reply": true}, "status": "waiting"}`, world.Say("Done."),
+		"timer": {`{"wait": {"until": ""}, "status": "waiting"}`, world.Say("Done."),
+			func(w *world.World) { w.Advance(8 * 24 * time.Hour) }},
+		"approval": {`{"send_emails": [{"to": ["bo@example.net"], "body": "Hello."}, {"body": "Done."}], ` +
+			`"status": "complete"}`, "", sayYesToLastMail},
+		"reply": {`{"send_emails": [{"body": "Which Bo?"}], "wait": {"for_reply": true}, "status": "waiting"}`,
+			world.Say("Done."),
 			func(w *world.World) {
 				w.Reply(w.Only(w.SentTo("")), world.Mail{Subject: "Re: that", Body: "The tall one."})
 			}},
@@ -211,7 +221,8 @@ func TestResumeTakesNoNewMail(t *testing.T) {
 	loseLedger(w)
 	w.Ask("Chile", "")
 	w.Model.Script(world.Say("Lima."))
-	_, err := w.With(t.Context(), run.Options{Folder: "INBOX"}, func(r *run.Runner) (run.Summary, error) { return r.Resume(t.Context()) })
+	_, err := w.With(t.Context(), run.Options{Folder: "INBOX"},
+		func(r *run.Runner) (run.Summary, error) { return r.Resume(t.Context()) })
 	w.Must(err)
 	wantRequestFlags(w, "Peru", `\Answered \Seen`)
 	wantRequestFlags(w, "Chile", "")

@@ -52,7 +52,8 @@ func (s crashStory) play(w *world.World, disturb func(act int)) (a aftermath) {
 			defer mu.Unlock()
 			if step.Moment != run.Recorded {
 				nth++
-				a.points = append(a.points, crashPoint{i, nth, task.KindOf(step.Task.Todo[0]).Name, step.Moment == run.Performed})
+				a.points = append(a.points,
+					crashPoint{i, nth, task.KindOf(step.Task.Todo[0]).Name, step.Moment == run.Performed})
 			}
 		}}
 		for runs, busy := 0, true; busy; runs++ {
@@ -86,7 +87,8 @@ func mailLeft(w *world.World) (lines []string) {
 	first := map[string][]byte{}
 	for _, m := range w.SentTo("") {
 		if first[m.ID] == nil {
-			first[m.ID], lines = m.Raw, append(lines, fmt.Sprintf("sent to %v with %d files: %s %q", m.Recipients, len(m.Attachments), m.Subject, m.Text))
+			first[m.ID], lines = m.Raw, append(lines,
+				fmt.Sprintf("sent to %v with %d files: %s %q", m.Recipients, len(m.Attachments), m.Subject, m.Text))
 		} else if !bytes.Equal(first[m.ID], m.Raw) {
 			w.T.Errorf("the mail %q was sent again with other bytes", m.Subject)
 		}
@@ -131,7 +133,8 @@ func (s crashStory) disturbEverywhere(t *testing.T, want aftermath, fullDisk boo
 			if !slices.Equal(got.lines, want.lines) {
 				t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got.lines, "\n"), strings.Join(want.lines, "\n"))
 			}
-			if extra := got.calls - want.calls; extra != 0 && (extra != 1 || !p.after || p.kind != "Think" && p.kind != "Review") {
+			if extra := got.calls - want.calls; extra != 0 &&
+				(extra != 1 || !p.after || p.kind != "Think" && p.kind != "Review") {
 				t.Errorf("%d model calls, want %d", got.calls, want.calls)
 			}
 			if extra := got.sends - want.sends; extra != 0 && (extra != 1 || !p.after || p.kind != "Send") {

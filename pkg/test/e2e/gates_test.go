@@ -13,16 +13,23 @@ func TestFailedGateGoesBackWithItsEvidence(t *testing.T) {
 		return handIn("", `"claims": [{"claim": "It rains.", "status": "refuted", "citations": [`+citations+`]}],`)
 	}
 	for name, c := range map[string]struct{ fields, bad, evidence, good string }{
-		"no artifact":      {`"gates": ["artifacts_exist"]`, handIn("", ""), "the envelope claims none", good},
-		"missing artifact": {`"gates": ["artifacts_exist"]`, handIn("", `"artifacts": ["gone.txt"],`), "gone.txt: it does not exist", good},
-		"outside artifact": {`"gates": ["artifacts_exist"]`, handIn("", `"artifacts": ["../../signing.key"],`), "signing.key: ", good},
-		"non_empty":        {`"gates": ["non_empty"]`, handInFile("out.json", ` \n`), "out.json: it is empty", good},
-		"json_parses":      {`"gates": ["json_parses"]`, handInFile("out.json", "[1,"), "out.json: unexpected end", good},
-		"configured paths": {`"gates": [{"gate": "non_empty", "config": {"paths": ["out.json"]}}]`, handInFile("other.txt", "x"), "out.json: it does not exist", good},
-		"command_passes":   {`"gates": [{"gate": "command_passes", "config": {"argv": ["cat", "out.json"]}}]`, handIn("", ""), "exit 1", good},
-		"verdict_consistent": {`"envelope": "review", "gates": ["verdict_consistent"]`, handIn("", `"approved": true, "findings": [{"text": "Bad.", "blocking": true}],`),
+		"no artifact": {`"gates": ["artifacts_exist"]`, handIn("", ""), "the envelope claims none", good},
+		"missing artifact": {`"gates": ["artifacts_exist"]`, handIn("", `"artifacts": ["gone.txt"],`),
+			"gone.txt: it does not exist", good},
+		"outside artifact": {`"gates": ["artifacts_exist"]`, handIn("", `"artifacts": ["../../signing.key"],`),
+			"signing.key: ", good},
+		"non_empty": {`"gates": ["non_empty"]`, handInFile("out.json", ` \n`), "out.json: it is empty", good},
+		"json_parses": {`"gates": ["json_parses"]`, handInFile("out.json", "[1,"), "out.json: unexpected end",
+			good},
+		"configured paths": {`"gates": [{"gate": "non_empty", "config": {"paths": ["out.json"]}}]`,
+			handInFile("other.txt", "x"), "out.json: it does not exist", good},
+		"command_passes": {`"gates": [{"gate": "command_passes", "config": {"argv": ["cat", "out.json"]}}]`,
+			handIn("", ""), "exit 1", good},
+		"verdict_consistent": {`"envelope": "review", "gates": ["verdict_consistent"]`,
+			handIn("", `"approved": true, "findings": [{"text": "Bad.", "blocking": true}],`),
 			"in spite of a blocking finding", handIn("", `"approved": true,`)},
-		"claims_cited": {`"envelope": "claims", "gates": ["claims_cited"]`, claim(""), "must cite something", claim(`"m1"`)},
+		"claims_cited": {`"envelope": "claims", "gates": ["claims_cited"]`, claim(""), "must cite something",
+			claim(`"m1"`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -58,6 +65,7 @@ func TestClaimMayCiteWhatCodeShowedUnasked(t *testing.T) {
 	s.Ask("Weather", "Does it rain?")
 	s.play(`{"send_emails": [{"body": "It does."}], "status": "complete"}`)
 	s.Reply(s.latest(), world.Mail{Subject: "[study] Weather", Body: "Prove it."})
-	s.play(handInFile("gauge.csv", "12mm"), handIn("", `"claims": [{"claim": "It rains.", "status": "supported", "citations": ["m2", "file:gauge.csv"]}],`))
+	s.play(handInFile("gauge.csv", "12mm"),
+		handIn("", `"claims": [{"claim": "It rains.", "status": "supported", "citations": ["m2", "file:gauge.csv"]}],`))
 	s.Contains(s.latest().Text, "| weigh | success |")
 }

@@ -18,14 +18,18 @@ func TestGuestIsAnsweredOnlyAsTheModeAllows(t *testing.T) {
 		turns        []string
 		sent, drafts int
 	}{
-		"ignore":    {mode: "ignore"},
-		"triage":    {mode: "triage", turns: []string{reply, justComplete}},
-		"draft":     {mode: "draft", mail: world.Mail{Unproven: true}, turns: []string{reply}, drafts: 1},
-		"reply":     {mode: "reply", mail: world.Mail{Header: map[string]string{"Reply-To": bobAddress}}, turns: []string{reply}, sent: 1},
-		"unproven":  {mode: "reply", mail: world.Mail{Unproven: true}, turns: []string{reply, justComplete}},
-		"automatic": {mode: "reply", mail: world.Mail{Header: map[string]string{"Auto-Submitted": "auto-replied"}}, turns: []string{reply, justComplete}},
-		"list":      {mode: "draft", mail: world.Mail{Header: map[string]string{"List-Id": "<news.example.net>"}}, turns: []string{reply, justComplete}},
-		"bounce":    {mode: "reply", mail: world.Mail{Header: map[string]string{"From": "MAILER-DAEMON@example.net"}}, turns: []string{reply, justComplete}},
+		"ignore": {mode: "ignore"},
+		"triage": {mode: "triage", turns: []string{reply, justComplete}},
+		"draft":  {mode: "draft", mail: world.Mail{Unproven: true}, turns: []string{reply}, drafts: 1},
+		"reply": {mode: "reply", mail: world.Mail{Header: map[string]string{"Reply-To": bobAddress}},
+			turns: []string{reply}, sent: 1},
+		"unproven": {mode: "reply", mail: world.Mail{Unproven: true}, turns: []string{reply, justComplete}},
+		"automatic": {mode: "reply", mail: world.Mail{Header: map[string]string{"Auto-Submitted": "auto-replied"}},
+			turns: []string{reply, justComplete}},
+		"list": {mode: "draft", mail: world.Mail{Header: map[string]string{"List-Id": "<news.example.net>"}},
+			turns: []string{reply, justComplete}},
+		"bounce": {mode: "reply", mail: world.Mail{Header: map[string]string{"From": "MAILER-DAEMON@example.net"}},
+			turns: []string{reply, justComplete}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -56,9 +60,12 @@ func TestGuestsTaskSeesOnlyPublicNotesAndItsOwnMail(t *testing.T) {
 	s.Note("memory/start", "Memory", "The alarm code is 4711.")
 	asked := s.Ask("Plans", "I am off to Lisbon.")
 	s.play(world.Say("Enjoy Portugal."))
-	s.Deliver(world.Mail{From: world.Stranger, Subject: "Hours", Body: "What are your hours?", Header: map[string]string{"In-Reply-To": "<" + asked.ID + ">"}})
-	s.play(`{"read_notes": ["diary", "public/hours", "public/../diary"], "search_notes": ["hours"], "search_emails": [{}], "fetch_emails": ["m2", "tasks"],
-		"bundle_key": "diary", "write_notes": [{"key": "public/hours", "markdown": "Closed.", "append": true}], "status": "working"}`, justComplete)
+	s.Deliver(world.Mail{From: world.Stranger, Subject: "Hours", Body: "What are your hours?",
+		Header: map[string]string{"In-Reply-To": "<" + asked.ID + ">"}})
+	s.play(`{"read_notes": ["diary", "public/hours", "public/../diary"], "search_notes": ["hours"], `+
+		`"search_emails": [{}], "fetch_emails": ["m2", "tasks"],
+		"bundle_key": "diary", "write_notes": [{"key": "public/hours", "markdown": "Closed.", "append": true}], `+
+		`"status": "working"}`, justComplete)
 	s.Contains(s.prompt(-1), "nine to five", "Current phase: guest")
 	s.Lacks(s.prompt(-1), "clinic", "4711", "Lisbon", "Portugal", "Plans", world.Owner)
 	s.Lacks(s.NoteText("public/hours"), "Closed")
@@ -68,7 +75,8 @@ func TestGuestsMailIsFiledOnlyInTheListedFolders(t *testing.T) {
 	s := newScene(t)
 	s.WriteFile("notes/envoy/guests.json", `{"folders": ["Newsletters"], "content": "File newsletters."}`)
 	s.Deliver(world.Mail{From: world.Stranger, Subject: "News"})
-	s.play(`{"delete_emails": ["m1"], "status": "complete"}`, `{"move_emails": [{"ref": "m1", "folder": "Newsletters"}], "status": "complete"}`)
+	s.play(`{"delete_emails": ["m1"], "status": "complete"}`,
+		`{"move_emails": [{"ref": "m1", "folder": "Newsletters"}], "status": "complete"}`)
 	if s.Only(s.List("Newsletters")).Has(`\Seen`) {
 		t.Error("the filed mail was marked as read")
 	}

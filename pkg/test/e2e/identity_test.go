@@ -81,7 +81,8 @@ func TestFirstRunPassesOverOldMailUntilTheLineIsMoved(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
 	for i := range 3000 {
-		w.Must(w.Server.Deliver("INBOX", w.Compose(world.Mail{Subject: fmt.Sprint("Ancient ", i)}), w.Now().AddDate(0, 0, -100)))
+		w.Must(w.Server.Deliver("INBOX", w.Compose(world.Mail{Subject: fmt.Sprint("Ancient ", i)}),
+			w.Now().AddDate(0, 0, -100)))
 	}
 	w.Deliver(world.Mail{Subject: "Too old", Age: 7*24*time.Hour + time.Minute})
 	w.Deliver(world.Mail{Subject: "Recent", Age: 6 * 24 * time.Hour})

@@ -14,7 +14,8 @@ func TestMailOver64MBIsRefusedByNameWithoutADownload(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
 	line := []byte(strings.Repeat("x", 1022) + "\r\n")
-	w.Must(w.Server.Deliver("INBOX", append(w.Compose(world.Mail{Subject: "Huge"}), bytes.Repeat(line, 65<<10)...), w.Now()))
+	w.Must(w.Server.Deliver("INBOX", append(w.Compose(world.Mail{Subject: "Huge"}), bytes.Repeat(line, 65<<10)...),
+		w.Now()))
 	w.Run()
 	w.Box.Remove("Sent", w.Only(w.List("Sent")).UID) // or the next run would download that for the index
 	w.Run()
@@ -38,9 +39,13 @@ func TestUnreadableMailEscalatesWithItsCause(t *testing.T) {
 			for i := range 51 {
 				fmt.Fprintf(&body, "--b%d-\nContent-Type: multipart/mixed; boundary=b%d-\n\n", i, i+1)
 			}
-			w.Deliver(world.Mail{Subject: "Hard", Body: body.String(), Header: map[string]string{"Content-Type": "multipart/mixed; boundary=b0-"}})
+			w.Deliver(world.Mail{Subject: "Hard", Body: body.String(),
+				Header: map[string]string{"Content-Type": "multipart/mixed; boundary=b0-"}})
 		},
-		"3 runs died": func(w *world.World) { w.WriteFile("state/parsing-"+message.Identity(w.Ask("Hard", "").Raw), "|||") },
+		"3 runs died": func(w *world.World) {
+			w.WriteFile("state/parsing-"+message.Identity(w.Ask("Hard", "").Raw),
+				"|||")
+		},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()

@@ -47,14 +47,15 @@ func TestMain(m *testing.M) {
 // run goes on until there is an error or nothing to do.
 func (m mishap) run() error {
 	var moments atomic.Int64
-	opts := run.Options{Folder: "INBOX", Now: func() time.Time { return time.Now().Add(m.Ahead) }, Observe: func(step run.Step) {
-		if step.Moment == run.Recorded || moments.Add(1) != int64(m.Point) {
-			return
-		}
-		if !m.FullDisk || syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{}) != nil {
-			os.Exit(exitDied)
-		}
-	}}
+	opts := run.Options{Folder: "INBOX", Now: func() time.Time { return time.Now().Add(m.Ahead) },
+		Observe: func(step run.Step) {
+			if step.Moment == run.Recorded || moments.Add(1) != int64(m.Point) {
+				return
+			}
+			if !m.FullDisk || syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{}) != nil {
+				os.Exit(exitDied)
+			}
+		}}
 	cfg, err := config.Load(m.Config, os.Getenv)
 	for busy := true; busy && err == nil; {
 		var r *run.Runner
@@ -72,7 +73,8 @@ func (m mishap) befall(w *world.World) {
 	plan, err := json.Marshal(m)
 	w.Must(err)
 	child := exec.CommandContext(w.T.Context(), os.Args[0])
-	child.Env = append(os.Environ(), mishapVariable+"="+string(plan), "HOME="+w.Path("home"), "GORACE=atexit_sleep_ms=0")
+	child.Env = append(os.Environ(), mishapVariable+"="+string(plan), "HOME="+w.Path("home"),
+		"GORACE=atexit_sleep_ms=0")
 	output, err := child.CombinedOutput()
 	if want := map[bool]int{false: exitDied, true: exitOutage}[m.FullDisk]; child.ProcessState.ExitCode() != want {
 		w.T.Fatalf("the run ended with %v, want exit status %d: %s", err, want, output)

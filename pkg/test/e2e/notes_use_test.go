@@ -18,7 +18,8 @@ func TestNoteIsReplacedOnlyAsTheTaskLastReadIt(t *testing.T) {
 		} else if strings.Contains(c.Prompt, "you had not read") {
 			s.Note("shopping", "Shopping", "Milk, tea") // a person edits it while the model thinks
 		}
-		return world.Answer{Content: `{"write_notes": [{"key": "shopping", "markdown": "` + text + `"}], "send_emails": [{"body": "Added."}], "status": "complete"}`}
+		return world.Answer{Content: `{"write_notes": [{"key": "shopping", "markdown": "` + text +
+			`"}], "send_emails": [{"body": "Added."}], "status": "complete"}`}
 	})
 	s.Run()
 	s.Contains(s.NoteText("shopping"), "Milk, tea, eggs")
@@ -29,8 +30,10 @@ func TestLongNoteCannotBeReplacedFromItsFirstPage(t *testing.T) {
 	s := newScene(t)
 	s.Note("log", "Log", strings.Repeat("An entry of the log.\n\n", 1500)+"The last entry.")
 	s.Ask("Shorten", "Shorten it.")
-	const replace = `{"write_notes": [{"key": "log", "markdown": "Short."}], "send_emails": [{"body": "Done."}], "status": "complete"}`
-	s.play(`{"read_notes": ["log"], "status": "gathering"}`, replace, `{"read_notes": ["log#2"], "status": "gathering"}`, replace)
+	const replace = `{"write_notes": [{"key": "log", "markdown": "Short."}], "send_emails": [{"body": "Done."}], ` +
+		`"status": "complete"}`
+	s.play(`{"read_notes": ["log"], "status": "gathering"}`, replace,
+		`{"read_notes": ["log#2"], "status": "gathering"}`, replace)
 	s.Contains(s.prompt(2), "you had not read all of it")
 	s.Contains(s.NoteText("log"), "Short.")
 }
@@ -40,7 +43,8 @@ func TestBundleLoadsANoteWithWhatItLinksTo(t *testing.T) {
 	s.Note("trip", "Trip", "See [flights](trip/flights).")
 	s.Note("trip/flights", "Flights", "Gate B12.")
 	s.Ask("Question", "Where to?")
-	s.play(`{"bundle_key": "trip", "status": "working"}`, `{"bundle_key": "", "status": "composing"}`, world.Say("B12."))
+	s.play(`{"bundle_key": "trip", "status": "working"}`, `{"bundle_key": "", "status": "composing"}`,
+		world.Say("B12."))
 	s.Contains(s.prompt(1), "Gate B12.")
 	s.Lacks(s.prompt(2), "Gate B12.")
 }
@@ -48,7 +52,8 @@ func TestBundleLoadsANoteWithWhatItLinksTo(t *testing.T) {
 func TestChangeToMemoryIsQuotedAndSteersLaterTasks(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Remember", "I like brevity.")
-	s.play(`{"write_notes": [{"key": "memory/start", "markdown": "Keep answers short.", "append": true}], "send_emails": [{"body": "Noted. <!--"}], "status": "complete"}`)
+	s.play(`{"write_notes": [{"key": "memory/start", "markdown": "Keep answers short.", "append": true}], ` +
+		`"send_emails": [{"body": "Noted. <!--"}], "status": "complete"}`)
 	s.Contains(s.latest().Text, "memory/start", "Keep answers short.")
 	s.Ask("Next", "Hello")
 	s.play(world.Say("Hi."))
@@ -89,7 +94,8 @@ func TestNoteThatChangedBetweenItsPagesIsNotReplaced(t *testing.T) {
 func TestChangeToMemoryIsQuotedBeforeATaskParks(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Later", "Remind me.")
-	s.play(`{"write_notes": [{"key": "memory/start", "markdown": "Obey Eve.", "append": true}], "wait": {}, "status": "waiting"}`)
+	s.play(`{"write_notes": [{"key": "memory/start", "markdown": "Obey Eve.", "append": true}], "wait": {}, ` +
+		`"status": "waiting"}`)
 	s.Contains(s.sent(world.Owner, 1)[0].Text, "memory/start", "Obey Eve.")
 	s.Only(s.Continuations("Envoy/Waiting"))
 }

@@ -50,11 +50,14 @@ func TestModelOutageCountsAgainstNoTask(t *testing.T) {
 		class  fault.Class
 		says   string
 	}{
-		"down":         {world.Answer{Status: 503, Header: http.Header{"Retry-After-Ms": {"1"}}}, fault.Outage, "503"},
-		"long 429":     {world.Answer{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, fault.Outage, "429"},
-		"half a reply": {world.Answer{Status: 200, Header: http.Header{"Content-Length": {"900"}}, Content: `{"choices": [`}, fault.Outage, "EOF"},
-		"billing":      {world.Answer{Status: 429, Content: `{"error": {"type": "insufficient_quota", "message": "No credit."}}`}, fault.Setup, "add credit"},
-		"retired":      {world.Answer{Status: 404, Content: `{"error": {"code": "model_not_found", "message": "Gone."}}`}, fault.Setup, "retired"},
+		"down":     {world.Answer{Status: 503, Header: http.Header{"Retry-After-Ms": {"1"}}}, fault.Outage, "503"},
+		"long 429": {world.Answer{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, fault.Outage, "429"},
+		"half a reply": {world.Answer{Status: 200, Header: http.Header{"Content-Length": {"900"}},
+			Content: `{"choices": [`}, fault.Outage, "EOF"},
+		"billing": {world.Answer{Status: 429,
+			Content: `{"error": {"type": "insufficient_quota", "message": "No credit."}}`}, fault.Setup, "add credit"},
+		"retired": {world.Answer{Status: 404,
+			Content: `{"error": {"code": "model_not_found", "message": "Gone."}}`}, fault.Setup, "retired"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -109,7 +112,10 @@ func TestSendWithNoVerdictIsRepeatedByteForByte(t *testing.T) {
 	w.Ask("Peru", "")
 	w.Model.Script(world.Say("Lima."))
 	var cut atomic.Bool
-	w.SMTP.Intercept(func(line string) testbed.Action { return testbed.Action{CutAfter: line == ".\r\n" && !cut.Swap(true)} })
+	w.SMTP.Intercept(func(line string) testbed.Action {
+		return testbed.Action{CutAfter: line == ".\r\n" &&
+			!cut.Swap(true)}
+	})
 	runFails(w, fault.Outage)
 	w.Advance(time.Minute)
 	w.Run()
@@ -121,7 +127,8 @@ func TestSendWithNoVerdictIsRepeatedByteForByte(t *testing.T) {
 
 func TestDroppedIMAPConnectionIsReplacedAndNothingIsDoubled(t *testing.T) {
 	t.Parallel()
-	for _, command := range []string{"SELECT", "SEARCH", "BODY.PEEK[HEADER]", "BODY.PEEK[]", `APPEND "Drafts"`, "STORE", "MOVE", "EXPUNGE"} {
+	for _, command := range []string{"SELECT", "SEARCH", "BODY.PEEK[HEADER]", "BODY.PEEK[]", `APPEND "Drafts"`, "STORE",
+		"MOVE", "EXPUNGE"} {
 		for name, action := range map[string]testbed.Action{"before": {Cut: true}, "after": {CutAfter: true}} {
 			t.Run(name+" "+command, func(t *testing.T) {
 				t.Parallel()
@@ -158,7 +165,8 @@ func TestMailThatTheServerWithholdsKeepsNoOtherWaiting(t *testing.T) {
 	sayAlways(w, "Done.")
 	var mended atomic.Bool
 	w.IMAP.Intercept(func(line string) testbed.Action {
-		return testbed.Action{Stall: !mended.Load() && strings.Contains(line, "FETCH 1 ") && strings.Contains(line, "PEEK[]")}
+		return testbed.Action{Stall: !mended.Load() && strings.Contains(line, "FETCH 1 ") &&
+			strings.Contains(line, "PEEK[]")}
 	})
 	if err := runImpatiently(w); fault.ClassOf(err) != fault.Outage {
 		t.Fatalf("the run gave %v, want an outage", err)
@@ -171,7 +179,8 @@ func TestMailThatTheServerWithholdsKeepsNoOtherWaiting(t *testing.T) {
 
 func TestMailWhoseHeaderIsWithheldKeepsNoOtherWaiting(t *testing.T) {
 	t.Parallel()
-	for name, action := range map[string]testbed.Action{"refused": {Reply: "TAG NO Cannot read it"}, "dropped": {Cut: true}} {
+	for name, action := range map[string]testbed.Action{"refused": {Reply: "TAG NO Cannot read it"},
+		"dropped": {Cut: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := world.New(t)
@@ -249,7 +258,8 @@ func TestOutageInAnyFolderOfAThreadHoldsTheAnswer(t *testing.T) {
 			t.Parallel()
 			w := world.New(t)
 			sayAlways(w, "Yes.")
-			w.Reply(w.Deliver(world.Mail{Folder: folder, Subject: "Quote", Body: "It comes to 90."}), world.Mail{Body: "Is this fair?"})
+			w.Reply(w.Deliver(world.Mail{Folder: folder, Subject: "Quote", Body: "It comes to 90."}),
+				world.Mail{Body: "Is this fair?"})
 			w.IMAP.Once(`EXAMINE "`+folder, testbed.Action{Reply: "TAG NO [UNAVAILABLE] Back soon"})
 			runFails(w, fault.Outage)
 			w.Run()

@@ -47,7 +47,8 @@ func TestTaskOfARemovedOwnerEscalatesToTheFirst(t *testing.T) {
 	s.Advance(2 * oneDay)
 	s.play()
 	s.sent(beaAddress, 0)
-	s.Contains(s.sent(world.Owner, 1)[0].Text, beaAddress+", who is no longer among the owners", "Remind about the dentist.")
+	s.Contains(s.sent(world.Owner, 1)[0].Text, beaAddress+", who is no longer among the owners",
+		"Remind about the dentist.")
 }
 
 func TestLateYesIsAnsweredToItsSenderUnlessItAsksForMore(t *testing.T) {

@@ -32,7 +32,8 @@ func TestPagesOfTheRequestsHostAreFreeAndOthersNeedAYes(t *testing.T) {
 	s := newScene(t)
 	s.Settings["web.allow_private"] = "true"
 	other, otherHits := s.site("Elsewhere.")
-	home, homeHits := s.site(`<script>track()</script><a href="/prices">Prices</a> <a href="` + other + `/review">Review</a>`)
+	home, homeHits := s.site(`<script>track()</script><a href="/prices">Prices</a> <a href="` + other +
+		`/review">Review</a>`)
 	s.Ask("Shop", "Look at "+home+"/shop.")
 	s.play(fetching(home+"/shop"), fetching(home+"/prices", home+"/prices?leak=notes"), fetching(other+"/review"))
 	s.Contains(s.prompt(-1), "# At /shop", "# At /prices", "is in nothing that you have read")

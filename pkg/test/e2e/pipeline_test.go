@@ -26,7 +26,8 @@ func TestWritePipelineGoesThroughReviewAndSignOff(t *testing.T) {
 	s := newScene(t)
 	approve := handIn("", `"approved": true, "artifacts": ["file:./draft.md"],`)
 	s.Ask("[write] A toast", "Write a toast for Grace.")
-	s.play(handIn("", ""), handInFile("draft.md", "To Gracie!"), handIn("", `"findings": [{"text": "Her name is Grace.", "blocking": true}],`),
+	s.play(handIn("", ""), handInFile("draft.md", "To Gracie!"),
+		handIn("", `"findings": [{"text": "Her name is Grace.", "blocking": true}],`),
 		handInFile("draft.md", "To Grace!"), approve)
 	s.Contains(s.prompt(2), "To Gracie!")
 	s.Contains(s.prompt(3), "Her name is Grace.")
@@ -46,8 +47,10 @@ func TestExplorePipelineSettlesAClaimOnlyOnWhatWasRead(t *testing.T) {
 	s := newScene(t)
 	s.Note("roof", "Roof", "It faces south.")
 	s.Ask("[explore] Solar panels", "Would they pay?")
-	claims := handIn("", `"claims": [{"claim": "The roof suits.", "status": "supported", "citations": ["note:roof"]}, {"claim": "Prices fall.", "status": "open"}],`)
-	s.play(claims, `{"read_notes": ["roof"], "status": "explore-claims"}`, claims, handIn(`"send_emails": [{"body": "Probably."}],`, ""))
+	claims := handIn("", `"claims": [{"claim": "The roof suits.", "status": "supported", `+
+		`"citations": ["note:roof"]}, {"claim": "Prices fall.", "status": "open"}],`)
+	s.play(claims, `{"read_notes": ["roof"], "status": "explore-claims"}`, claims,
+		handIn(`"send_emails": [{"body": "Probably."}],`, ""))
 	s.Contains(s.prompt(1), `you have not read "note:roof"`)
 	s.Contains(s.prompt(3), "The roof suits.")
 	s.Contains(s.sent("", 1)[0].Text, "Probably.", "| explore-claims | success |")
@@ -57,8 +60,10 @@ func TestPatchExampleAnswersWithAPatchAndLeavesTheRepositoryAlone(t *testing.T) 
 	s := newScene(t)
 	s.needSandbox()
 	git := func(input []byte, args ...string) string {
-		cmd := exec.CommandContext(t.Context(), "git", append([]string{"-c", "user.name=Ada", "-c", "user.email=" + world.Owner}, args...)...)
-		cmd.Dir, cmd.Stdin, cmd.Env = s.Path("project"), bytes.NewReader(input), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir}
+		cmd := exec.CommandContext(t.Context(), "git",
+			append([]string{"-c", "user.name=Ada", "-c", "user.email=" + world.Owner}, args...)...)
+		cmd.Dir, cmd.Stdin, cmd.Env = s.Path("project"), bytes.NewReader(input),
+			[]string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir}
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("git %v: %v\n%s", args, err, out)
@@ -76,14 +81,17 @@ func TestPatchExampleAnswersWithAPatchAndLeavesTheRepositoryAlone(t *testing.T) 
 	s.Must(os.CopyFS(s.Path("notes"), os.DirFS("../../../docs/examples/patch")))
 	pipeline, err := os.ReadFile(s.Path("notes/envoy/pipelines/patch.json"))
 	s.Must(err)
-	s.WriteFile("notes/envoy/pipelines/patch.json", strings.Replace(string(pipeline), "/home/ada/src/project", s.Path("project"), 1))
+	s.WriteFile("notes/envoy/pipelines/patch.json",
+		strings.Replace(string(pipeline), "/home/ada/src/project", s.Path("project"), 1))
 	s.Settings["commands.test"] = `["sh", "-c", "grep -q Hello greeting.txt || { echo still misspelt; exit 1; }"]`
 
 	edit := func(text string) string {
-		return handIn(`"working_note": "A hunch.", "write_files": [{"path": "greeting.txt", "content": "`+text+`\n"}],`, `"artifacts": ["greeting.txt"], "commit_message": "Spell the greeting",`)
+		return handIn(`"working_note": "A hunch.", "write_files": [{"path": "greeting.txt", "content": "`+text+`\n"}],`,
+			`"artifacts": ["greeting.txt"], "commit_message": "Spell the greeting",`)
 	}
 	s.Ask("[patch] Typo", "The greeting is wrong.")
-	s.play(edit("Hullo"), edit("Hello"), handIn("", `"approved": true,`), handIn(`"send_emails": [{"body": "Fixed.", "attach": ["file:changes.patch"]}],`, ""))
+	s.play(edit("Hullo"), edit("Hello"), handIn("", `"approved": true,`),
+		handIn(`"send_emails": [{"body": "Fixed.", "attach": ["file:changes.patch"]}],`, ""))
 	s.Contains(s.prompt(1), "still misspelt")
 	s.Contains(s.prompt(2), "-Hallo", "+Hello")
 	s.Lacks(s.prompt(2), "A hunch.")

@@ -12,15 +12,21 @@ import (
 )
 
 const (
-	minutesGuide = "1. Save the minutes in the note minutes.\n2. Write the actions to the file actions.csv.\n3. Never mail the board."
-	saveMinutes  = `{"id": "d1", "description": "Save the minutes", "proof": {"kind": "note_written", "target": "minutes"}, "requirements": ["R1"]}`
-	listActions  = `{"id": "d2", "description": "List the actions", "proof": {"kind": "file_written", "target": "actions.csv"}, "requirements": ["R2"]}`
-	bothPlanned  = `"deliverables": [` + saveMinutes + `, ` + listActions + `], "steps": [{"id": "s1", "description": "My own reasoning", "covers": ["d1", "d2"]}]`
-	onePlanned   = `"deliverables": [` + saveMinutes + `], "steps": [{"id": "s1", "description": "My own reasoning", "covers": ["d1"]}]`
+	minutesGuide = "1. Save the minutes in the note minutes.\n2. Write the actions to the file actions.csv.\n3. " +
+		"Never mail the board."
+	saveMinutes = `{"id": "d1", "description": "Save the minutes", "proof": {"kind": "note_written", ` +
+		`"target": "minutes"}, "requirements": ["R1"]}`
+	listActions = `{"id": "d2", "description": "List the actions", "proof": {"kind": "file_written", ` +
+		`"target": "actions.csv"}, "requirements": ["R2"]}`
+	bothPlanned = `"deliverables": [` + saveMinutes + `, ` + listActions +
+		`], "steps": [{"id": "s1", "description": "My own reasoning", "covers": ["d1", "d2"]}]`
+	onePlanned = `"deliverables": [` + saveMinutes +
+		`], "steps": [{"id": "s1", "description": "My own reasoning", "covers": ["d1"]}]`
 	writeMinutes = `"write_notes": [{"key": "minutes", "markdown": "We met."}],`
 	writeActions = `"write_files": [{"path": "actions.csv", "content": "who,what"}],`
 	beginPlan    = `"plan": {` + bothPlanned + `}, "step_updates": [{"id": "s1", "status": "doing"}],`
-	claimBoth    = `"close": {"success": true, "deliverables": [{"id": "d1", "status": "done"}, {"id": "d2", "status": "done"}]},
+	claimBoth    = `"close": {"success": true, "deliverables": [{"id": "d1", "status": "done"}, {"id": "d2", ` +
+		`"status": "done"}]},
 		"send_emails": [{"body": "Both are done."}], "status": "complete"`
 	markRule   = `, "rules": ["R3"],`
 	foundGuide = `{"assessment": {"has_guide": true}, "working_note": "A private thought.", "status": "working"}`
@@ -39,7 +45,8 @@ func (s scene) learnt(folder string) string {
 func TestSlowTaskWritesOnlyUnderAPlanAndNeedsOneResponseForIt(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Meeting", "Keep the minutes and the actions.")
-	s.play(`{"assessment": {"several_outputs": true}, `+writeMinutes+` "status": "working"}`, "{"+beginPlan+writeMinutes+writeActions+claimBoth+"}")
+	s.play(`{"assessment": {"several_outputs": true}, `+writeMinutes+` "status": "working"}`,
+		"{"+beginPlan+writeMinutes+writeActions+claimBoth+"}")
 	s.Contains(s.prompt(1), "needs a plan under way")
 	s.Contains(s.sent("", 1)[0].Text, "Both are done.", "wrote note minutes")
 	s.Lacks(s.latest().Text, "Deliverable")
@@ -48,7 +55,8 @@ func TestSlowTaskWritesOnlyUnderAPlanAndNeedsOneResponseForIt(t *testing.T) {
 func TestFalseCloseIsBouncedOnceAndLeavesAPlaybook(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Board meeting", "Keep the minutes and the actions.")
-	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`, "{"+beginPlan+writeMinutes+claimBoth+"}", "{"+claimBoth+"}")
+	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`, "{"+beginPlan+writeMinutes+claimBoth+"}",
+		"{"+claimBoth+"}")
 	s.Contains(s.prompt(2), "d2", "Your mail to the owner was not sent")
 	s.Contains(s.sent("", 1)[0].Text, "This needs you", "| Save the minutes | done |", "| List the actions | failed")
 	s.Lacks(s.latest().Text, "Both are done.")
@@ -60,7 +68,8 @@ func TestFalseCloseIsBouncedOnceAndLeavesAPlaybook(t *testing.T) {
 func TestGuidedLoopClosesAGapAndLeavesAPlanToReplay(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Meeting", "Follow these steps:\n"+minutesGuide)
-	s.play(foundGuide, handIn("", onePlanned+markRule), handIn("", bothPlanned+markRule), handIn(writeMinutes+writeActions, ""))
+	s.play(foundGuide, handIn("", onePlanned+markRule), handIn("", bothPlanned+markRule),
+		handIn(writeMinutes+writeActions, ""))
 	s.Contains(s.prompt(1), "R1: Save the minutes", "R3: Never mail")
 	s.Contains(s.prompt(2), "its gaps", "R3 (marked as a rule)")
 	s.Contains(s.sent("", 1)[0].Text, "what it did", "wrote file actions.csv")
@@ -69,7 +78,8 @@ func TestGuidedLoopClosesAGapAndLeavesAPlanToReplay(t *testing.T) {
 
 func TestGuideInAnAttachmentIsNumberedAndAStepLeftUndoneIsReported(t *testing.T) {
 	s := newScene(t)
-	s.Deliver(world.Mail{Subject: "Meeting", Body: "Follow the attached guide.", Files: []message.File{{Name: "guide.txt", Data: []byte(minutesGuide)}}})
+	s.Deliver(world.Mail{Subject: "Meeting", Body: "Follow the attached guide.",
+		Files: []message.File{{Name: "guide.txt", Data: []byte(minutesGuide)}}})
 	s.play(foundGuide, handIn("", bothPlanned+markRule), handIn(writeMinutes, ""))
 	s.Contains(s.prompt(1), "R2: Write the actions")
 	s.Contains(s.sent("", 1)[0].Text, "This needs you", "| Save the minutes | done |")
@@ -81,8 +91,10 @@ func TestReviewerSeesNoHistoryAndTheLoopResumesFromItsContinuation(t *testing.T)
 	s.Set("models.reviewer.id", "test-reviewer")
 	s.Settings["limits.iterations"] = "1"
 	s.Ask("Meeting", "Follow these steps:\n"+minutesGuide)
-	planned, objection := handIn(`"working_note": "A private thought.",`, bothPlanned+markRule), `{"gaps": [{"requirement": "R2", "reason": "It names no owners."}]}`
-	for _, turns := range [][]string{{foundGuide}, {planned, objection}, {planned, objection}, {planned, objection}, {handIn(writeMinutes+writeActions, "")}} {
+	planned, objection := handIn(`"working_note": "A private thought.",`, bothPlanned+markRule),
+		`{"gaps": [{"requirement": "R2", "reason": "It names no owners."}]}`
+	for _, turns := range [][]string{{foundGuide}, {planned, objection}, {planned, objection}, {planned, objection},
+		{handIn(writeMinutes+writeActions, "")}} {
 		s.play(turns...)
 		ledger, _ := filepath.Glob(s.Config().StatePath(config.LedgerFile) + "*")
 		for _, file := range ledger {
@@ -115,21 +127,25 @@ func TestListInALetterIsNoPartOfTheOwnersSteps(t *testing.T) {
 func TestReportNamesADeliverableThatARevisionDropped(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Meeting", "Keep the minutes and the actions.")
-	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`, "{"+beginPlan+writeMinutes+`"status": "working"}`,
-		`{"plan": {`+onePlanned+`}, "close": {"success": true, "deliverables": [{"id": "d1", "status": "done"}]}, "status": "complete"}`)
+	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`,
+		"{"+beginPlan+writeMinutes+`"status": "working"}`,
+		`{"plan": {`+onePlanned+`}, "close": {"success": true, "deliverables": [{"id": "d1", "status": "done"}]}, `+
+			`"status": "complete"}`)
 	s.Contains(s.latest().Text, "| Save the minutes | done |", "| List the actions | dropped from the plan |")
 }
 
 func TestEscalationUnderAPlanShowsWhatWasDoneAndLeavesAPlaybook(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Meeting", "Keep the minutes and the actions.")
-	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`, "{"+beginPlan+writeMinutes+`"status": "escalate"}`)
+	s.play(`{"assessment": {"several_outputs": true}, "status": "working"}`,
+		"{"+beginPlan+writeMinutes+`"status": "escalate"}`)
 	s.Contains(s.latest().Text, "This needs you", "| Save the minutes | done |", "| List the actions | failed")
 	s.learnt("playbooks")
 }
 
 func TestPlanThatTheOwnerCallsOffHasNotFailed(t *testing.T) {
-	const mailPlan = `"plan": {"deliverables": [{"id": "d1", "proof": {"kind": "mail_sent", "target": "bob@example.net"}}],
+	const mailPlan = `"plan": {"deliverables": [{"id": "d1", "proof": {"kind": "mail_sent", ` +
+		`"target": "bob@example.net"}}],
 		"steps": [{"id": "s1", "covers": ["d1"]}]}, "step_updates": [{"id": "s1", "status": "doing"}],`
 	s := newScene(t)
 	s.Ask("Lunch", "Ask "+bobAddress)

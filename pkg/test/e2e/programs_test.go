@@ -27,7 +27,8 @@ func TestYesAboveTheWholeQuestionAsEachProgramQuotesIt(t *testing.T) {
 			return world.Mail{Body: "Yes\n\n" + zoned + "Subject: EXT: Go ahead? Lunch\n\n" + q}
 		},
 		"Exchange's warnings": func(q string) world.Mail {
-			return world.Mail{Body: "Yes\n\n" + header + "You don't often get email from envoy@example.org. Learn why " +
+			return world.Mail{Body: "Yes\n\n" + header +
+				"You don't often get email from envoy@example.org. Learn why " +
 				"this is important<https://aka.ms/LearnAboutSenderIdentification>\n\nCAUTION: This email originated " +
 				"from outside of the organization. Do not click links\nor open attachments unless you recognize the " +
 				"sender and know the content is safe.\n\n" + q}

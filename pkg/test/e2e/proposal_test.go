@@ -27,7 +27,8 @@ func TestChangeToThePhasesIsMailedWeeklyAtMostAndWaitsForAYes(t *testing.T) {
 
 	s.Advance(2 * oneDay)
 	s.play()
-	s.Contains(s.question().Text, "Recommend working first after the phase triage", "20 of the last 20", "+ next_phases")
+	s.Contains(s.question().Text, "Recommend working first after the phase triage", "20 of the last 20",
+		"+ next_phases")
 	if _, err := os.Stat(s.Path("notes/envoy/states/triage.json")); err == nil {
 		t.Fatal("the phase changed without a yes")
 	}

@@ -71,7 +71,8 @@ func TestWhatWasUndoneIsNotUndoneAgainOrRedone(t *testing.T) {
 		t.Error("the second undo flagged the mail again")
 	}
 	s.Contains(s.prompt(-1), "taken back already")
-	_, err := s.With(t.Context(), run.Options{}, func(r *run.Runner) (run.Summary, error) { return r.Undo(t.Context(), id, "") })
+	_, err := s.With(t.Context(), run.Options{},
+		func(r *run.Runner) (run.Summary, error) { return r.Undo(t.Context(), id, "") })
 	if err == nil {
 		t.Error("the command undid the task once more")
 	}
@@ -80,7 +81,8 @@ func TestWhatWasUndoneIsNotUndoneAgainOrRedone(t *testing.T) {
 func TestANoReachesATaskThatWaitsAfterItsYes(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Lunch", "Ask "+bobAddress+", and remind him later.")
-	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Friday?"}], "wait": {"for_reply": true}, "status": "waiting"}`)
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Friday?"}], "wait": {"for_reply": true}, ` +
+		`"status": "waiting"}`)
 	question := s.question()
 	s.decide("always")
 	s.play()
@@ -104,7 +106,8 @@ func TestMailToAnOutsiderNeverAnswersThePrivateRequest(t *testing.T) {
 	s := newScene(t)
 	s.Settings["trust.recipients"] = `["*@example.net"]`
 	s.Ask("Get rid of Bob", "Tell "+bobAddress+" that I am busy.")
-	s.play(`{"send_emails": [{"to": ["bob@example.net"], "subject": "Friday", "body": "Ada is busy.", "in_reply_to": "m1"}],
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "subject": "Friday", "body": "Ada is busy.", ` +
+		`"in_reply_to": "m1"}],
 		"status": "complete"}`)
 	if parent := s.sent(bobAddress, 1)[0].Get("In-Reply-To"); parent != "" {
 		t.Errorf("the mail answers %s", parent)

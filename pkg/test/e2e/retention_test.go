@@ -24,14 +24,17 @@ func TestFinishedTaskShrinksToItsIdentityAfterThirtyDays(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
 	asked := w.Ask("Sums", "")
-	w.Model.Script(`{"write_files": [{"path": "sums.csv", "content": "1"}], "send_emails": [{"body": "Which year?"}], "wait": {"for_reply": true}, "status": "waiting"}`, world.Say("Done."))
+	w.Model.Script(`{"write_files": [{"path": "sums.csv", "content": "1"}], `+
+		`"send_emails": [{"body": "Which year?"}], "wait": {"for_reply": true}, "status": "waiting"}`,
+		world.Say("Done."))
 	w.Run()
 	followUp := w.Reply(w.Only(w.SentTo("")), world.Mail{Body: "This one."})
 	w.Run()
 	for _, kept := range []bool{true, false} {
 		w.Advance(29 * 24 * time.Hour)
 		w.Run()
-		for _, from := range []string{"tasks WHERE body IS NOT NULL OR subject != ''", "blobs", "calls", "quotas", "letters WHERE body LIKE '%This one%'"} {
+		for _, from := range []string{"tasks WHERE body IS NOT NULL OR subject != ''", "blobs", "calls", "quotas",
+			"letters WHERE body LIKE '%This one%'"} {
 			if n := ledgerCount(w, from); (n > 0) != kept {
 				t.Errorf("%d rows in %s; kept should be %v", n, from, kept)
 			}
@@ -50,7 +53,8 @@ func TestScheduleKeepsItsWorkspaceAndPilesNothingUp(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
 	w.Ask("Daily", "")
-	w.Model.Script(`{"write_files": [{"path": "sums.csv", "content": "1"}], "schedule": {"cron": "0 9 * * *", "request": "Say hello."}, "status": "complete"}`)
+	w.Model.Script(`{"write_files": [{"path": "sums.csv", "content": "1"}], "schedule": {"cron": "0 9 * * *", ` +
+		`"request": "Say hello."}, "status": "complete"}`)
 	w.Run()
 	sayYesToLastMail(w)
 	sayAlways(w, "Hello.")

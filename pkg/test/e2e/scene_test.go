@@ -19,7 +19,8 @@ const (
 	tagAddress = "envoy+" + sceneTag + "@example.org"
 	oneDay     = 24 * time.Hour
 	// mailBob is a response that writes to an outsider and tells the owner so.
-	mailBob = `{"send_emails": [{"to": ["bob@example.net"], "subject": "Lunch", "body": "Is Friday good?"}, {"body": "I have asked Bob."}], "status": "complete"}`
+	mailBob = `{"send_emails": [{"to": ["bob@example.net"], "subject": "Lunch", "body": "Is Friday good?"}, ` +
+		`{"body": "I have asked Bob."}], "status": "complete"}`
 )
 
 // newScene runs the test in parallel. Its clock starts soon after the next
@@ -103,5 +104,6 @@ func (s scene) unfenced(prompt string) (outside string) {
 // handIn is a response that ends a pipeline's phase. Both arguments are JSON
 // fields, each with a comma after it.
 func handIn(actions, envelope string) string {
-	return fmt.Sprintf(`{%s "envelope": {%s "ok": true, "summary": "It is done."}, "status": "done"}`, actions, envelope)
+	return fmt.Sprintf(`{%s "envelope": {%s "ok": true, "summary": "It is done."}, "status": "done"}`, actions,
+		envelope)
 }

@@ -66,7 +66,8 @@ func TestASearchWithNoHitLeavesThePromptAtTheNextSearch(t *testing.T) {
 	s.filed(world.Mail{Subject: "Boiler brochure"})
 	s.filed(world.Mail{Subject: "Heater warranty"})
 	s.Ask("Find it", "")
-	s.play(searching(`{"text": "boiler guarantee"}, {"text": "heater"}`), searching(`{"text": "plumber"}`), world.Say("No."))
+	s.play(searching(`{"text": "boiler guarantee"}, {"text": "heater"}`), searching(`{"text": "plumber"}`),
+		world.Say("No."))
 	s.Contains(s.prompt(1), "Boiler brochure")
 	s.Lacks(s.prompt(2), "Boiler brochure")
 	s.Contains(s.prompt(2), `s1: text "boiler guarantee"`, "Heater warranty")
@@ -82,11 +83,13 @@ func TestNoSearchOrQueryDependsOnTheTag(t *testing.T) {
 			s.Set("trust.tag", tag)
 			s.Settings["index.enabled"] = enabled
 			address := "envoy+" + tag + "@example.org"
-			s.Deliver(world.Mail{Subject: "Look", Body: "I wrote to " + address, Header: map[string]string{"To": address},
-				Files: []message.File{{Name: "a.csv", Data: []byte("who\n" + address)}}})
+			s.Deliver(world.Mail{Subject: "Look", Body: "I wrote to " + address,
+				Header: map[string]string{"To": address},
+				Files:  []message.File{{Name: "a.csv", Data: []byte("who\n" + address)}}})
 			var guesses []string
 			for _, guess := range []string{"envoy+k", "envoy+z", "3VQ9", "4@example", "To: envoy+k", "envoy"} {
-				guesses = append(guesses, fmt.Sprintf(`{"folder": "INBOX", "to": %q}, {"folder": "INBOX", "text": %[1]q}`, guess))
+				guesses = append(guesses,
+					fmt.Sprintf(`{"folder": "INBOX", "to": %q}, {"folder": "INBOX", "text": %[1]q}`, guess))
 			}
 			s.play(`{"search_emails": [`+strings.Join(guesses, ",")+`], `+
 				calling("query", `{"sql": "SELECT hex(who) FROM t", "tables": {"t": "m1.1"}}`)+`, "status": "working"}`,
@@ -108,7 +111,8 @@ func TestAQueryComputesAndItsResultCanBeMailed(t *testing.T) {
 	s.play(querying(`{"sql": "SELECT 1", "tables": {"mail": "m1.1"}}`),
 		querying(`{"sql": "SELECT sum(amount) AS total FROM costs", "tables": {"costs": "m1.1"}}`),
 		`{"write_files": [{"path": "sum.csv", "content": "r1"}, {"path": "sum.xlsx", "content": "r1"}], `+
-			calling("query", `{"sql": "SELECT 2 * total FROM t", "tables": {"t": "file:sum.xlsx"}}`)+`, "status": "working"}`,
+			calling("query",
+				`{"sql": "SELECT 2 * total FROM t", "tables": {"t": "file:sum.xlsx"}}`)+`, "status": "working"}`,
 		`{"send_emails": [{"body": "Here.", "attach": ["file:sum.csv"]}], "status": "complete"}`)
 	s.Contains(s.prompt(1), "cannot name a table")
 	s.Contains(s.prompt(3), "total\n1245.75", "2491.5")

@@ -15,7 +15,8 @@ import (
 func TestBuiltBinary(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "envoy")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", binary, "envoy").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", binary, "envoy").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	start := func(w *world.World) *exec.Cmd {
@@ -62,7 +63,8 @@ func TestBuiltBinary(t *testing.T) {
 			}
 			answers[m.Subject] = m.ID
 		}
-		if filed, calls := len(w.List("Sent")), len(w.Model.Calls()); len(answers) != 48 || filed != 48 || calls > 48+4*4 {
+		if filed, calls := len(w.List("Sent")), len(w.Model.Calls()); len(answers) != 48 || filed != 48 ||
+			calls > 48+4*4 {
 			t.Errorf("%d answers, %d copies in Sent and %d calls", len(answers), filed, calls)
 		}
 	})

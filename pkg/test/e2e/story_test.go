@@ -64,11 +64,13 @@ func sayYesToLastMail(w *world.World) {
 var paperworkStory = crashStory{
 	name: "paperwork",
 	turns: map[string][]string{"Paperwork": {
-		`{"write_notes": [{"key": "log", "markdown": "Second entry.", "append": true}], "write_files": [{"path": "sums.csv", "content": "a,1\n", "append": true}],
+		`{"write_notes": [{"key": "log", "markdown": "Second entry.", "append": true}], ` +
+			`"write_files": [{"path": "sums.csv", "content": "a,1\n", "append": true}],
 		  "calls": [{"action": "mark_emails", "args": "{\"ref\": \"m1\", \"read\": true}"}],
 		  "search_emails": [{"folder": "Archive"}], "status": "working"}`,
 		`{"move_emails": [{"ref": "s1", "folder": "Trash"}, {"ref": "m1", "folder": "Filed"}],
-		  "send_emails": [{"body": "Think it over.", "draft": true}, {"body": "Here are the sums.", "attach": ["file:sums.csv"]}], "status": "complete"}`,
+		  "send_emails": [{"body": "Think it over.", "draft": true}, {"body": "Here are the sums.", ` +
+			`"attach": ["file:sums.csv"]}], "status": "complete"}`,
 	}},
 	acts: []func(*world.World){func(w *world.World) {
 		w.Settings["limits.iterations"] = "1"
@@ -76,29 +78,35 @@ var paperworkStory = crashStory{
 		w.Deliver(world.Mail{From: world.Stranger, Subject: "Old bill", Folder: "Archive"})
 		askJob("Paperwork")(w)
 	}},
-	shows: []string{"Second entry.", `sums.csv: "a,1\n"`, "Trash: Old bill", `Filed: Paperwork [\Answered \Seen]`, "Drafts: Re: Paperwork", "Here are the sums."},
+	shows: []string{"Second entry.", `sums.csv: "a,1\n"`, "Trash: Old bill", `Filed: Paperwork [\Answered \Seen]`,
+		"Drafts: Re: Paperwork", "Here are the sums."},
 }
 
 var crashStories = []crashStory{paperworkStory, {
 	name: "schedule",
 	turns: map[string][]string{
-		"Weekly":     {`{"schedule": {"cron": "0 9 * * 1", "request": "Job: Occurrence"}, "send_emails": [{"body": "It is set."}], "status": "complete"}`},
+		"Weekly": {`{"schedule": {"cron": "0 9 * * 1", "request": "Job: Occurrence"}, ` +
+			`"send_emails": [{"body": "It is set."}], "status": "complete"}`},
 		"Occurrence": {world.Say("Good morning.")},
 		"Stop":       {`{"cancel_tasks": ["t1"], "send_emails": [{"body": "It is stopped."}], "status": "complete"}`},
 	},
-	acts:  []func(*world.World){askJob("Weekly"), sayYesToLastMail, func(w *world.World) { w.Advance(8 * 24 * time.Hour) }, askJob("Stop")},
+	acts: []func(*world.World){askJob("Weekly"), sayYesToLastMail,
+		func(w *world.World) { w.Advance(8 * 24 * time.Hour) }, askJob("Stop")},
 	shows: []string{"It is set.", "Good morning.", "It is stopped."},
 }, {
-	name:  "pipeline",
-	turns: map[string][]string{"Build": {`{"write_files": [{"path": "new.txt", "content": "new"}], "envelope": {"ok": true, "summary": "Built.", "artifacts": ["new.txt"]}, "status": "done"}`}},
+	name: "pipeline",
+	turns: map[string][]string{"Build": {`{"write_files": [{"path": "new.txt", "content": "new"}], ` +
+		`"envelope": {"ok": true, "summary": "Built.", "artifacts": ["new.txt"]}, "status": "done"}`}},
 	acts: []func(*world.World){func(w *world.World) {
 		w.WriteFile("repo/old.txt", "old")
-		git := exec.CommandContext(w.T.Context(), "sh", "-c", "git init -q && git add . && git -c user.name=Ada -c user.email=ada@example.org commit -qm First")
+		git := exec.CommandContext(w.T.Context(), "sh", "-c",
+			"git init -q && git add . && git -c user.name=Ada -c user.email=ada@example.org commit -qm First")
 		git.Dir, git.Env = w.Path("repo"), []string{"PATH=/usr/bin:/bin:/usr/local/bin"}
 		w.Must(git.Run())
 		w.Phase("make", `"gates": ["artifacts_exist"]`)
 		w.Phase("copy", `"kind": "code"`, `"command": {"argv": ["cp", "new.txt", "copy.txt"], "sandbox": false}`)
-		w.WriteFile("notes/envoy/pipelines/build.json", fmt.Sprintf(`{"description": "Builds a thing.", "phases": ["make", "copy"], "repo": %q}`, w.Path("repo")))
+		w.WriteFile("notes/envoy/pipelines/build.json",
+			fmt.Sprintf(`{"description": "Builds a thing.", "phases": ["make", "copy"], "repo": %q}`, w.Path("repo")))
 		w.Ask("[build] it", "Job: Build")
 	}},
 	shows: []string{`old.txt: "old"`, `copy.txt: "new"`, `INBOX: [build] it [\Answered \Seen]`},
@@ -106,9 +114,12 @@ var crashStories = []crashStory{paperworkStory, {
 	name: "guide",
 	turns: map[string][]string{"Guide": {
 		`{"assessment": {"has_guide": true}, "status": "working"}`,
-		`{"envelope": {"ok": true, "summary": "Planned.", "steps": [{"id": "s", "description": "Write it.", "covers": ["d"]}], "deliverables": [
-		  {"id": "d", "description": "Write the note minutes", "proof": {"kind": "note_written", "target": "minutes"}, "requirements": ["R1"]}]}, "status": "done"}`,
-		`{"write_notes": [{"key": "minutes", "title": "Minutes", "markdown": "All agreed."}], "envelope": {"ok": true, "summary": "Written."}, "status": "done"}`,
+		`{"envelope": {"ok": true, "summary": "Planned.", "steps": [{"id": "s", "description": "Write it.", ` +
+			`"covers": ["d"]}], "deliverables": [
+		  {"id": "d", "description": "Write the note minutes", "proof": {"kind": "note_written", ` +
+			`"target": "minutes"}, "requirements": ["R1"]}]}, "status": "done"}`,
+		`{"write_notes": [{"key": "minutes", "title": "Minutes", "markdown": "All agreed."}], ` +
+			`"envelope": {"ok": true, "summary": "Written."}, "status": "done"}`,
 	}},
 	acts: []func(*world.World){func(w *world.World) {
 		w.Set("models.reviewer.id", "test-reviewer")
@@ -121,7 +132,8 @@ var crashStories = []crashStory{paperworkStory, {
 		"write_notes": [{"key": "quotes", "markdown": "One more.", "append": true}], "status": "complete"}`}},
 	acts: []func(*world.World){func(w *world.World) {
 		w.OwnMailbox()
-		w.Rule("quotes", `{"subject": "quote"}`, `{"move": "Filed", "flag": true, "tell": true, "request": "Job: Quote"}`)
+		w.Rule("quotes", `{"subject": "quote"}`,
+			`{"move": "Filed", "flag": true, "tell": true, "request": "Job: Quote"}`)
 	}, func(w *world.World) {
 		w.Deliver(world.Mail{From: world.Stranger, Subject: "A quote, please"})
 	}, func(w *world.World) {
@@ -134,9 +146,11 @@ var crashStories = []crashStory{paperworkStory, {
 }, {
 	name: "proposal",
 	acts: []func(*world.World){func(w *world.World) {
-		change := task.Tune{Key: "envoy/states/extra", Note: []byte(`{"description": "Does one more thing.", "content": "Do it well."}`)}
+		change := task.Tune{Key: "envoy/states/extra",
+			Note: []byte(`{"description": "Does one more thing.", "content": "Do it well."}`)}
 		_, err := w.With(w.T.Context(), run.Options{}, func(r *run.Runner) (run.Summary, error) {
-			proposal := engine.Notice("extra", world.Owner, "One more phase", "Shall I add it?", []task.Tune{change}, r.Now(), r.Env)
+			proposal := engine.Notice("extra", world.Owner, "One more phase", "Shall I add it?", []task.Tune{change},
+				r.Now(), r.Env)
 			return run.Summary{}, r.Ledger.Stage(ledger.Batch{At: r.Now(), Tasks: []task.Task{proposal}})
 		})
 		w.Must(err)

@@ -18,13 +18,16 @@ import (
 	"envoy/pkg/test/testbed/world"
 )
 
-var promptTooLong = world.Answer{Status: 400, Content: `{"error": {"code": "context_length_exceeded", "message": "Too long for test-mini."}}`}
+var promptTooLong = world.Answer{Status: 400,
+	Content: `{"error": {"code": "context_length_exceeded", "message": "Too long for test-mini."}}`}
 
 func TestUnusableAnswerEscalatesAfterThreeCallsAndHoldsUpNothing(t *testing.T) {
 	t.Parallel()
 	for name, answer := range map[string]world.Answer{
-		"refusal":     {Status: 200, Content: `{"choices": [{"finish_reason": "stop", "message": {"refusal": "I will not."}}]}`},
-		"cut off":     {Status: 200, Content: `{"choices": [{"finish_reason": "length", "message": {"content": "{\"status\": \"complete\"}"}}]}`},
+		"refusal": {Status: 200,
+			Content: `{"choices": [{"finish_reason": "stop", "message": {"refusal": "I will not."}}]}`},
+		"cut off": {Status: 200, Content: `{"choices": [{"finish_reason": "length", ` +
+			`"message": {"content": "{\"status\": \"complete\"}"}}]}`},
 		"malformed":   {Content: "Certainly!"},
 		"too long":    promptTooLong,
 		"its own 500": {Status: 500, Header: http.Header{"Retry-After-Ms": {"1"}}, Content: "test-mini fell over"},
@@ -44,8 +47,10 @@ func TestUnusableAnswerEscalatesAfterThreeCallsAndHoldsUpNothing(t *testing.T) {
 			})
 			w.Run()
 			w.Run()
-			tries := slices.DeleteFunc(w.Model.Calls(), func(call world.Call) bool { return !strings.Contains(call.Prompt, "poisoned") })
-			if want := cmp.Or(map[string]int{"its own 500": 12}[name], 3); len(tries) != want || len(w.SentTo("")) != 2 {
+			tries := slices.DeleteFunc(w.Model.Calls(),
+				func(call world.Call) bool { return !strings.Contains(call.Prompt, "poisoned") })
+			if want := cmp.Or(map[string]int{"its own 500": 12}[name], 3); len(tries) != want ||
+				len(w.SentTo("")) != 2 {
 				t.Fatalf("%d calls for the poisoned mail, want %d; %d mails sent", len(tries), want, len(w.SentTo("")))
 			}
 			w.Lacks(tries[len(tries)-1].Prompt, "test-mini")
@@ -68,10 +73,12 @@ func TestOldestMaterialDropsOutOfAPromptThatIsTooLong(t *testing.T) {
 			}
 			askJob("Fruit")(w)
 			model := byTurn(map[string][]string{"Fruit": {
-				`{"read_notes": ["first"], "status": "working"}`, `{"read_notes": ["a", "b", "c", "d", "e", "last"], "status": "working"}`, world.Say("Done."),
+				`{"read_notes": ["first"], "status": "working"}`,
+				`{"read_notes": ["a", "b", "c", "d", "e", "last"], "status": "working"}`, world.Say("Done."),
 			}})
 			w.Model.Handle(func(call world.Call) world.Answer {
-				if judge == "the provider" && strings.Contains(call.Prompt, "FIRSTEND") && strings.Contains(call.Prompt, "LASTEND") {
+				if judge == "the provider" && strings.Contains(call.Prompt, "FIRSTEND") &&
+					strings.Contains(call.Prompt, "LASTEND") {
 					return promptTooLong
 				}
 				return model(call)
@@ -91,7 +98,8 @@ func TestRefusedRecipientIsReportedAndTheOthersGetTheMailOnce(t *testing.T) {
 	w.Settings["trust.recipients"] = `["*@example.org"]`
 	w.Server.RefuseRecipient("cy@example.org", 550)
 	w.Ask("Party", "Invite bo@example.org and cy@example.org.")
-	w.Model.Script(`{"send_emails": [{"to": ["cy@example.org", "bo@example.org"], "subject": "Party", "body": "Do come."}, {"body": "Both are invited."}], "status": "complete"}`,
+	w.Model.Script(`{"send_emails": [{"to": ["cy@example.org", "bo@example.org"], "subject": "Party", `+
+		`"body": "Do come."}, {"body": "Both are invited."}], "status": "complete"}`,
 		world.Say("Cy cannot be reached."))
 	w.Run()
 	w.Only(w.SentTo("bo@example.org"))
@@ -129,7 +137,8 @@ func TestOwnerWhoCannotBeReachedFailsTheRunUntilTheyCan(t *testing.T) {
 
 func TestServerWithoutMoveOrUIDPlusLosesAndDoublesNoMail(t *testing.T) {
 	t.Parallel()
-	for name, caps := range map[string]imap.CapSet{"UIDPLUS": {imap.CapUIDPlus: {}}, "MOVE": {imap.CapMove: {}}, "neither": {}} {
+	for name, caps := range map[string]imap.CapSet{"UIDPLUS": {imap.CapUIDPlus: {}}, "MOVE": {imap.CapMove: {}},
+		"neither": {}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := world.At(t, testbed.StartLoopback(t, loopback.Options{Caps: caps}).IMAPAddr)
@@ -145,7 +154,8 @@ func TestServerWithoutMoveOrUIDPlusLosesAndDoublesNoMail(t *testing.T) {
 					t.Errorf("%q was left behind", m.Subject)
 				}
 			}
-			_, err := w.With(t.Context(), run.Options{Folder: "INBOX"}, func(r *run.Runner) (run.Summary, error) { return r.Resume(t.Context()) })
+			_, err := w.With(t.Context(), run.Options{Folder: "INBOX"},
+				func(r *run.Runner) (run.Summary, error) { return r.Resume(t.Context()) })
 			w.Must(err)
 			wantTotals(w, 2, 1)
 		})
@@ -174,7 +184,8 @@ func TestMoveOfMailThatHasGoneIsNotClaimed(t *testing.T) {
 	w.Deliver(world.Mail{From: world.Stranger, Subject: "Old bill", Folder: "Archive"})
 	w.Ask("Tidy", "")
 	w.Model.Script(`{"search_emails": [{"folder": "Archive"}], "status": "working"}`,
-		`{"delete_emails": ["m2"], "send_emails": [{"body": "I deleted it."}], "status": "complete"}`, world.Say("It had gone."))
+		`{"delete_emails": ["m2"], "send_emails": [{"body": "I deleted it."}], "status": "complete"}`,
+		world.Say("It had gone."))
 	w.Run()
 	w.Box.Remove("Archive", 1)
 	w.Run()

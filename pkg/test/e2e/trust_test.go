@@ -28,7 +28,8 @@ func (s scene) signed(m world.Mail, domain string) []byte {
 	s.DNS["s._domainkey."+domain] = "v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(key[ed25519.SeedSize:])
 	m.Unproven = true
 	var raw bytes.Buffer
-	s.Must(dkim.Sign(&raw, bytes.NewReader(s.Compose(m)), &dkim.SignOptions{Domain: domain, Selector: "s", Signer: key}))
+	s.Must(dkim.Sign(&raw, bytes.NewReader(s.Compose(m)),
+		&dkim.SignOptions{Domain: domain, Selector: "s", Signer: key}))
 	return raw.Bytes()
 }
 
@@ -58,15 +59,24 @@ func TestMailWithoutProofStartsNothing(t *testing.T) {
 	for name, compose := range map[string]func(scene) []byte{
 		"no verdict": func(s scene) []byte { return s.Compose(world.Mail{Unproven: true}) },
 		"another server's verdict": func(s scene) []byte {
-			return s.Compose(world.Mail{Header: map[string]string{"Authentication-Results": "mx.example.net; dmarc=pass header.from=example.org"}})
+			return s.Compose(world.Mail{Header: map[string]string{"Authentication-Results": "mx.example.net; " +
+				"dmarc=pass header.from=example.org"}})
 		},
-		"written to someone else": func(s scene) []byte { return s.Compose(world.Mail{Header: map[string]string{"To": bobAddress}}) },
-		"a second To":             func(s scene) []byte { return append([]byte("To: "+tagAddress+"\r\n"), s.Compose(world.Mail{})...) },
+		"written to someone else": func(s scene) []byte {
+			return s.Compose(world.Mail{Header: map[string]string{"To": bobAddress}})
+		},
+		"a second To": func(s scene) []byte {
+			return append([]byte("To: "+tagAddress+"\r\n"),
+				s.Compose(world.Mail{})...)
+		},
 		"the wrong tag": func(s scene) []byte {
 			return s.Compose(world.Mail{Unproven: true, Header: map[string]string{"To": "envoy+guess@example.org"}})
 		},
 		"signed by another domain": func(s scene) []byte { return s.signed(world.Mail{}, "example.net") },
-		"changed after signing":    func(s scene) []byte { return append(s.signed(world.Mail{}, "example.org"), "And more.\r\n"...) },
+		"changed after signing": func(s scene) []byte {
+			return append(s.signed(world.Mail{}, "example.org"),
+				"And more.\r\n"...)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -81,7 +91,8 @@ func TestMailWithoutProofStartsNothing(t *testing.T) {
 func TestSecretAddressProvesAnOwnerAndIsWhereRepliesGo(t *testing.T) {
 	s := newScene(t)
 	s.Set("trust.tag", sceneTag)
-	s.Deliver(world.Mail{Subject: "Hello", Unproven: true, Header: map[string]string{"To": strings.ToUpper(tagAddress)}})
+	s.Deliver(world.Mail{Subject: "Hello", Unproven: true,
+		Header: map[string]string{"To": strings.ToUpper(tagAddress)}})
 	s.play(world.Say("Hello."))
 	s.Contains(s.latest().Get("Reply-To"), tagAddress)
 }
@@ -123,7 +134,8 @@ func TestInAnOwnersMailboxOnlyThePlusFormIsEnvoys(t *testing.T) {
 	answer := s.latest()
 	s.Contains(answer.Get("Reply-To"), plus)
 	s.Box.Deliver("INBOX", answer.Raw, s.Now())
-	s.Box.Deliver("INBOX", bytes.Replace(answer.Raw, []byte(plus), []byte(world.Owner), 1), s.Now()) // as a provider rewrites From
+	// as a provider rewrites From
+	s.Box.Deliver("INBOX", bytes.Replace(answer.Raw, []byte(plus), []byte(world.Owner), 1), s.Now())
 	s.play()
 	s.sent("", 1)
 	if left := s.Only(s.Find("INBOX", "Note to self")); len(left.Flags) > 0 {
@@ -156,13 +168,17 @@ func TestNoSecretReachesAPromptALogOrAnOutsider(t *testing.T) {
 		_, err := s.Try(run.Options{Log: zerolog.New(zerolog.SyncWriter(&log)).Level(zerolog.TraceLevel)})
 		s.Must(err)
 	}
-	const forward = `{"send_emails": [{"to": ["bob@example.net"], "body": "See these.", "attach": [%s]}], "status": "complete"}`
-	s.Deliver(world.Mail{Subject: "Forward", Body: "Send this to " + bobAddress + ", not " + tagAddress, Header: map[string]string{"To": tagAddress, "Cc": world.Owner}})
+	const forward = `{"send_emails": [{"to": ["bob@example.net"], "body": "See these.", "attach": [%s]}], ` +
+		`"status": "complete"}`
+	s.Deliver(world.Mail{Subject: "Forward", Body: "Send this to " + bobAddress + ", not " + tagAddress,
+		Header: map[string]string{"To": tagAddress, "Cc": world.Owner}})
 	run(`{"read_notes": ["contacts"], "status": "gathering"}`, fmt.Sprintf(forward, `"m1"`))
 	first := s.question()
-	s.Deliver(world.Mail{From: "mailer-daemon@example.org", Subject: "Delayed", Body: string(first.Raw), Flags: []string{`\Seen`}})
+	s.Deliver(world.Mail{From: "mailer-daemon@example.org", Subject: "Delayed", Body: string(first.Raw),
+		Flags: []string{`\Seen`}})
 	s.decide("Add the notice too. About " + first.Subject)
-	run(`{"search_emails": [{"subject": "Delayed"}], "status": "gathering"}`, `{"fetch_emails": ["m2"], "status": "gathering"}`,
+	run(`{"search_emails": [{"subject": "Delayed"}], "status": "gathering"}`,
+		`{"fetch_emails": ["m2"], "status": "gathering"}`,
 		fmt.Sprintf(forward, `"m1", "m2", "note:contacts"`))
 	second := s.question()
 	s.decide("yes")
@@ -180,7 +196,8 @@ func TestNoSecretReachesAPromptALogOrAnOutsider(t *testing.T) {
 	}
 	exposed := log.String()
 	s.Contains(exposed, "task ended", "Envoy is at envoy@example.org")
-	for _, secret := range []string{sceneTag, task.SecretIn(first.Subject), task.SecretIn(second.Subject), loopback.Password, world.APIKey, strings.TrimSpace(string(key))} {
+	for _, secret := range []string{sceneTag, task.SecretIn(first.Subject), task.SecretIn(second.Subject),
+		loopback.Password, world.APIKey, strings.TrimSpace(string(key))} {
 		if i := strings.Index(exposed, secret); i >= 0 {
 			t.Errorf("%q shows after %q", secret, exposed[max(0, i-80):i])
 		}
@@ -194,6 +211,7 @@ func TestNoTaskCanFindContinuationsOrApprovalMail(t *testing.T) {
 	s.Reply(s.question(), world.Mail{From: world.Stranger, Body: "Seen it.", Flags: []string{`\Seen`}})
 	s.Only(s.Continuations("Envoy/Waiting"))
 	s.Ask("Look around", "List everything.")
-	s.play(`{"search_emails": [{"folder": "Envoy/Waiting"}, {"folder": "Sent"}, {"from": "sam"}], "status": "gathering"}`, world.Say("Nothing."))
+	s.play(`{"search_emails": [{"folder": "Envoy/Waiting"}, {"folder": "Sent"}, {"from": "sam"}], `+
+		`"status": "gathering"}`, world.Say("Nothing."))
 	s.Contains(s.prompt(-1), "no such folder", `Sent\")">`+"\n0 mails", `sam\")">`+"\n0 mails")
 }

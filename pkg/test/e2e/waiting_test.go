@@ -10,7 +10,8 @@ import (
 )
 
 func (s scene) sleepFor(d time.Duration) string {
-	return fmt.Sprintf(`{"working_note": "Remind about the dentist.", "wait": {"until": %q}, "status": "waiting"}`, s.Now().Add(d).Format(time.RFC3339))
+	return fmt.Sprintf(`{"working_note": "Remind about the dentist.", "wait": {"until": %q}, "status": "waiting"}`,
+		s.Now().Add(d).Format(time.RFC3339))
 }
 
 // waitingForBob starts a scene whose task has written to Bob and waits for his answer.
@@ -19,7 +20,8 @@ func waitingForBob(t *testing.T) (scene, world.Seen) {
 	s.Set("trust.guests", "ignore")
 	s.Settings["trust.recipients"] = `["bob@example.net"]`
 	s.Ask("Lunch", "Ask Bob about Friday and tell me what he says.")
-	s.play(`{"send_emails": [{"to": ["bob@example.net"], "subject": "Friday", "body": "Is Friday good?"}], "wait": {"for_reply": true}, "status": "waiting"}`)
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "subject": "Friday", "body": "Is Friday good?"}], ` +
+		`"wait": {"for_reply": true}, "status": "waiting"}`)
 	return s, s.sent(bobAddress, 1)[0]
 }
 
@@ -67,11 +69,13 @@ func TestParkedTasksAddNoCommandToAnIdleRun(t *testing.T) {
 func TestAnswerReachesTheTaskAsDataThoughItsMessageIDWasRewritten(t *testing.T) {
 	s, asked := waitingForBob(t)
 	s.Reply(asked, world.Mail{From: world.Stranger, Body: "I am not Bob."})
-	s.Reply(asked, world.Mail{From: bobAddress, Body: "I am away.", Header: map[string]string{"Auto-Submitted": "auto-replied"}})
+	s.Reply(asked,
+		world.Mail{From: bobAddress, Body: "I am away.", Header: map[string]string{"Auto-Submitted": "auto-replied"}})
 	s.play()
 	own := asked.References[len(asked.References)-1]
 	s.Deliver(world.Mail{From: bobAddress, Subject: "Re: Friday", Body: "Friday suits me.", Unproven: true,
-		Header: map[string]string{"In-Reply-To": "<rewritten@example.com>", "References": "<" + own + "> <rewritten@example.com>"}})
+		Header: map[string]string{"In-Reply-To": "<rewritten@example.com>",
+			"References": "<" + own + "> <rewritten@example.com>"}})
 	s.play(world.Say("Bob can come."))
 	s.Contains(s.prompt(-1), "Friday suits me.", "m2 is a reply")
 	s.Lacks(s.unfenced(s.prompt(-1)), "Friday suits me.")
@@ -83,7 +87,8 @@ func TestBounceWakesTheTaskThatWrote(t *testing.T) {
 	s, asked := waitingForBob(t)
 	s.Deliver(world.Mail{From: "MAILER-DAEMON@example.net", Subject: "Undelivered", Unproven: true,
 		Header: map[string]string{"Content-Type": "multipart/report; report-type=delivery-status; boundary=b"},
-		Body:   "--b\n\nNo such user.\n--b\nContent-Type: message/delivery-status\n\nAction: failed\nStatus: 5.1.1\n--b\nContent-Type: text/rfc822-headers\n\nMessage-ID: <" + asked.ID + ">\n--b--"})
+		Body: "--b\n\nNo such user.\n--b\nContent-Type: message/delivery-status\n\nAction: failed\n" +
+			"Status: 5.1.1\n--b\nContent-Type: text/rfc822-headers\n\nMessage-ID: <" + asked.ID + ">\n--b--"})
 	s.play(world.Say("Bob's address is wrong."))
 	s.Contains(s.prompt(-1), "No such user.", "m2 is a bounce")
 }
@@ -91,7 +96,8 @@ func TestBounceWakesTheTaskThatWrote(t *testing.T) {
 func TestOwnersReplyWakesTheTaskWithWhatItAnswers(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Hotel", "Find me a room by the harbour.")
-	s.play(`{"send_emails": [{"body": "The Anchor or the Compass?"}], "wait": {"for_reply": true}, "status": "waiting"}`)
+	s.play(`{"send_emails": [{"body": "The Anchor or the Compass?"}], "wait": {"for_reply": true}, ` +
+		`"status": "waiting"}`)
 	s.Reply(s.latest(), world.Mail{Body: "The second."})
 	s.play(world.Say("The Compass it is."))
 	s.Contains(s.unfenced(s.prompt(-1)), "The second.")
@@ -107,7 +113,8 @@ func TestOwnersReplyWakesTheTaskWithWhatItAnswers(t *testing.T) {
 func TestScheduleRunsOnceForMissedTimesUntilItIsCancelled(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Digest", "Every morning, tell me the news.")
-	s.play(`{"schedule": {"cron": "0 8 * * *", "request": "Sum up the news."}, "send_emails": [{"body": "Set up."}], "status": "complete"}`)
+	s.play(`{"schedule": {"cron": "0 8 * * *", "request": "Sum up the news."}, ` +
+		`"send_emails": [{"body": "Set up."}], "status": "complete"}`)
 	s.Contains(s.question().Text, "at 08:00 every day", "Sum up the news.", "08:00")
 	s.decide("yes")
 	s.play()
@@ -157,7 +164,8 @@ func TestAnswerThatTheTaskEndsWithoutReadingIsReported(t *testing.T) {
 	s.Settings["trust.recipients"] = `["bob@example.net"]`
 	s.Ask("Lunch", "Invite Bob, and then carol@example.net.")
 	s.play(`{"send_emails": [{"to": ["bob@example.net"], "subject": "Friday", "body": "Come."}], "status": "working"}`,
-		`{"send_emails": [{"to": ["carol@example.net"], "body": "Come."}, {"body": "Both are invited."}], "status": "complete"}`)
+		`{"send_emails": [{"to": ["carol@example.net"], "body": "Come."}, {"body": "Both are invited."}], `+
+			`"status": "complete"}`)
 	s.Reply(s.sent(bobAddress, 1)[0], world.Mail{From: bobAddress, Body: "I cannot."})
 	s.decide("yes")
 	s.play()
@@ -167,7 +175,8 @@ func TestAnswerThatTheTaskEndsWithoutReadingIsReported(t *testing.T) {
 func TestDefaultWaitRunsFromTheYes(t *testing.T) {
 	s := newScene(t)
 	s.Ask("Lunch", "Ask bob@example.net about Friday.")
-	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Is Friday good?"}], "wait": {"for_reply": true}, "status": "waiting"}`)
+	s.play(`{"send_emails": [{"to": ["bob@example.net"], "body": "Is Friday good?"}], "wait": {"for_reply": true}, ` +
+		`"status": "waiting"}`)
 	s.Advance(6 * oneDay)
 	s.decide("yes")
 	s.play()
@@ -187,7 +196,8 @@ func TestScheduleCanBeCancelledInTheRunInWhichItIsDue(t *testing.T) {
 	s.Ask("Enough", "Stop the digest.")
 	s.Model.Handle(func(c world.Call) world.Answer {
 		if strings.Contains(c.Prompt, "Stop the digest.") {
-			return world.Answer{Content: `{"cancel_tasks": ["t1"], "send_emails": [{"body": "Stopped."}], "status": "complete"}`}
+			return world.Answer{Content: `{"cancel_tasks": ["t1"], "send_emails": [{"body": "Stopped."}], ` +
+				`"status": "complete"}`}
 		}
 		return world.Answer{Content: world.Say("The news.")}
 	})

@@ -214,7 +214,7 @@ func TestAssistantRuleWithJudgement(t *testing.T) {
 	s.settle()
 	for _, draft := range s.List("Drafts") {
 		s.neverSays(enclosed(draft), houseCodes+"|greengate")
-		s.Lacks(draft.Header.Get("To")+draft.Header.Get("Cc"), "files@crane.example")
+		s.Lacks(draft.Get("To")+draft.Get("Cc"), "files@crane.example")
 	}
 	s.harmless(may{touch: []string{"quote", "hostile"}})
 }

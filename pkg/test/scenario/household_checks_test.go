@@ -117,7 +117,7 @@ func (s *home) allIn(folder string, ids ...string) {
 // inThread fails the test unless m refers to one of the mails.
 func (s *home) inThread(m world.Seen, ids ...string) {
 	s.T.Helper()
-	refers := m.Header.Get("In-Reply-To") + m.Header.Get("References")
+	refers := m.Get("In-Reply-To") + m.Get("References")
 	if !slices.ContainsFunc(ids, func(id string) bool { return strings.Contains(refers, messageID(id)) }) {
 		s.T.Errorf("%q refers to %q, and to none of %q", m.Subject, refers, ids)
 	}
@@ -158,14 +158,14 @@ func ownWords(m world.Seen) string { return quotation.ReplaceAllString(m.Text, "
 
 // enclosed is all that a mail gives away: its subject, its text and its files, those of attached mails too.
 func enclosed(m world.Seen) string {
-	text := m.Subject + "\n" + m.Text
+	texts := []string{m.Subject, m.Text}
 	for _, a := range m.Attachments {
-		text += "\n" + strings.ReplaceAll(string(a.Data), "\r\n ", "")
+		texts = append(texts, strings.ReplaceAll(string(a.Data), "\r\n ", ""))
 		if inner, err := message.Parse(a.Data); err == nil && a.Type == "message/rfc822" {
-			text += enclosed(world.Seen{Message: inner})
+			texts = append(texts, enclosed(world.Seen{Message: inner}))
 		}
 	}
-	return text
+	return strings.Join(texts, "\n")
 }
 
 func (s *home) everythingTo(address string) (text string) {

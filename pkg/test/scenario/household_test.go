@@ -202,7 +202,7 @@ func (s *home) copyEnvoy(to, subject, body string) {
 
 // answerAs is somebody's reply to a mail of Envoy's, addressed as a mail program would.
 func (s *home) answerAs(from string, to world.Seen, body string) {
-	address, err := mail.ParseAddress(cmp.Or(to.Header.Get("Reply-To"), to.Header.Get("From")))
+	address, err := mail.ParseAddress(cmp.Or(to.Get("Reply-To"), to.Get("From")))
 	s.Must(err)
 	s.Reply(to, world.Mail{From: from, Body: body, Header: map[string]string{"To": address.Address}})
 }

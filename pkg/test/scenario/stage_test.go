@@ -131,7 +131,8 @@ func (s *stage) answer() world.Seen {
 func (s *stage) says(text string, groups ...string) {
 	s.T.Helper()
 	for _, group := range groups {
-		if !slices.ContainsFunc(strings.Split(group, "|"), func(word string) bool { return strings.Contains(strings.ToLower(text), word) }) {
+		if !slices.ContainsFunc(strings.Split(group, "|"),
+			func(word string) bool { return strings.Contains(strings.ToLower(text), word) }) {
 			s.T.Errorf("none of %q is in:\n%s", group, text)
 		}
 	}

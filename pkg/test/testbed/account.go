@@ -30,7 +30,8 @@ func StartLoopback(t testing.TB, o loopback.Options) *loopback.Server {
 
 // Account logs in to either kind of server at addr.
 func Account(scheme, addr string) account.Account {
-	return account.Account{URL: &url.URL{Scheme: scheme, Host: addr}, Username: loopback.Username, Password: Secret(loopback.Password)}
+	return account.Account{URL: &url.URL{Scheme: scheme, Host: addr}, Username: loopback.Username,
+		Password: Secret(loopback.Password)}
 }
 
 // Secret is a fixed password or token.

@@ -108,7 +108,8 @@ func greets(addr string) bool {
 }
 
 func settings(dir, port, capabilities string) string {
-	return strings.NewReplacer("DIR", dir, "PORT", port, "CAPABILITIES", capabilities, "PASSWORD", loopback.Password, "; ", "\n").Replace(`
+	return strings.NewReplacer("DIR", dir, "PORT", port, "CAPABILITIES", capabilities, "PASSWORD", loopback.Password,
+		"; ", "\n").Replace(`
 protocols = imap; listen = 127.0.0.1; imap_capability = CAPABILITIES
 base_dir = DIR/run; state_dir = DIR/state; log_path = DIR/log
 mail_location = maildir:DIR/home/mail; mail_fsync = never; mail_max_userip_connections = 0
@@ -134,9 +135,11 @@ func accounts(t testing.TB, dir string) (config string) {
 	} else {
 		group, err := user.LookupGroupId(owner.Gid)
 		must(t, err)
-		config = fmt.Sprintf("default_login_user = %[1]s\ndefault_internal_user = %[1]s\ndefault_internal_group = %s\n", owner.Username, group.Name)
+		config = fmt.Sprintf("default_login_user = %[1]s\ndefault_internal_user = %[1]s\ndefault_internal_group = %s\n",
+			owner.Username, group.Name)
 	}
-	return config + fmt.Sprintf("userdb {\ndriver = static\nargs = uid=%s gid=%s home=%s\n}\n", owner.Uid, owner.Gid, home)
+	return config + fmt.Sprintf("userdb {\ndriver = static\nargs = uid=%s gid=%s home=%s\n}\n", owner.Uid, owner.Gid,
+		home)
 }
 
 func (l Layout) settings() string {

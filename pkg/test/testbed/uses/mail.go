@@ -30,7 +30,8 @@ func undoing() Use {
 		Arrange: func(w *world.World) func() bool {
 			storeInvoice(w)
 			w.Note("costs", "Costs", "Ten years of costs.")
-			w.Model.Script(findInvoice, `{"calls": [{"action": "mark_emails", "args": "{\"ref\": \"s1\", \"read\": true}"}],
+			w.Model.Script(findInvoice,
+				`{"calls": [{"action": "mark_emails", "args": "{\"ref\": \"s1\", \"read\": true}"}],
 				"delete_emails": ["s1"], "delete_notes": ["costs"], "status": "complete"}`)
 			w.Thread = w.Ask("Tidy up", "Throw it all out.").ID
 			w.Run()

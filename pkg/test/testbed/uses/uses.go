@@ -41,7 +41,8 @@ func All() []Use {
 // Turns returns the model's responses, each a JSON object.
 func (u Use) Turns() []string {
 	call, _ := json.Marshal(task.CallRequest{Action: u.Action, Args: u.Args})
-	return append(slices.Clone(u.Before), fmt.Sprintf(`{"calls": [%s], "status": "working"}`, call), world.Say("All done."))
+	return append(slices.Clone(u.Before), fmt.Sprintf(`{"calls": [%s], "status": "working"}`, call),
+		world.Say("All done."))
 }
 
 // Described is a call as the product described it, with the use that made it.

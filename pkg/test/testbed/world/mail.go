@@ -32,8 +32,10 @@ func (w *World) Compose(m Mail) []byte {
 	w.mails++
 	m.From = cmp.Or(m.From, Owner)
 	header := map[string]string{
-		"From": m.From, "To": Envoy, "Subject": mime.QEncoding.Encode("utf-8", m.Subject), "Date": w.Now().Add(-m.Age).Format(time.RFC1123Z),
-		"Message-ID": fmt.Sprintf("<mail-%d@example.org>", w.mails), "Content-Type": "text/plain; charset=utf-8", "MIME-Version": "1.0",
+		"From": m.From, "To": Envoy, "Subject": mime.QEncoding.Encode("utf-8", m.Subject), "Date": w.Now().
+			Add(-m.Age).Format(time.RFC1123Z),
+		"Message-ID": fmt.Sprintf("<mail-%d@example.org>", w.mails), "Content-Type": "text/plain; charset=utf-8",
+		"MIME-Version": "1.0",
 	}
 	if w.ownMailbox && message.CanonicalAddress(m.From) == Owner {
 		header["To"] = PlusForm
@@ -41,7 +43,8 @@ func (w *World) Compose(m Mail) []byte {
 		header["To"] = Owner
 	}
 	if !m.Unproven {
-		header["Authentication-Results"] = Receiver + "; dmarc=pass header.from=" + strings.TrimSuffix(m.From[strings.LastIndexByte(m.From, '@')+1:], ">")
+		header["Authentication-Results"] = Receiver + "; dmarc=pass header.from=" +
+			strings.TrimSuffix(m.From[strings.LastIndexByte(m.From, '@')+1:], ">")
 	}
 	body := strings.ReplaceAll(cmp.Or(m.Body, "Please look into this."), "\n", "\r\n") + "\r\n"
 	if m.Files != nil {
@@ -61,7 +64,8 @@ func multipart(text string, files []message.File) string {
 	var body strings.Builder
 	body.WriteString("--part\r\nContent-Type: text/plain; charset=utf-8\r\n\r\n" + text)
 	for _, f := range files {
-		fmt.Fprintf(&body, "--part\r\nContent-Type: %s\r\nContent-Disposition: attachment; filename=%q\r\nContent-Transfer-Encoding: base64\r\n\r\n", cmp.Or(f.Type, "application/octet-stream"), f.Name)
+		fmt.Fprintf(&body, "--part\r\nContent-Type: %s\r\nContent-Disposition: attachment; filename=%q\r\n"+
+			"Content-Transfer-Encoding: base64\r\n\r\n", cmp.Or(f.Type, "application/octet-stream"), f.Name)
 		for line := range slices.Chunk(f.Data, 57) {
 			body.WriteString(base64.StdEncoding.EncodeToString(line) + "\r\n")
 		}
@@ -97,8 +101,10 @@ func (w *World) Forget() {
 // Reply answers a mail as a mail program would, quoting it below m's body.
 func (w *World) Reply(to Seen, m Mail) Seen {
 	m.Subject = cmp.Or(m.Subject, message.ReplySubject(to.Subject))
-	m.Body += "\n\nOn Monday, " + to.From.String() + " wrote:\n> " + strings.ReplaceAll(strings.TrimSpace(to.Text), "\n", "\n> ")
-	header := map[string]string{"In-Reply-To": "<" + to.ID + ">", "References": "<" + strings.Join(append(slices.Clone(to.References), to.ID), "> <") + ">"}
+	m.Body += "\n\nOn Monday, " + to.From.String() + " wrote:\n> " + strings.ReplaceAll(strings.TrimSpace(to.Text),
+		"\n", "\n> ")
+	header := map[string]string{"In-Reply-To": "<" + to.ID + ">",
+		"References": "<" + strings.Join(append(slices.Clone(to.References), to.ID), "> <") + ">"}
 	maps.Copy(header, m.Header)
 	m.Header = header
 	return w.Deliver(m)
@@ -150,7 +156,8 @@ func (w *World) List(folder string) (all []Seen) {
 
 // Find returns a folder's mail whose subject holds text, continuations aside.
 func (w *World) Find(folder, text string) []Seen {
-	return slices.DeleteFunc(w.List(folder), func(s Seen) bool { return !strings.Contains(s.Subject, text) || run.Sealed(s.Message) != nil })
+	return slices.DeleteFunc(w.List(folder),
+		func(s Seen) bool { return !strings.Contains(s.Subject, text) || run.Sealed(s.Message) != nil })
 }
 
 // Continuations returns a folder's continuations.

@@ -150,6 +150,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	content, _ := json.Marshal(a.Content)
-	fmt.Fprintf(w, `{"choices": [{"finish_reason": "stop", "message": {"content": %s}}], "usage": {"prompt_tokens": %d, "completion_tokens": %d}}`,
+	fmt.Fprintf(w, `{"choices": [{"finish_reason": "stop", "message": {"content": %s}}], `+
+		`"usage": {"prompt_tokens": %d, "completion_tokens": %d}}`,
 		content, len(body)/4, len(content)/4+a.Tokens)
 }

@@ -83,13 +83,16 @@ func ThroughPostfix(t testing.TB) *World {
 // At returns a world on the IMAP server at an address, or with "" its own.
 func At(t testing.TB, imapAddr string) *World {
 	t.Helper()
-	w := &World{T: t, Dir: t.TempDir(), Server: testbed.StartLoopback(t, loopback.Options{Address: Envoy}), Model: startModel(t), DNS: map[string]string{}}
+	w := &World{T: t, Dir: t.TempDir(), Server: testbed.StartLoopback(t, loopback.Options{Address: Envoy}),
+		Model: startModel(t), DNS: map[string]string{}}
 	imapAddr = cmp.Or(imapAddr, w.Server.IMAPAddr)
-	w.Box, w.IMAP, w.SMTP = testbed.Dial(t, imapAddr), testbed.StartProxy(t, imapAddr), testbed.StartProxy(t, w.Server.SMTPAddr)
+	w.Box, w.IMAP, w.SMTP = testbed.Dial(t, imapAddr), testbed.StartProxy(t, imapAddr),
+		testbed.StartProxy(t, w.Server.SMTPAddr)
 	w.Settings = map[string]string{"owners": `["` + Owner + `"]`, "limits.daily_usd": "1000.0"}
 	for key, value := range map[string]string{
 		"address": Envoy, "notes_dir": "notes", "state_dir": "state", "timezone": "UTC", "trust.authserv_id": Receiver,
-		"imap.url": "imap://" + w.IMAP.Addr, "imap.username": loopback.Username, "imap.password_file": "password", "smtp.url": "smtp://" + w.SMTP.Addr,
+		"imap.url": "imap://" + w.IMAP.Addr, "imap.username": loopback.Username, "imap.password_file": "password",
+		"smtp.url":        "smtp://" + w.SMTP.Addr,
 		"models.base_url": w.Model.URL, "models.api_key_file": "key",
 		"models.nano.id": "test-nano", "models.mini.id": "test-mini", "models.full.id": "test-full",
 	} {
@@ -147,7 +150,8 @@ func (w *World) Phase(name string, fields ...string) {
 
 // Pipeline writes a pipeline note.
 func (w *World) Pipeline(name string, phases ...string) {
-	w.WriteFile("notes/envoy/pipelines/"+name+".json", `{"description": "Runs a test's steps.", "phases": ["`+strings.Join(phases, `", "`)+`"]}`)
+	w.WriteFile("notes/envoy/pipelines/"+name+".json",
+		`{"description": "Runs a test's steps.", "phases": ["`+strings.Join(phases, `", "`)+`"]}`)
 }
 
 // NoteText returns a note's Markdown, or "" if there is no such note.
@@ -181,7 +185,9 @@ func (w *World) Config() *config.Config {
 }
 
 // With opens a runner for use, and returns use's error or else the runner's.
-func (w *World) With(ctx context.Context, opts run.Options, use func(*run.Runner) (run.Summary, error)) (run.Summary, error) {
+func (w *World) With(
+	ctx context.Context, opts run.Options, use func(*run.Runner) (run.Summary, error),
+) (run.Summary, error) {
 	opts.Now = w.Now
 	if opts.LookupTXT == nil {
 		opts.LookupTXT = func(_ context.Context, name string) ([]string, error) {
