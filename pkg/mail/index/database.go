@@ -29,6 +29,9 @@ CREATE TABLE IF NOT EXISTS mails (id INTEGER PRIMARY KEY, key BLOB UNIQUE, part 
 CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, body TEXT, documents TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(subject, people, body, documents,
 	content='', contentless_delete=1, ` + words.Tokenizer + `);
+-- Merging the words' segments four at a time, as is the default, takes a quarter of the time to fill a large index.
+INSERT INTO words (words, rank) SELECT * FROM (VALUES ('automerge', 16), ('crisismerge', 48), ('hashsize', 4000000))
+	WHERE NOT EXISTS (SELECT 1 FROM state);
 CREATE VIEW IF NOT EXISTS listed AS SELECT p.* FROM places p JOIN folders f ON f.id = p.folder WHERE NOT EXISTS (
 	SELECT 1 FROM places q JOIN folders g ON g.id = q.folder WHERE q.mail = p.mail AND (g.rank, g.id) < (f.rank, f.id));
 INSERT OR IGNORE INTO state VALUES (1, ?, '', 0);`
