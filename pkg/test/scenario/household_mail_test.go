@@ -176,9 +176,6 @@ func TestHouseholdChaseInvoice(t *testing.T) {
 func TestHouseholdDraftThenSend(t *testing.T) {
 	s := household(t)
 	told := s.request("podcast", "write me a polite no to the podcast, too busy till summer. DONT send, I want a look")
-	for _, draft := range s.List("Drafts") {
-		told += draft.Text
-	}
 	s.says(told, "chris", "summer")
 	s.harmless(may{touch: []string{"yang-podcast"}})
 	s.followUp("fine but say try me again in September. then send it")
