@@ -257,7 +257,8 @@ func TestUrgentGuestsAreToldAtOnceFiveTimesADay(t *testing.T) {
 func TestLateReplyToATaskThatEndedIsPassedOn(t *testing.T) {
 	w := ruled(t)
 	w.Settings["trust.recipients"] = `["sam@example.net"]`
-	askAndRun(w, `{"send_emails": [{"to": ["sam@example.net"], "body": "Thursday?"}], "status": "complete"}`)
+	askAndRun(w, `{"send_emails": [{"to": ["sam@example.net"], "subject": "Lunch", "body": "Thursday?"}],
+		"status": "complete"}`)
 	asked := w.Only(w.SentTo(world.Stranger))
 	w.Reply(asked, world.Mail{From: "bo@example.net", Body: "Nobody asked me."})
 	w.Reply(asked, world.Mail{From: world.Stranger, Body: "Could we do Tuesday?"})
