@@ -78,6 +78,14 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 			"model", doctor.Warn, "the whole prompt"},
 		"missing key": {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
 		"bad phase":   {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
+		"bad rule": {
+			func(c *cli) { c.WriteFile("notes/envoy/rules/bad.json", brokenRule) }, "rules", doctor.Fail, `"when" takes`,
+		},
+		"notes mistyped": {func(c *cli) { c.Set("notes_dir", "ntoes") }, "notes", doctor.Warn, "correct notes_dir"},
+		"notes are file": {func(c *cli) { c.Set("notes_dir", "key") }, "notes", doctor.Fail, "must be a folder"},
+		"budget too small": {
+			func(c *cli) { c.Settings["limits.daily_usd"] = "0.0001" }, "budget", doctor.Fail, "raise limits.daily_usd",
+		},
 		"damaged ledger": {func(c *cli) { c.WriteFile("state/ledger.db", strings.Repeat("junk", 500)) }, "state",
 			doctor.Fail, "backup"},
 		"damaged key":   {func(c *cli) { c.WriteFile("state/signing.key", "junk") }, "state", doctor.Fail, "backup"},

@@ -12,6 +12,7 @@ import (
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/fault"
+	"envoy/pkg/mail/message"
 )
 
 func (a *App) initCommand() *cobra.Command {
@@ -71,6 +72,11 @@ func (a *App) install(s config.Setup, path string) error {
 	if s.Account == "" || len(s.Owners) == 0 && !s.OwnMailbox {
 		return usagef("give --address, and --owner or --own-mailbox")
 	}
+	if known, err := config.ProviderOf(s.Provider, message.CanonicalAddress(s.Account)); err == nil &&
+		known.Name == "" && s.IMAP == "" && strings.Contains(s.Account, "@") {
+		return usagef("the servers for %s are not known; give --imap and --smtp, or a --provider out of %s",
+			s.Account, strings.Join(config.ProviderNames(), ", "))
+	}
 	cfg, err := s.Install(path, a.Getenv)
 	if errors.Is(err, config.ErrIncomplete) {
 		return usageError{err}
@@ -93,6 +99,9 @@ func (a *App) install(s config.Setup, path string) error {
 	if cfg.Trust.Tag != "" {
 		steps[0] += "\n   Keep that address to yourself: it proves that a mail is yours.\n" +
 			"   If it bounces, delete the config's tag line and write to " + cfg.Address + "."
+	}
+	if s.OwnMailbox {
+		steps[0] += "\n   Leave it unread in your inbox, since the first run passes over mail that has been opened."
 	}
 	if s.ClientID != "" {
 		steps = append([]string{"Run `envoy login`."}, steps...)

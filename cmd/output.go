@@ -110,7 +110,7 @@ func printList[T any](a *App, items []T, none, heading string, cells func(T) []s
 	for _, item := range items {
 		row := cells(item)
 		for i, cell := range row {
-			row[i] = brief(cell, 100)
+			row[i] = brief(cell, either(i < len(row)-1, 100, 400)) // the last column pushes no other aside
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

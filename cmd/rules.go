@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -60,8 +61,10 @@ func (a *App) tryRule(ctx context.Context, cfg *config.Config, args []string) er
 	rules, broken := loadRules(cfg)
 	i := slices.IndexFunc(rules, func(r rule.Rule) bool { return r.Name == args[0] })
 	if i < 0 {
-		unknown := fault.Hinted(fmt.Errorf("there is no rule %s", args[0]), "`envoy rules list` has the names")
-		return cmp.Or(broken, unknown)
+		if _, err := os.Stat(filepath.Join(cfg.NotesDir, rule.Dir, args[0]+".json")); err == nil && broken != nil {
+			return broken
+		}
+		return fault.Hinted(fmt.Errorf("there is no rule %s", args[0]), "`envoy rules list` has the names")
 	}
 	r, err := run.Open(ctx, cfg, run.Options{Now: a.Now})
 	if err != nil {

@@ -25,12 +25,15 @@ func (a *App) tasksCommand() *cobra.Command {
 	asks := func(row ledger.Row) bool { return row.Open && row.Question != "" }
 	isOpen := func(row ledger.Row) bool { return row.Open }
 	fellShort := func(row ledger.Row) bool { return !row.Open && row.Ending != task.Completed }
-	return group("tasks", "See and steer tasks", a.tasksListCommand(), a.tasksShowCommand(),
-		a.steerCommand("approve", "Say yes to a task's question", (*run.Runner).Approve, asks),
+	approve := a.steerCommand("approve", "Say yes to a task's question", (*run.Runner).Approve, asks)
+	approve.Long += "\nWith a remark, what was asked is held back, and the model gets the remark as a correction."
+	undo := a.steerCommand("undo", "Take back a task's moves, marks, note changes and events",
+		(*run.Runner).Undo, anyTask)
+	undo.Use, undo.Long, undo.Args = "undo TASK", "", cobra.ExactArgs(1)
+	return group("tasks", "See and steer tasks", a.tasksListCommand(), a.tasksShowCommand(), approve, undo,
 		a.steerCommand("reject", "Say no to a task's question", (*run.Runner).Reject, asks),
 		a.steerCommand("cancel", "End an open task or a schedule", (*run.Runner).Abort, isOpen),
 		a.steerCommand("retry", "Give an escalated or cancelled task another go", (*run.Runner).Retry, fellShort),
-		a.steerCommand("undo", "Take back a task's moves, marks, note changes and events", (*run.Runner).Undo, anyTask),
 	)
 }
 

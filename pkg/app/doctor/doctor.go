@@ -17,6 +17,7 @@ import (
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/phase"
+	"envoy/pkg/core/rule"
 	"envoy/pkg/core/task"
 	"envoy/pkg/fault"
 	"envoy/pkg/mail/mailbox"
@@ -93,6 +94,7 @@ func (e *exam) checks() []func(context.Context) []Check {
 		e.tools,
 		e.search,
 		e.models,
+		e.rules,
 		e.phases,
 		e.lastRun,
 	}
@@ -134,7 +136,7 @@ func (e *exam) shown(c Check) Check {
 
 func (e *exam) files(context.Context) []Check {
 	loaded := Check{Name: "config", Status: OK, Detail: e.cfg.Path, Facts: e.describeSetup()}
-	return append([]Check{loaded, state(e.cfg)}, secrets(e.cfg)...)
+	return append([]Check{loaded, state(e.cfg), notesFolder(e.cfg)}, secrets(e.cfg)...)
 }
 
 func state(cfg *config.Config) Check {
@@ -161,6 +163,16 @@ func state(cfg *config.Config) Check {
 	return outcome("state", cfg.StateDir, err, "")
 }
 
+// notesFolder matters because a run takes a mistyped notes_dir for one with no notes, rules or permissions.
+func notesFolder(cfg *config.Config) Check {
+	_, err := os.ReadDir(cfg.NotesDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return warning("notes", cfg.NotesDir+" does not exist, so there are no notes or rules",
+			"if you have some, correct notes_dir; otherwise the first note makes the folder")
+	}
+	return outcome("notes", cfg.NotesDir, err, "notes_dir must be a folder that this user can read")
+}
+
 func secrets(cfg *config.Config) (checks []Check) {
 	for _, file := range append(cfg.SecretFiles(), new(cfg.StatePath(config.KeyFile))) {
 		if info, err := os.Stat(*file); err == nil && othersCanRead(info) {
@@ -175,6 +187,19 @@ func secrets(cfg *config.Config) (checks []Check) {
 func othersCanRead(info fs.FileInfo) bool {
 	own := int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid()
 	return info.Mode()&0o004 != 0 || own && info.Mode()&0o040 != 0
+}
+
+func (e *exam) rules(context.Context) (checks []Check) {
+	rules, problems := rule.Load(os.DirFS(e.cfg.NotesDir))
+	if len(rules) > 0 {
+		checks = append(checks, Check{Name: "rules", Status: OK, Detail: task.Count(len(rules), "rule") + " in force"})
+	}
+	for _, p := range problems {
+		// The file's name is quoted, so that a report leaves it out.
+		detail := fmt.Sprintf("%q is not applied: %s", p.File, p.Message)
+		checks = append(checks, Check{Name: "rules", Status: Fail, Detail: detail, Fix: p.Fix})
+	}
+	return checks
 }
 
 func (e *exam) phases(ctx context.Context) (checks []Check) {

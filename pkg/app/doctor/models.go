@@ -30,7 +30,9 @@ func (e *exam) models(ctx context.Context) (checks []Check) {
 	add := func(tier string, m llm.Model) {
 		if where := m.BaseURL + " " + m.ID + " " + m.Effort; !slices.Contains(seen, where) {
 			seen = append(seen, where)
-			checks = append(checks, e.call(ctx, tier, e.testRequest(phases, m)))
+			request := e.testRequest(phases, m)
+			checks = append(checks, e.call(ctx, tier, request))
+			checks = append(checks, e.budget(request)...)
 			checks = append(checks, e.modelWarnings(ctx, tier, m)...)
 		}
 	}
@@ -83,6 +85,19 @@ func (e *exam) call(ctx context.Context, tier string, r llm.Request) Check {
 			"give the model a larger context, so that the whole prompt reaches it, or try a stronger model")
 	}
 	return outcome("model", detail, nil, "")
+}
+
+// budget fails if the whole day's budget is too small for even this short request to be reserved.
+func (e *exam) budget(r llm.Request) []Check {
+	worst, daily := r.WorstCost(), e.cfg.Limits.DailyUSD
+	if worst <= daily {
+		return nil
+	}
+	const detail = "one call to %s can cost $%.2f and limits.daily_usd is $%.2f, so no task can call it"
+	return []Check{{
+		Name: "budget", Status: Fail, Detail: fmt.Sprintf(detail, r.Model.ID, worst, daily),
+		Fix: "raise limits.daily_usd, or lower limits.output_tokens",
+	}}
 }
 
 // modelWarnings warns of a model that is being retired or has no price.
