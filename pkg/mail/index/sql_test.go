@@ -94,16 +94,17 @@ func TestAllButOneSelectOfKnownTablesIsRefused(t *testing.T) {
 	w := inMemory(t)
 	w.deliver("INBOX", "Bill", "x")
 	w.fill()
+	const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT hex(zeroblob(500)) FROM n"
 	for sql, cause := range map[string]string{
-		"DELETE FROM mail":                                                                "syntax error",
-		"SELECT 1; SELECT 2 FROM mail":                                                    "syntax error",
-		"SELECT 1); ATTACH ':memory:' AS mail; SELECT (1":                                 "not authorized",
-		`SELECT "nosuch" FROM mail`:                                                       "no such column",
-		"SELECT settings FROM store.state, mail":                                          "prohibited",
-		"WITH mail AS (SELECT key FROM mails) SELECT * FROM mail":                         "prohibited",
-		"SELECT data FROM sqlite_dbpage('store'), mail":                                   "sqlite_dbpage",
-		"SELECT * FROM pragma_database_list, mail":                                        "prohibited",
-		"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n": "limit of 8 MB",
+		"DELETE FROM mail":                                        "syntax error",
+		"SELECT 1; SELECT 2 FROM mail":                            "syntax error",
+		"SELECT 1); ATTACH ':memory:' AS mail; SELECT (1":         "not authorized",
+		`SELECT "nosuch" FROM mail`:                               "no such column",
+		"SELECT settings FROM store.state, mail":                  "prohibited",
+		"WITH mail AS (SELECT key FROM mails) SELECT * FROM mail": "prohibited",
+		"SELECT data FROM sqlite_dbpage('store'), mail":           "sqlite_dbpage",
+		"SELECT * FROM pragma_database_list, mail":                "prohibited",
+		endless: "limit of 8 MB",
 	} {
 		if _, err := w.Query(t.Context(), Statement{SQL: sql}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want %q", sql, err, cause)
