@@ -79,7 +79,8 @@ func TestDoctorGivesEachFindingItsFix(t *testing.T) {
 		"missing key": {func(c *cli) { c.Must(os.Remove(c.Path("key"))) }, "model", doctor.Fail, "first line"},
 		"bad phase":   {func(c *cli) { c.Phase("working", `"model": "huge"`) }, "phases", doctor.Fail, `"full"`},
 		"bad rule": {
-			func(c *cli) { c.WriteFile("notes/envoy/rules/bad.json", brokenRule) }, "rules", doctor.Fail, `"when" takes`,
+			func(c *cli) { c.WriteFile("notes/envoy/rules/bad.json", brokenRule) },
+			"rules", doctor.Fail, `"when" takes`,
 		},
 		"notes mistyped": {func(c *cli) { c.Set("notes_dir", "ntoes") }, "notes", doctor.Warn, "correct notes_dir"},
 		"notes are file": {func(c *cli) { c.Set("notes_dir", "key") }, "notes", doctor.Fail, "must be a folder"},
