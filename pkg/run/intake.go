@@ -65,7 +65,7 @@ type intake struct {
 func (in *intake) takeIn(ctx context.Context) error {
 	unknown, err := in.scanFolder(ctx)
 	if errors.Is(err, mailbox.ErrNoFolder) {
-		err = fault.Config(err, "name a folder that exists with --folder; `envoy doctor` lists them")
+		err = fault.Config(err, "give --folder one that exists; `envoy doctor` with that flag lists them")
 	}
 	// A fault in the operator's own phase notes shows at once, and not with the next request.
 	own, _ := os.ReadDir(filepath.Join(in.config.NotesDir, "envoy")) // there may be none

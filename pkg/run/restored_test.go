@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"envoy/pkg/core/task"
+	"envoy/pkg/fault"
 	"envoy/pkg/run"
 	"envoy/pkg/test/testbed/world"
 )
@@ -124,4 +125,15 @@ func TestDeathInATasksLastStepsIsNotTakenForARestore(t *testing.T) {
 	if tasks := w.Run().Tasks; len(tasks) != 1 || tasks[0].State != string(task.Completed) {
 		t.Errorf("the next run did %+v", tasks)
 	}
+}
+
+func TestAStateFolderServesOneMailbox(t *testing.T) {
+	ada, bo := started(t), world.New(t)
+	bo.Set("address", "bo+envoy@example.org")
+	bo.Set("state_dir", ada.Path("state"))
+	if _, err := bo.Try(run.Options{}); fault.ClassOf(err) != fault.Setup {
+		t.Errorf("a second mailbox in Ada's state folder got %v", err)
+	}
+	ada.Set("address", "helper@example.org")
+	ada.Run()
 }

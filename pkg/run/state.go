@@ -49,6 +49,9 @@ func (s *stateFolder) open(ctx context.Context, dryRun bool) error {
 		s.stamp = stat.Ctim.Nano()
 	}
 	s.last = ReadLastRun(s.config)
+	if err := s.last.checkMailbox(s.config); err != nil {
+		return err
+	}
 	if err := s.openLedger(s.config.StatePath(config.LedgerFile)); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -83,6 +84,9 @@ type LastRun struct {
 	Reviewed     time.Time `json:"reviewed,omitzero"`
 	// KeyStamp tells the state folder from a copy of it.
 	KeyStamp int64 `json:"key_stamp,omitempty"`
+	// Config and Address say whose state folder this is.
+	Config  string `json:"config,omitempty"`
+	Address string `json:"address,omitempty"`
 }
 
 const lastRunFile = "last-run.json"
@@ -95,8 +99,18 @@ func ReadLastRun(cfg *config.Config) (last LastRun) {
 	return last
 }
 
+// checkMailbox refuses a state folder that another config uses for another mailbox.
+// A config that was moved, or given a new address, keeps its folder.
+func (last LastRun) checkMailbox(cfg *config.Config) error {
+	if _, err := os.Stat(last.Config); err != nil || last.Config == cfg.Path || last.Address == cfg.Address {
+		return nil //nolint:nilerr // with that config gone, the folder is free
+	}
+	err := fmt.Errorf("the state folder %s belongs to %s, whose config is %s", cfg.StateDir, last.Address, last.Config)
+	return fault.Config(err, `give this config its own, with state_dir = "state" and notes_dir = "notes"`)
+}
+
 func (last LastRun) write(cfg *config.Config) error {
-	last.Version = 1
+	last.Version, last.Config, last.Address = 1, cfg.Path, cfg.Address
 	data, err := json.Marshal(last)
 	if err != nil {
 		return err

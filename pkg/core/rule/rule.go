@@ -80,7 +80,7 @@ func Load(notes fs.FS) (rules []Rule, problems []phase.Problem) {
 	return rules, problems
 }
 
-const shape = `"when" takes from, to, subject, text, about and list: true; ` +
+const shape = `"when" takes from, to, subject, text, about, and list: true or false; ` +
 	`"then" takes move, request, and read, flag and tell: true`
 
 func fromNote(name string, note jsonhtl.Note) (r Rule, err error) {
