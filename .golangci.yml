@@ -30,6 +30,7 @@ linters:
           allow:
             - $gostd
             - envoy/pkg/core
+            - envoy/pkg/lazy
             - envoy/pkg/mail/message
             - envoy/pkg/store/jsonhtl
             - envoy/pkg/store/names

@@ -164,14 +164,14 @@ func (s Spec[Args, Job]) perform(ctx context.Context, env Env, stored json.RawMe
 	return s.Perform(ctx, env, job)
 }
 
-// Offered lists the actions that a task of the role has.
-func Offered(cfg *config.Config, role task.Role) []Action {
+// offeredTo lists the actions that a task of the role has.
+func offeredTo(cfg *config.Config, role task.Role) []Action {
 	return slices.DeleteFunc(All(), func(a Action) bool { return !a.offered(cfg, policy.RightsOf(role)) })
 }
 
 // Lines returns the prompt's line for each action that a task of the role has.
 func Lines(cfg *config.Config, role task.Role) (lines []string) {
-	for _, a := range Offered(cfg, role) {
+	for _, a := range offeredTo(cfg, role) {
 		lines = append(lines, a.Line())
 	}
 	return lines
@@ -184,7 +184,7 @@ func Prepare(ctx context.Context, env Env, request task.CallRequest) ([]task.Cal
 		return prepareTool(ctx, env, name, request.Args)
 	}
 	var names []string
-	for _, a := range Offered(env.Config, env.Task.Role) {
+	for _, a := range offeredTo(env.Config, env.Task.Role) {
 		if a.ActionName() == name {
 			return a.prepare(ctx, env, request.Args)
 		}

@@ -67,8 +67,8 @@ func standingOrders(text *strings.Builder, env Env, _ time.Time) error {
 	open, err := env.Ledger.Parked(0, 100)
 	for _, row := range open {
 		ref := env.Task.AddTask(task.TaskRef{ID: row.ID, Subject: row.Subject})
-		fmt.Fprintf(text, "Open task %s: %s; waits %s\n", ref, row.Subject,
-			prompt.Waiting(row.Awaits, row.Due, env.Config.Zone))
+		waits := prompt.Waiting(row.Awaits, row.Due, env.Config.Zone)
+		fmt.Fprintf(text, "Open task %s: %s; waits %s\n", ref, row.Subject, waits)
 	}
 	return err
 }
@@ -83,7 +83,7 @@ func tasksDone(text *strings.Builder, env Env, since time.Time) error {
 				changes = append(changes, f.String())
 			}
 		}
-		asked := policy.RightsOf(t.Role).Steers && t.Request.Text == ""
+		asked := policy.RightsOf(t.Role).Steers && !t.Request.StartedByCode()
 		switch {
 		case t.ID == env.Task.ID:
 		case changes == nil && !asked && t.Ending != task.Escalated:

@@ -18,8 +18,7 @@ func allow() Spec[task.Permissions, task.Permissions] {
 		},
 		Describe: task.Permissions.Need,
 		Perform: func(_ context.Context, env Env, more task.Permissions) (Result, error) {
-			return Result{},
-				env.changePermissions(func(now task.Permissions) task.Permissions { return now.With(more) })
+			return Result{}, env.changePermissions(more.With)
 		},
 	}
 }
@@ -34,8 +33,8 @@ func revoke() Spec[task.Permissions, task.Permissions] {
 			}
 		},
 		Perform: func(_ context.Context, env Env, less task.Permissions) (Result, error) {
-			return Result{},
-				env.changePermissions(func(now task.Permissions) task.Permissions { return now.Without(less) })
+			remove := func(now task.Permissions) task.Permissions { return now.Without(less) }
+			return Result{}, env.changePermissions(remove)
 		},
 	}
 }

@@ -149,7 +149,7 @@ func (env Env) describe(job *eventJob, words wording) {
 		Class: task.Undoable, Scope: task.InCalendar, Count: 1, To: reaches, Found: reaches,
 		Do: words.do + what, Did: words.did + what, Detail: job.Letter.exhibit(reaches),
 	}
-	if slices.ContainsFunc(reaches, func(to string) bool { return !env.Config.Rules().IsOwner(to) }) {
+	if !env.Config.Rules().AllOwners(reaches) {
 		job.Need.Class = task.Outward
 		if extras := job.Change.Extras(); extras != nil {
 			job.Need.Detail += "\n\nThe calendar file also carries:\n" + strings.Join(extras, "\n")

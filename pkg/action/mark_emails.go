@@ -48,8 +48,8 @@ func prepareMarks(ctx context.Context, env Env, args markArgs) (job markJob, err
 	err = env.Fetcher.EachFolder(ctx, env.Task, args.Ref, func(set mailbox.Set, heads []mailbox.Head) {
 		changing := map[uint32]bool{}
 		add := func(flag mailbox.Flag, want *bool, has func(mailbox.Head) bool) {
-			differing := slices.DeleteFunc(slices.Clone(heads),
-				func(h mailbox.Head) bool { return want == nil || has(h) == *want })
+			asWanted := func(h mailbox.Head) bool { return want == nil || has(h) == *want }
+			differing := slices.DeleteFunc(slices.Clone(heads), asWanted)
 			for _, head := range differing {
 				changing[head.UID] = true
 			}
@@ -75,10 +75,8 @@ func describeMarks(job markJob) task.Need {
 	}
 	slices.Sort(states)
 	words := " as " + strings.Join(slices.Compact(states), " and ") + ": " + job.What
-	return task.Need{
-		Class: task.Undoable, Scope: task.InMail, Ref: job.Ref, Count: job.Count, Do: "Mark" + words,
-		Did: "marked" + words,
-	}
+	do, did := "Mark"+words, "marked"+words
+	return task.Need{Class: task.Undoable, Scope: task.InMail, Ref: job.Ref, Count: job.Count, Do: do, Did: did}
 }
 
 func performMarks(ctx context.Context, env Env, job markJob) (Result, error) {

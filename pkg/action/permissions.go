@@ -42,8 +42,9 @@ func (k *Kit) readPermissions() (jsonhtl.Note, task.Permissions, error) {
 		err = json.Unmarshal(fields, &stored)
 	}
 	if err != nil {
-		return note.Note, task.Permissions{}, fault.Config(fmt.Errorf("read the note %s: %w", permissionsKey, err),
-			`its "recipients", "hosts" and "tools" are each a list of strings`)
+		err = fmt.Errorf("read the note %s: %w", permissionsKey, err)
+		const hint = `its "recipients", "hosts" and "tools" are each a list of strings`
+		return note.Note, task.Permissions{}, fault.Config(err, hint)
 	}
 	if stored.Version > permissionsFormat {
 		err = fault.Config(fmt.Errorf("the note %s has format %d", permissionsKey, stored.Version),

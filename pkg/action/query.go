@@ -81,10 +81,7 @@ func performQuery(ctx context.Context, env Env, job queryJob) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	addresses, urls := policy.Identifiers(strings.Join(answer.Stored, " "))
-	for _, value := range slices.Concat(addresses, urls) {
-		env.Task.See(value, task.InMaterial)
-	}
+	policy.See(&env.Task.Context, strings.Join(answer.Stored, " "))
 	var table strings.Builder
 	err = csv.NewWriter(&table).WriteAll(append([][]string{answer.Columns}, answer.Rows...))
 	lines := slices.Concat([]string{task.Count(len(answer.Rows), "row")}, answer.Notes, []string{table.String()})

@@ -21,8 +21,8 @@ func removeRule() Spec[ruleArgs, ruleJob] {
 			key, exists, err := env.ruleKey(args.Name)
 			if err == nil && !exists {
 				keys, _ := env.Notes.Keys(rule.Dir) // they were listed just now
-				err = fmt.Errorf("there is no such rule; there are [%s]",
-					strings.ReplaceAll(strings.Join(keys, ", "), rule.Dir, ""))
+				names := strings.ReplaceAll(strings.Join(keys, ", "), rule.Dir, "")
+				err = fmt.Errorf("there is no such rule; there are [%s]", names)
 			}
 			return ruleJob{Key: key}, err
 		},

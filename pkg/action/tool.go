@@ -19,7 +19,7 @@ import (
 	"envoy/pkg/store/workspace"
 )
 
-// Of the files in one result, so many are saved, and of the pictures so many are shown at once.
+// maxToolFiles is how many files of one result are saved, and maxToolPictures how many of them are shown.
 const maxToolFiles, maxToolPictures = 50, 4
 
 type toolJob struct {

@@ -12,8 +12,8 @@ import (
 	"envoy/pkg/store/notes"
 )
 
-// UndoReach is how long a task's changes can be taken back.
-const UndoReach = 30 * 24 * time.Hour
+// undoReach is how long a task's changes can be taken back.
+const undoReach = 30 * 24 * time.Hour
 
 // undo stands for the calls that an earlier task left with its facts. The
 // policy judges each of them by itself.
@@ -22,7 +22,7 @@ func undo() Spec[struct{}, struct{}] {
 		Name: "undo", Help: "takes back the moves, deletions, marks, notes and events of this thread's last task",
 		Offered: ownRequests,
 		Expand: func(_ context.Context, env Env, _ struct{}) ([]task.Call, error) {
-			earlier, err := env.Ledger.TasksOfThread(env.Task.Thread, env.Now().Add(-UndoReach))
+			earlier, err := env.Ledger.TasksOfThread(env.Task.Thread, env.Now().Add(-undoReach))
 			if err != nil {
 				return nil, err
 			}
@@ -60,10 +60,8 @@ func moveBack() Spec[struct{}, moveBackJob] {
 func describeMoveBack(job moveBackJob) task.Need {
 	count := len(job.Mail.Prints)
 	words := fmt.Sprintf(" %s back from %s to %s", task.Count(count, "mail"), job.Mail.Place.Folder, job.To)
-	return task.Need{
-		Class: task.Undoable, Scope: task.InMail, Target: job.To, Count: count, Do: "Move" + words,
-		Did: "moved" + words,
-	}
+	do, did := "Move"+words, "moved"+words
+	return task.Need{Class: task.Undoable, Scope: task.InMail, Target: job.To, Count: count, Do: do, Did: did}
 }
 
 func performMoveBack(ctx context.Context, env Env, job moveBackJob) (Result, error) {
@@ -72,12 +70,11 @@ func performMoveBack(ctx context.Context, env Env, job moveBackJob) (Result, err
 		_, err = env.Mailbox.Move(ctx, set, job.To, env.Again)
 	}
 	if err == nil && env.Again && missing > 0 { // the run that died may have moved them
-		_, missing, err = env.Fetcher.Follow(ctx,
-			fetch.Trail{Place: task.Place{Folder: job.To}, Prints: job.Mail.Prints})
+		arrived := fetch.Trail{Place: task.Place{Folder: job.To}, Prints: job.Mail.Prints}
+		_, missing, err = env.Fetcher.Follow(ctx, arrived)
 	}
 	if missing == len(job.Mail.Prints) {
-		did := fmt.Sprintf("left %s that had been moved out of %s since", task.Count(missing, "mail"),
-			job.Mail.Place.Folder)
+		did := "left " + task.Count(missing, "mail") + " that had been moved out of " + job.Mail.Place.Folder + " since"
 		return Result{Unchanged: true, Did: did}, err
 	}
 	return Result{Did: butForMoved(describeMoveBack(job).Did, missing)}, err

@@ -46,7 +46,7 @@ type mailingList struct {
 
 func (l mailingList) canBeLeft() bool { return l.URL != "" || l.Mail != nil }
 
-// listMail is the mail that speaks for its list.
+// listMail is the mail whose header says how to leave its list.
 type listMail struct {
 	mailbox.Head
 	header message.Header

@@ -3,6 +3,7 @@ package perform
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"envoy/pkg/action"
@@ -23,16 +24,15 @@ func (a *actions) prepare(ctx context.Context, t *task.Task, r task.Response) (t
 		return task.Outcome{}, err
 	}
 	if len(r.Calls) > maxCalls {
-		return task.Outcome{Product: present}, errors.New("one response makes " + task.Count(maxCalls,
-			"call") + " at most")
+		return task.Outcome{Product: present}, fmt.Errorf("one response makes %d calls at most", maxCalls)
 	}
 	for _, request := range r.Calls {
 		calls, err := prepareOne(ctx, action.Env{Kit: a.kit, Task: new(t.Clone()), Earlier: present.Calls}, request)
 		if stops(ctx, err) {
 			return task.Outcome{}, err
 		} else if err != nil {
-			present.Faults = append(present.Faults,
-				task.CallFault{Action: request.Action, Reason: a.kit.Fetcher.Redact(reason(err))})
+			why := a.kit.Fetcher.Redact(reason(err))
+			present.Faults = append(present.Faults, task.CallFault{Action: request.Action, Reason: why})
 		}
 		present.Calls = append(present.Calls, calls...)
 	}
@@ -69,17 +69,19 @@ func (a *actions) call(ctx context.Context, step Step, e task.Call) (o task.Outc
 		return task.Outcome{Undo: result.Undo}, err
 	}
 	called := task.Called{Did: result.Did, Mails: result.Mails}
+	store := func(data []byte) (digest string) {
+		digest = task.Digest(data)
+		err = errors.Join(err, a.kit.Ledger.PutBlob(t.ID, digest, data, true))
+		return digest
+	}
 	if result.Text != "" || result.Images != nil {
 		text := a.kit.Fetcher.Redact(result.Text)
-		called.Output = &task.Output{Digest: task.Digest(text), Computed: result.Computed}
-		err = a.kit.Ledger.PutBlob(t.ID, called.Output.Digest, []byte(text), true)
+		called.Output = &task.Output{Digest: store([]byte(text)), Computed: result.Computed}
 		if table := a.kit.Fetcher.Redact(result.Table); table != "" {
-			called.Output.Table = task.Digest(table)
-			err = errors.Join(err, a.kit.Ledger.PutBlob(t.ID, called.Output.Table, []byte(table), true))
+			called.Output.Table = store([]byte(table))
 		}
 		for _, image := range result.Images {
-			called.Output.Images = append(called.Output.Images, task.Digest(image.Data))
-			err = errors.Join(err, a.kit.Ledger.PutBlob(t.ID, task.Digest(image.Data), image.Data, true))
+			called.Output.Images = append(called.Output.Images, store(image.Data))
 		}
 	}
 	return task.Outcome{Unchanged: result.Unchanged, Context: &t.Context, Undo: result.Undo, Product: called}, err

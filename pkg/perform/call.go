@@ -72,10 +72,10 @@ func (cl *caller) keepPrompt(t *task.Task, c *ledger.Call, messages []llm.Messag
 	return err
 }
 
-// markCache picks c's breakpoints. A write costs extra, so there is one only
-// where a hit is likely: after the rules when other tasks are queued, and
-// after the material when a task has outlasted the two calls that most take, and
-// is staying with one model and schema. Earlier marks stay, to be hit.
+// markCache picks the messages up to which the provider is to cache the prompt. Caching
+// costs extra, so it is asked for only where a hit is likely: after the system message
+// when other tasks are queued, and after the material from a task's third call on, if its
+// model and schema stay the same. Earlier marks stay while the prompt before them does.
 func (cl *caller) markCache(step Step, c *ledger.Call) error {
 	t := step.Task
 	if t.Iterations == 0 {

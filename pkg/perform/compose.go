@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/mail/message"
@@ -28,7 +29,7 @@ func (s *sender) compose(ctx context.Context, step Step, m task.Mail) (out messa
 	if parent, _ := t.ParentOf(m); parent.MessageID != "" {
 		out.InReplyTo, out.References = parent.MessageID, append(slices.Clone(parent.References), parent.MessageID)
 	}
-	if s.rules.ToOwners(m) && t.Role != task.Guest {
+	if s.rules.ToOwners(m) && policy.RightsOf(t.Role).Reports {
 		// Some providers replace a plus form in From, and the reply must still reach Envoy.
 		out.ReplyTo = cmp.Or(s.rules.SecretAddress(), s.rules.Address)
 		out.Markdown, out.Footer = prompt.ToOwner(t, m)
@@ -49,7 +50,7 @@ func (s *sender) compose(ctx context.Context, step Step, m task.Mail) (out messa
 
 // attach adds a frozen file to a mail. A whole mail is forwarded inline.
 func (s *sender) attach(ctx context.Context, t *task.Task, attachment task.Attachment, out *message.Outgoing) error {
-	file, err := s.thaw(ctx, t, attachment)
+	file, err := s.frozenFile(ctx, t, attachment)
 	if err != nil || attachment.Source.Kind != task.MailSource {
 		out.Files = append(out.Files, file)
 		return err
@@ -98,7 +99,7 @@ func (s *sender) heldFiles(ctx context.Context, t *task.Task) (files []message.F
 			if s.rules.ToOwners(send.Mail) || attachment.Size > exhibitLimit {
 				continue
 			}
-			if file, err := s.thaw(ctx, t, attachment); err == nil {
+			if file, err := s.frozenFile(ctx, t, attachment); err == nil {
 				files = append(files, file)
 			}
 		}

@@ -86,7 +86,7 @@ func (r *reading) loadPages(ctx context.Context) (pages, error) {
 		}
 		return all, err
 	}
-	return all, r.fetcher.Files(ctx, r.t, documents, func(source task.Source, file message.File, err error) error {
+	return all, r.fetcher.Files(ctx, r.task, documents, func(source task.Source, file message.File, err error) error {
 		var doc extract.Document
 		if err == nil {
 			doc, err = r.extract(ctx, file)
@@ -119,26 +119,26 @@ func (r *reading) extract(ctx context.Context, file message.File) (doc extract.D
 // download returns a web page, and whether that took a request. A page is kept
 // until the task next wakes, so that reading more of it sends nothing.
 func (r *reading) download(ctx context.Context) (page web.Page, requested bool, err error) {
-	name := "page " + task.Digest(r.source.Name, fmt.Sprint(len(r.t.Facts)-len(r.t.SinceWaking())))
-	kept, err := r.ledger.Blob(r.t.ID, name)
+	name := "page " + task.Digest(r.source.Name, fmt.Sprint(len(r.task.Facts)-len(r.task.SinceWaking())))
+	kept, err := r.ledger.Blob(r.task.ID, name)
 	if parts := bytes.SplitN(kept, []byte("\n"), 3); len(parts) == 3 {
 		return web.Page{URL: string(parts[0]), Type: string(parts[1]), Data: parts[2]}, false, nil
 	} else if !errors.Is(err, ledger.ErrNotFound) {
 		return page, false, err
 	}
 	get := r.web.GetOnHost
-	if r.effect.Asked || r.t.ProvenanceOf(r.source.Name) == task.Typed {
+	if r.effect.Asked || r.task.ProvenanceOf(r.source.Name) == task.Typed {
 		get = r.web.Get
 	}
 	if page, err = get(ctx, r.source.Name); err == nil {
-		err = r.ledger.PutBlob(r.t.ID, name, slices.Concat([]byte(page.URL+"\n"+page.Type+"\n"), page.Data), true)
+		err = r.ledger.PutBlob(r.task.ID, name, slices.Concat([]byte(page.URL+"\n"+page.Type+"\n"), page.Data), true)
 	}
 	return page, true, err
 }
 
 // linksOfPage says what it means that a URL stands on the web page being read.
 func (r *reading) linksOfPage(url string) task.Provenance {
-	if r.t.ProvenanceOf(r.source.Name) == task.Typed && policy.Host(url) == policy.Host(r.source.Name) {
+	if r.task.ProvenanceOf(r.source.Name) == task.Typed && policy.Host(url) == policy.Host(r.source.Name) {
 		return task.Linked
 	}
 	return task.InMaterial
@@ -146,9 +146,9 @@ func (r *reading) linksOfPage(url string) task.Provenance {
 
 // output shows a page of a call's result. Its images come with the first.
 func (r *reading) output(ctx context.Context) (shown, error) {
-	i, _ := r.t.OutputIndex(r.source.Name)
-	output := r.t.Outputs[i]
-	text, err := r.ledger.Blob(r.t.ID, output.Digest)
+	i, _ := r.task.OutputIndex(r.source.Name)
+	output := r.task.Outputs[i]
+	text, err := r.ledger.Blob(r.task.ID, output.Digest)
 	if errors.Is(err, ledger.ErrNotFound) {
 		return shown{}, errors.New("it is no longer kept")
 	} else if err != nil {
@@ -157,7 +157,7 @@ func (r *reading) output(ctx context.Context) (shown, error) {
 	doc := extract.Document{Text: string(text)}
 	for _, digest := range output.Images {
 		doc.Images = append(doc.Images, extract.Picture{Load: func(context.Context) (extract.Image, error) {
-			data, err := r.ledger.Blob(r.t.ID, digest)
+			data, err := r.ledger.Blob(r.task.ID, digest)
 			return extract.Image{Type: http.DetectContentType(data), Data: data}, err
 		}})
 	}
@@ -172,7 +172,7 @@ func isText(data []byte) bool {
 
 // workspaceText lists the files and, in a clone, what has changed.
 func (r *reading) workspaceText(ctx context.Context) (text string, err error) {
-	space := r.fetcher.Workspace(r.t)
+	space := r.fetcher.Workspace(r.task)
 	if space.HasRepo() {
 		if text, err = space.Diff(ctx); err != nil {
 			return "", err
@@ -186,7 +186,7 @@ func (r *reading) workspaceText(ctx context.Context) (text string, err error) {
 }
 
 func (r *reading) files() (lines []string, err error) {
-	entries, err := r.fetcher.Workspace(r.t).List()
+	entries, err := r.fetcher.Workspace(r.task).List()
 	for _, entry := range entries {
 		lines = append(lines, fmt.Sprintf("%s (%s)", entry.Path, task.Size(entry.Size)))
 	}

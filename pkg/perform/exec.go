@@ -9,6 +9,7 @@ import (
 
 	"envoy/pkg/app/config"
 	"envoy/pkg/core/phase"
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/task"
 	"envoy/pkg/perform/fetch"
 	"envoy/pkg/store/workspace"
@@ -28,7 +29,7 @@ func (cs *commands) exec(ctx context.Context, t *task.Task, e task.Exec) (task.O
 	output, err := cs.run(ctx, t, e)
 	output = cs.fetcher.Redact(output)
 	o := task.Outcome{Context: new(t.Context.Clone()), Product: task.Printed(output)}
-	see(o.Context, output, nil)
+	policy.See(o.Context, output)
 	return o, err
 }
 

@@ -27,8 +27,8 @@ type filer struct {
 }
 
 func newFiler(kit *action.Kit, dryRun bool) *filer {
-	return &filer{rules: kit.Config.Rules(), mailbox: kit.Mailbox, ledger: kit.Ledger, fetcher: kit.Fetcher,
-		dryRun: dryRun}
+	rules := kit.Config.Rules()
+	return &filer{rules: rules, mailbox: kit.Mailbox, ledger: kit.Ledger, fetcher: kit.Fetcher, dryRun: dryRun}
 }
 
 func (f *filer) discard(ctx context.Context, step Step, e task.Discard) error {

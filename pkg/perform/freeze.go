@@ -60,9 +60,9 @@ func (s *sender) sendable(file message.File) message.File {
 	return file
 }
 
-// thaw returns a frozen attachment. One that the ledger lacks is read again,
+// frozenFile returns a frozen attachment. One that the ledger lacks is read again,
 // and must be the same bytes.
-func (s *sender) thaw(ctx context.Context, t *task.Task, a task.Attachment) (message.File, error) {
+func (s *sender) frozenFile(ctx context.Context, t *task.Task, a task.Attachment) (message.File, error) {
 	data, err := s.ledger.Blob(t.ID, a.Digest)
 	if errors.Is(err, ledger.ErrNotFound) {
 		err = s.fetcher.File(ctx, t, a.Source, func(file message.File) error {

@@ -21,8 +21,8 @@ const (
 
 // overview saves the calls that would otherwise go on looking around.
 func (r *reading) overview(ctx context.Context) (s shown, err error) {
-	words := r.t.Request.Subject + " " + r.t.Request.Text
-	if letter, err := r.ledger.Letter(r.t.Mails[0].Letter); err == nil {
+	words := r.task.Request.Subject + " " + r.task.Request.Text
+	if letter, err := r.ledger.Letter(r.task.Mails[0].Letter); err == nil {
 		words += " " + letter.Text
 	}
 	var sections []string
@@ -42,7 +42,7 @@ func (r *reading) overview(ctx context.Context) (s shown, err error) {
 		hits = append(hits, "More match; search_notes lists them.")
 	}
 	add("Notes that may matter (key | title | text, cut where it has …):\n", "\n", hits, failed)
-	if policy.RightsOf(r.t.Role).ForOwner {
+	if policy.RightsOf(r.task.Role).ForOwner {
 		folders, failed := r.folders(ctx)
 		add("Folders: ", ", ", folders, failed)
 		files, failed := r.files()
@@ -79,7 +79,7 @@ func (r *reading) openTasks(page int) (lines []string, err error) {
 	for n, row := range rows {
 		if n == listPage {
 			lines = append(lines, fmt.Sprintf("For more, put tasks#%d in fetch_emails.", page+2))
-		} else if row.ID != r.t.ID {
+		} else if row.ID != r.task.ID {
 			ref := r.context().AddTask(task.TaskRef{ID: row.ID, Subject: row.Subject})
 			waits := prompt.Waiting(row.Awaits, row.Due, r.config.Zone)
 			lines = append(lines, fmt.Sprintf("%s | %.100s | waits %s", ref, row.Subject, waits))
@@ -90,7 +90,7 @@ func (r *reading) openTasks(page int) (lines []string, err error) {
 
 // matchingNotes returns a line for each note of a page of hits, and whether more follow.
 func (r *reading) matchingNotes(ctx context.Context, words string, offset, limit int) ([]string, bool, error) {
-	query := notes.Query{Words: words, Prefix: policy.RightsOf(r.t.Role).Notes, Offset: offset, Limit: limit}
+	query := notes.Query{Words: words, Prefix: policy.RightsOf(r.task.Role).Notes, Offset: offset, Limit: limit}
 	hits, more, err := r.notes.Search(ctx, query)
 	var lines []string
 	for _, hit := range hits {

@@ -21,13 +21,13 @@ const (
 )
 
 func (r *reading) mail(ctx context.Context) (s shown, err error) {
-	i, _ := r.t.MailIndex(r.source.Name)
-	standingOrder := i == 0 && r.t.Request.Text != ""
-	if standingOrder && r.t.Role != task.Rule {
+	i, _ := r.task.MailIndex(r.source.Name)
+	standingOrder := i == 0 && r.task.Request.StartedByCode()
+	if standingOrder && r.task.Role != task.Rule {
 		typed := func(string) task.Provenance { return task.Typed } // the owner agreed to these very words
-		return shown{text: prompt.Scheduled(r.t.Request.Text), provenance: typed}, nil
+		return shown{text: prompt.Scheduled(r.task.Request.Text), provenance: typed}, nil
 	}
-	letter, err := r.fetcher.Letter(ctx, r.t.Mails[i])
+	letter, err := r.fetcher.Letter(ctx, r.task.Mails[i])
 	if err != nil {
 		return s, err
 	}
@@ -46,7 +46,7 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	}
 	// The prompt does not hold what this task wrote, so a quote of that stays.
 	inPrompt := slices.DeleteFunc(earlier[max(0, len(earlier)-threadLetters):], func(l task.Letter) bool {
-		return l.Task == r.t.ID && l.Sender == envoyAsSender
+		return l.Task == r.task.ID && l.Sender == envoyAsSender
 	})
 	if len(inPrompt) > 0 {
 		letter.Text = message.WithoutKnown(letter.Text, textsOf(inPrompt))
@@ -56,14 +56,14 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 		return s, err
 	}
 	body := letter.Text[page.Start:page.End]
-	s.text = r.present(i, page.Label(r.source, ""), letter, body, letter.Asks && page.Number == 0)
+	s.text = r.showLetter(i, page.Label(r.source, ""), letter, body, letter.Asks && page.Number == 0)
 	if standingOrder && page.Number == 0 {
-		s.text = prompt.Ruled(r.t.Request.Text) + "\n\n" + s.text
+		s.text = prompt.Ruled(r.task.Request.Text) + "\n\n" + s.text
 	}
 	if i == 0 || letter.Asks || page.Number > 0 {
 		return s, nil
 	}
-	// The search that gave the ref has caught up, so the offer costs no round trip.
+	// The search that gave the ref has brought the index up to date, so listing the thread needs no server.
 	rest, err := r.restOfThread(ctx, letter.MailRef, true)
 	s.text = strings.TrimSpace(s.text + "\n" + rest)
 	return s, err
@@ -88,13 +88,16 @@ func ownWords(letter task.Letter) string {
 // theirs, and of those none that Envoy has written in the thread.
 func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string) task.Provenance {
 	var envoys strings.Builder
-	parentIsUnknown := slices.ContainsFunc(letter.References[max(0, len(letter.References)-1):], func(id string) bool {
-		return strings.Contains(id, ".envoy@")
-	})
+	parent := ""
+	if n := len(letter.References); n > 0 {
+		parent = letter.References[n-1]
+	}
+	// If the mail answers one of Envoy's that is not at hand, any of its URLs may have come from there.
+	parentIsUnknown := policy.IsEnvoysID(parent)
 	for _, l := range earlier {
 		if l.Sender == envoyAsSender {
 			envoys.WriteString(l.Subject + "\n" + l.Text + "\n")
-			parentIsUnknown = parentIsUnknown && l.MessageID != letter.References[len(letter.References)-1]
+			parentIsUnknown = parentIsUnknown && l.MessageID != parent
 		}
 	}
 	typed := map[string]task.Provenance{}
@@ -110,11 +113,11 @@ func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string
 	return func(url string) task.Provenance { return typed[url] }
 }
 
-// earlier returns the thread's latest letters before the one with key. A request
-// that came unproven joins its thread by the answer, which shows it was confirmed.
+// earlier returns the thread's latest letters before the one with key. A request that
+// came unproven is stored with no thread; it is added if it was answered, and so confirmed.
 func (r *reading) earlier(key string, limit int) (letters []task.Letter, err error) {
-	stored, err := r.ledger.Earlier(r.t.Thread, key, limit)
-	seen := map[task.ID]bool{r.t.ID: true}
+	stored, err := r.ledger.Earlier(r.task.Thread, key, limit)
+	seen := map[task.ID]bool{r.task.ID: true}
 	for _, letter := range stored {
 		if !seen[letter.Task] && letter.Letter != string(letter.Task) {
 			if request, err := r.ledger.Letter(string(letter.Task)); err == nil && request.Thread == "" {
@@ -135,9 +138,9 @@ func textsOf(letters []task.Letter) (texts []string) {
 	return texts
 }
 
-// present shows the i-th mail, which makes the refs of its attachments valid.
+// showLetter shows the i-th mail, which makes the refs of its attachments valid.
 // A later page is fenced whole, as it may begin inside forwarded text.
-func (r *reading) present(i int, label string, letter task.Letter, body string, instructs bool) string {
+func (r *reading) showLetter(i int, label string, letter task.Letter, body string, instructs bool) string {
 	ref := &r.context().Mails[i]
 	ref.Parts = nil
 	for _, part := range letter.Files {
@@ -150,8 +153,8 @@ func (r *reading) present(i int, label string, letter task.Letter, body string, 
 // thread shows the mail that came before the request. What Envoy took no part
 // in is only listed, since the request quotes it.
 func (r *reading) thread(ctx context.Context) (s shown, err error) {
-	request := r.t.Mails[0]
-	if !policy.RightsOf(r.t.Role).ForOwner || request.References == nil && r.t.Request.Text == "" {
+	request := r.task.Mails[0]
+	if !policy.RightsOf(r.task.Role).ForOwner || request.References == nil && !r.task.Request.StartedByCode() {
 		return s, nil
 	}
 	letters, err := r.earlier(request.Letter, threadLetters+1)
@@ -169,7 +172,7 @@ func (r *reading) thread(ctx context.Context) (s shown, err error) {
 			continue
 		}
 		letter.Asks = false
-		letter.Owner = letter.Owner && policy.RightsOf(r.t.Role).Steers
+		letter.Owner = letter.Owner && policy.RightsOf(r.task.Role).Steers
 		ref := r.context().AddMail(letter.MailRef)
 		i, _ := r.context().MailIndex(ref)
 		text := message.WithoutKnown(letter.Text, textsOf(letters[:n]))
@@ -178,7 +181,7 @@ func (r *reading) thread(ctx context.Context) (s shown, err error) {
 		if page.Of > 1 {
 			label += ", cut short; fetch it for the rest"
 		}
-		parts = append(parts, r.present(i, label, letter, text[:page.End], true))
+		parts = append(parts, r.showLetter(i, label, letter, text[:page.End], true))
 	}
 	return shown{text: "Earlier in this thread, and dealt with already:\n\n" + strings.Join(parts, "\n\n")}, nil
 }

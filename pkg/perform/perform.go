@@ -47,6 +47,7 @@ type Performer struct {
 	opts   Options
 	now    func() time.Time
 	redact func(string) string
+	ledger *ledger.Ledger
 
 	thinker  *thinker
 	reader   *reader
@@ -55,13 +56,12 @@ type Performer struct {
 	sender   *sender
 	filer    *filer
 	commands *commands
-	quotas   *quotas
 }
 
 // New returns a Performer whose services are opened on first use.
 func New(kit *action.Kit, opts Options) *Performer {
 	return &Performer{
-		opts: opts, now: kit.Now, redact: kit.Fetcher.Redact,
+		opts: opts, now: kit.Now, redact: kit.Fetcher.Redact, ledger: kit.Ledger,
 		thinker:  newThinker(kit),
 		reader:   newReader(kit),
 		actions:  &actions{kit},
@@ -69,7 +69,6 @@ func New(kit *action.Kit, opts Options) *Performer {
 		sender:   newSender(kit, opts.Key),
 		filer:    newFiler(kit, opts.DryRun),
 		commands: &commands{config: kit.Config, fetcher: kit.Fetcher},
-		quotas:   &quotas{ledger: kit.Ledger, now: kit.Now},
 	}
 }
 
@@ -87,7 +86,7 @@ func (p *Performer) Do(ctx context.Context, step Step) (task.Outcome, error) {
 	return o, err
 }
 
-// stops reports whether err is the run's trouble and not the task's.
+// stops reports whether err holds the task where it is, as an outage does, and is no failure to show the model.
 func stops(ctx context.Context, err error) bool {
 	return fault.Stops(ctx, err) || errors.Is(err, ErrParked) || errors.Is(err, ledger.ErrSpent)
 }
@@ -101,7 +100,7 @@ func (p *Performer) do(ctx context.Context, step Step) (o task.Outcome, err erro
 	case task.Think:
 		return p.thinker.think(ctx, step)
 	case task.Review:
-		return p.thinker.review(ctx, step, e)
+		return p.thinker.reviewPlan(ctx, step, e)
 	case task.Read:
 		return p.reader.read(ctx, t, e)
 	case task.Number:
@@ -139,7 +138,7 @@ func (p *Performer) do(ctx context.Context, step Step) (o task.Outcome, err erro
 	case task.Check:
 		return p.commands.check(ctx, step, e)
 	case task.Quota:
-		return p.quotas.take(t, e)
+		return p.count(t, e)
 	case task.Await:
 		if wait, parked := t.Parked(); parked && p.now().Before(wait.Until) {
 			return o, ErrParked
@@ -164,15 +163,10 @@ func pretend(e task.Effect) task.Outcome {
 	return task.Outcome{Product: frozen}
 }
 
-// quotas counts the daily caps.
-type quotas struct {
-	ledger *ledger.Ledger
-	now    func() time.Time
-}
-
-func (q *quotas) take(t *task.Task, e task.Quota) (o task.Outcome, err error) {
-	now := q.now()
-	taken, err := q.ledger.Take(ledger.Day(now), e.Key, t.ID+task.ID(e.For), e.Max)
+// count counts a task against a daily cap.
+func (p *Performer) count(t *task.Task, e task.Quota) (o task.Outcome, err error) {
+	now := p.now()
+	taken, err := p.ledger.Take(ledger.Day(now), e.Key, t.ID+task.ID(e.For), e.Max)
 	if !taken {
 		o.Product = task.Exhausted{Until: time.Date(now.Year(), now.Month(), now.Day()+1, 0, 0, 0, 0, now.Location())}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -51,14 +50,15 @@ func newReader(kit *action.Kit) *reader {
 // task's context only after those before it, so refs are numbered in the order shown.
 type reading struct {
 	*reader
-	t      *task.Task
+	task   *task.Task
 	effect task.Read
 	source task.Source
 	// documents lets the sources that lie in one mail or file share one download.
 	documents *sync.Map
-	// began is when the Read did, so that its searches catch up with the mailbox only once.
+	// began is when the Read began. Its searches bring the index up to that time, and so only once.
 	began time.Time
-	// next and passages, which holds those shown so far, may be used once turn is closed.
+	// next is the task's new context, and passages holds the passages of mail shown so far.
+	// Both may be used only after turn is closed.
 	next     *task.Context
 	passages map[string]bool
 	turn     <-chan struct{}
@@ -80,14 +80,19 @@ type shown struct {
 }
 
 func (r *reader) read(ctx context.Context, t *task.Task, e task.Read) (task.Outcome, error) {
-	next, documents, began, passages := t.Context.Clone(), &sync.Map{}, time.Now(), map[string]bool{}
+	next := new(t.Context.Clone())
+	shared := reading{
+		reader: r, task: t, effect: e, next: next,
+		documents: &sync.Map{}, began: time.Now(), passages: map[string]bool{},
+	}
 	found := make(task.Gathered, len(e.Sources))
 	var group errgroup.Group
 	group.SetLimit(8)
 	turn := make(chan struct{})
 	close(turn)
 	for i, source := range e.Sources {
-		one, done := &reading{r, t, e, source, documents, began, &next, passages, turn}, make(chan struct{})
+		one, done := shared, make(chan struct{})
+		one.source, one.turn = source, turn
 		turn = done
 		group.Go(func() (err error) {
 			defer close(done)
@@ -95,7 +100,7 @@ func (r *reader) read(ctx context.Context, t *task.Task, e task.Read) (task.Outc
 			return err
 		})
 	}
-	return task.Outcome{Context: &next, Product: found}, group.Wait()
+	return task.Outcome{Context: next, Product: found}, group.Wait()
 }
 
 // context waits for the earlier sources, and returns the context to add to.
@@ -121,17 +126,22 @@ func (r *reading) find(ctx context.Context) (found task.Found, err error) {
 	if s.version != "" {
 		found.Version, found.Pages = s.version, s.pages
 	}
-	err = r.ledger.PutBlob(r.t.ID, found.Digest, []byte(s.text), false)
+	err = r.ledger.PutBlob(r.task.ID, found.Digest, []byte(s.text), false)
 	for _, image := range s.images {
 		digest := task.Digest(image.Data)
 		found.Images = append(found.Images, digest)
-		err = errors.Join(err, r.ledger.PutBlob(r.t.ID, digest, image.Data, true))
+		err = errors.Join(err, r.ledger.PutBlob(r.task.ID, digest, image.Data, true))
 	}
 	if r.source.Kind == task.MailSearch || r.source.Kind == task.NoteSearch {
 		s.text = prompt.Unfenced(s.text) // the label holds the model's own words
 	}
-	if !s.computed {
-		see(next, s.text, s.provenance)
+	if s.computed {
+		return found, err
+	}
+	for _, url := range policy.See(next, s.text) {
+		if s.provenance != nil {
+			next.See(url, s.provenance(url))
+		}
 	}
 	return found, err
 }
@@ -141,19 +151,6 @@ func reason(err error) string {
 		return "it does not exist"
 	}
 	return err.Error()
-}
-
-// see records the addresses and URLs in text as read. provenance may be nil.
-func see(c *task.Context, text string, provenance func(url string) task.Provenance) {
-	addresses, urls := policy.Identifiers(text)
-	for _, value := range slices.Concat(addresses, urls) {
-		c.See(value, task.InMaterial)
-	}
-	if provenance != nil {
-		for _, url := range urls {
-			c.See(url, provenance(url))
-		}
-	}
 }
 
 func (r *reading) show(ctx context.Context) (_ shown, err error) {

@@ -37,11 +37,6 @@ func Schema(variant string) *llm.Schema {
 	return schema.(func() *llm.Schema)()
 }
 
-// Variants lists the forms of the schema.
-func Variants() []string {
-	return []string{"guest", "base", "slow", "plain", "plan", "build", "review", "claims"}
-}
-
 // omitted lists the fields that a variant lacks.
 func omitted(variant string) []string {
 	planning := []string{"plan", "step_updates", "close"}

@@ -29,8 +29,8 @@ const (
 
 // mailSearch shows a page of a search. The first page fixes the mail that its ref stands for.
 func (r *reading) mailSearch(ctx context.Context) (s shown, err error) {
-	i, _ := r.t.SearchIndex(r.source.Name) // the engine named it
-	asked := r.t.Searches[i].Query
+	i, _ := r.task.SearchIndex(r.source.Name) // the engine named it
+	asked := r.task.Searches[i].Query
 	q, err := r.indexQuery(asked)
 	if err != nil {
 		return s, err
@@ -49,7 +49,7 @@ func (r *reading) mailSearch(ctx context.Context) (s shown, err error) {
 	}
 	if search := searchOf(asked, found); page.Number == 0 {
 		r.context().Searches[i] = search
-	} else if !slices.Equal(search.Places, r.t.Searches[i].Places) {
+	} else if !slices.Equal(search.Places, r.task.Searches[i].Places) {
 		lines = append(lines, "The matches have changed since the first page, so rows may be missing or repeated.")
 	}
 	lines = append(lines, r.list(found.Hits)...)
@@ -134,7 +134,7 @@ func (r *reading) list(mails []index.Mail) (rows []string) {
 
 // restOfThread lists the other mail of a mail's thread, and returns "" if there is none.
 func (r *reading) restOfThread(ctx context.Context, of task.MailRef, stored bool) (string, error) {
-	if !policy.RightsOf(r.t.Role).ForOwner {
+	if !policy.RightsOf(r.task.Role).ForOwner {
 		return "", nil
 	}
 	q := index.Query{

@@ -22,8 +22,8 @@ import (
 	"envoy/pkg/store/ledger"
 )
 
-// deferral is how long a server may put off mail to others before the model is told.
-const deferral = 4 * time.Hour
+// maxDeferral is how long a server may put off mail to others before the model is told.
+const maxDeferral = 4 * time.Hour
 
 // sender composes, stores and delivers mail: to people, to Drafts and Sent, and continuations.
 type sender struct {
@@ -84,15 +84,15 @@ func (s *sender) send(ctx context.Context, step Step, m task.Mail) (task.Outcome
 	})
 	if cause := unreachable(t, m, refusals, err); cause != nil && !stops(ctx, err) {
 		err = fmt.Errorf("send mail to the owner %s: %w", t.Request.From, cause)
-		return task.Outcome{}, fault.Config(err,
-			"check owners in the config, and that the SMTP account may write to them")
+		const hint = "check owners in the config, and that the SMTP account may write to them"
+		return task.Outcome{}, fault.Config(err, hint)
 	}
 	sent.Refused = map[string]string{}
 	for _, r := range refusals {
 		sent.Refused[r.Address] = cmp.Or(r.Reason, "refused")
 	}
 	arrived := err == nil && !m.Draft && len(refusals) < len(m.Recipients())
-	if arrived && m.Form != task.Question && t.Role != task.Guest {
+	if arrived && m.Form != task.Question && policy.RightsOf(t.Role).Reports {
 		err = s.ledger.Stage(ledger.Batch{Letters: []task.Letter{s.sentLetter(t, m)}})
 	}
 	return task.Outcome{Product: sent}, err
@@ -120,9 +120,9 @@ func (s *sender) deliver(ctx context.Context, step Step, m task.Mail) (string, [
 			refusals, err = s.outbox.Send(ctx, from, m.Recipients(), raw)
 		}
 	}
-	if errors.Is(err, outbox.ErrDeferred) && !s.rules.ToOwners(m) && s.now().
-		Sub(message.ParseHeader(raw).Date) > deferral {
-		return "", nil, fmt.Errorf("it went to nobody in %.0f hours: %s", deferral.Hours(), err.Error())
+	deferred := errors.Is(err, outbox.ErrDeferred) && !s.rules.ToOwners(m)
+	if deferred && s.now().Sub(message.ParseHeader(raw).Date) > maxDeferral {
+		return "", nil, fmt.Errorf("it went to nobody in %.0f hours: %s", maxDeferral.Hours(), err.Error())
 	}
 	if err != nil || m.Form != task.Question {
 		return "", refusals, err
@@ -142,7 +142,7 @@ func unreachable(t *task.Task, m task.Mail, refusals []outbox.Refusal, err error
 	if byCode && err != nil {
 		return err
 	}
-	if t.Role == task.Guest || len(refusals) < len(m.Recipients()) {
+	if !policy.RightsOf(t.Role).Reports || len(refusals) < len(m.Recipients()) {
 		return nil
 	}
 	for _, r := range refusals {
@@ -170,8 +170,8 @@ func (s *sender) sentLetter(t *task.Task, m task.Mail) task.Letter {
 		if a.Source.Kind == task.MailSource {
 			break // the forwarded mail's own attachments take the numbers from here on
 		}
-		letter.Files = append(letter.Files,
-			task.Part{Suffix: fmt.Sprint(".", i+1), Name: a.Filename, Type: a.Type, Size: a.Size})
+		part := task.Part{Suffix: fmt.Sprint(".", i+1), Name: a.Filename, Type: a.Type, Size: a.Size}
+		letter.Files = append(letter.Files, part)
 	}
 	return letter
 }
@@ -225,8 +225,8 @@ func (s *sender) checkpoint(ctx context.Context, step Step, e task.Checkpoint) (
 		delivery.Folder, delivery.Flags = policy.WaitingFolder, []mailbox.Flag{mailbox.Seen}
 	} else if s.config.Continuation.Via == "smtp" {
 		// One that SMTP will not take is appended instead.
-		if refused, err := s.outbox.Send(ctx, self, []string{self}, raw); stops(ctx, err) ||
-			err == nil && len(refused) == 0 {
+		refused, err := s.outbox.Send(ctx, self, []string{self}, raw)
+		if stops(ctx, err) || err == nil && len(refused) == 0 {
 			return o, err
 		}
 	}

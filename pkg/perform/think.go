@@ -81,11 +81,11 @@ func (th *thinker) think(ctx context.Context, step Step) (task.Outcome, error) {
 	request := llm.Request{Model: th.config.Model(tier), Messages: messages, Schema: Schema(variant)}
 	content, err := th.caller.call(ctx, step, &ledger.Call{Tier: string(tier), Schema: variant}, request)
 	unusable, _ := errors.AsType[*llm.Unusable](err)
+	waitsForBudget := t.Role != task.Rule && (t.Role != task.Guest || th.now().Sub(t.Created) <= 24*time.Hour)
 	switch {
 	case unusable != nil && unusable.TooLong:
 		return task.Outcome{Product: task.Thought{Excess: droppable/2 + 1}}, err
-	case errors.Is(err, ledger.ErrSpent) &&
-		(t.Role == task.Rule || t.Role == task.Guest && th.now().Sub(t.Created) > 24*time.Hour):
+	case errors.Is(err, ledger.ErrSpent) && !waitsForBudget:
 		return task.Outcome{Product: task.Thought{Unfunded: true}}, nil
 	case err != nil:
 		return task.Outcome{}, err
@@ -98,9 +98,9 @@ func (th *thinker) think(ctx context.Context, step Step) (task.Outcome, error) {
 	return task.Outcome{Context: &next.Context, Product: task.Thought{Response: &response, Present: present}}, err
 }
 
-// review asks the second model, if there is one. If it gives no usable
-// answer, the coverage check stands alone.
-func (th *thinker) review(ctx context.Context, step Step, e task.Review) (task.Outcome, error) {
+// reviewPlan has the second model, if there is one, compare a plan with its guide. With no
+// usable answer, the plan is only checked for citing every requirement.
+func (th *thinker) reviewPlan(ctx context.Context, step Step, e task.Review) (task.Outcome, error) {
 	model, ok := th.config.Reviewer()
 	if !ok {
 		return task.Outcome{}, nil
@@ -161,7 +161,7 @@ func (th *thinker) assemble(
 		messages = append(messages, llm.Message{Text: th.redact(th.bundle(t))})
 	}
 	for _, trusted := range append([]string{messages[0].Text, current.Instructions}, t.Said...) {
-		see(&t.Context, trusted, nil)
+		policy.See(&t.Context, trusted)
 	}
 	return append(messages, llm.Message{Text: th.redact(prompt.Tail(actor, env.Phases, th.now()))}), nil
 }
@@ -202,7 +202,7 @@ func (th *thinker) autoLoad(t *task.Task, key string, maxBytes int) string {
 	}
 	t.AutoLoaded = append(t.AutoLoaded, note.Key)
 	t.SawVersion(note.Key, note.Version)
-	see(&t.Context, text, nil)
+	policy.See(&t.Context, text)
 	return text
 }
 

@@ -73,7 +73,7 @@ func (in *intake) answersMailToOutsiders(h message.Header) (bool, error) {
 		return false, nil
 	}
 	recipients := strings.Fields(strings.ReplaceAll(answered.To+","+answered.Cc, ",", " "))
-	return slices.ContainsFunc(recipients, func(to string) bool { return !rules.IsOwner(to) }), err
+	return !rules.AllOwners(recipients), err
 }
 
 func (in *intake) admitGuest(_ context.Context, a *arrival) error {

@@ -19,9 +19,9 @@ import (
 	"envoy/pkg/perform/fetch"
 )
 
-// guestPatience is how long a guest's mail waits for DNS before it counts as
+// guestProofWait is how long a guest's mail waits for DNS before it counts as
 // unproven. A stranger's broken domain must not fail every run.
-const guestPatience = 30 * time.Minute
+const guestProofWait = 30 * time.Minute
 
 // arrival is a downloaded mail, without the bytes that would fill memory.
 type arrival struct {
@@ -119,7 +119,7 @@ func (d *downloader) examine(ctx context.Context, a *arrival, m *message.Message
 	a.proven = verdict.Proven
 	d.log.Debug().Str("mail", a.identity).Bool("proven", verdict.Proven).Str("reason", verdict.Reason).
 		Msg("sender checked")
-	if stranger && d.now().Sub(a.head.Arrived) > guestPatience {
+	if stranger && d.now().Sub(a.head.Arrived) > guestProofWait {
 		return nil
 	}
 	return err

@@ -29,7 +29,7 @@ func Sealed(m *message.Message) []byte {
 	return nil
 }
 
-// isContinuation goes by looks. A provider may rewrite From to the account's address.
+// isContinuation judges by the header, and checks no signature. A provider may rewrite From to the account's address.
 func isContinuation(rules policy.Rules, h message.Header) bool {
 	return strings.Contains(h.Subject, "["+task.ContinuationMark+" ") && h.Automatic &&
 		(rules.IsSelf(h.From.Addr) || h.From.Addr == rules.Mailbox())
@@ -86,16 +86,16 @@ func (c *continuations) adoptFrom(ctx context.Context, query mailbox.Query) erro
 			return
 		}
 		if err = a.err; err == nil {
-			err = c.take(ctx, a)
+			err = c.takeMail(ctx, a)
 		}
 	})
 	return err
 }
 
-// take adopts an authentic continuation, or removes it if it is spent.
+// takeMail adopts an authentic continuation, or removes it if it is spent.
 // One that is not authentic starts nothing; if the ledger does not have its
 // task either, a request may be stranded, so the owner is told.
-func (c *continuations) take(ctx context.Context, a *arrival) error {
+func (c *continuations) takeMail(ctx context.Context, a *arrival) error {
 	if a.sealed == nil {
 		return nil
 	}
@@ -117,14 +117,15 @@ func (c *continuations) take(ctx context.Context, a *arrival) error {
 	return c.mailbox.Remove(ctx, fetch.SetAt(a.letter.Place))
 }
 
-// adopt sets an authentic continuation against the ledger: the highest
+// adopt compares an authentic continuation with the ledger: the highest
 // sequence wins, and a tie goes to the ledger. It reports whether the
-// continuation is the one that its task now stands on.
+// continuation is its task's latest.
 func (c *continuations) adopt(ctx context.Context, t task.Task) (live bool, err error) {
 	row, err := c.ledger.Row(t.ID)
 	switch {
 	case errors.Is(err, ledger.ErrNotFound):
-		if request, _, err := c.request(ctx, t); request.Answered && !c.ownMailbox(t) || err != nil {
+		request, _, err := c.request(ctx, t)
+		if ended := request.Answered && !c.ownMailbox(t); ended || err != nil {
 			return false, err
 		}
 		c.behind = true
@@ -166,7 +167,7 @@ func discardFirst(old task.Place, todo task.Queue) task.Queue {
 func (c *continuations) restore(t task.Task) error {
 	batch := ledger.Batch{At: c.now(), Tasks: []task.Task{t}}
 	add := func(key, messageID string) {
-		if key != "" && t.Role == task.Owner {
+		if key != "" && policy.RightsOf(t.Role).Steers {
 			ref := task.MailRef{Letter: key, MessageID: messageID}
 			batch.Letters = append(batch.Letters, task.Letter{MailRef: ref, Task: t.ID, Thread: t.Thread, Long: true})
 		}

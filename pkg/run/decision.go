@@ -2,15 +2,14 @@ package run
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"envoy/pkg/core/consent"
 	"envoy/pkg/core/engine"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
+	"envoy/pkg/lazy"
 	"envoy/pkg/store/ledger"
 )
 
@@ -31,9 +30,7 @@ func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) 
 	if open {
 		return true, in.deliver(t, a, reply)
 	}
-	reading := consent.Read(consent.Reply{
-		Text: reply.Text, Question: t.Question.Text, Names: reply.Names, Earlier: reply.Endings,
-	})
+	reading := engine.ReadReply(t.Question, reply)
 	if reading.Answer == consent.Correction || t.Question.Text == "" && strings.Contains(reading.Added, "\n\n") {
 		return false, nil
 	}
@@ -111,11 +108,9 @@ func (in *intake) decision(a *arrival, question string) (task.Reply, error) {
 
 var (
 	// decoration matches the attachments that mail programs add by themselves.
-	decoration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^image/|signature|vcard|pgp-keys`) })
+	decoration = lazy.Regexp(`^image/|signature|vcard|pgp-keys`)
 	// subjectMarks matches what mail programs and gateways put in a subject: "Re:" or "[External]".
-	subjectMarks = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(\s*(\pL{1,8}(\[\d+\])? ?[:：]|\[[^\]]*\]|\*+\pL+\*+))*`)
-	})
+	subjectMarks = lazy.Regexp(`^(\s*(\pL{1,8}(\[\d+\])? ?[:：]|\[[^\]]*\]|\*+\pL+\*+))*`)
 )
 
 // addedToSubject returns the words of a reply's subject that the question's lacks.
@@ -127,8 +122,10 @@ func addedToSubject(reply, question string) string {
 			words = append(words, mark)
 		}
 	}
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
-		return strings.Contains(question, word) && (len(word) > 3 || slices.Contains(strings.Fields(question), word)) ||
-			strings.Trim(word, "[]….") == ""
-	}), " ")
+	saysNothing := func(word string) bool {
+		// A long word may have been cut short, but a short one must be a whole word of the question.
+		asked := len(word) > 3 && strings.Contains(question, word) || slices.Contains(strings.Fields(question), word)
+		return asked || strings.Trim(word, "[]….") == ""
+	}
+	return strings.Join(slices.DeleteFunc(words, saysNothing), " ")
 }

@@ -84,7 +84,7 @@ func (d *driver) loop(ctx, graceCtx context.Context, t task.Task) (reached task.
 			}
 		}
 		if err != nil {
-			return t, d.leave(t, err)
+			return t, d.putDown(t, err)
 		}
 		next := engine.Apply(t, outcome, *d.env)
 		if err := d.record(t, next); err != nil {
@@ -92,9 +92,10 @@ func (d *driver) loop(ctx, graceCtx context.Context, t task.Task) (reached task.
 		}
 		before := t
 		t = next
+		d.logStep(&before, &next)
 		d.observe(Step{Recorded, &before, &next})
 	}
-	return t, d.leave(t, nil)
+	return t, d.putDown(t, nil)
 }
 
 func limited(err error) bool { return errors.Is(err, errLimit) || errors.Is(err, ledger.ErrSpent) }
@@ -127,24 +128,21 @@ func (d *driver) do(ctx context.Context, t *task.Task) (task.Outcome, error) {
 func (d *driver) record(t, next task.Task) error {
 	d.unrecorded = task.Has(t.Todo[0], task.Free) &&
 		(next.Finished() || task.Has(next.Todo[0], task.Free) || task.Is[task.Think](next.Todo[0]))
-	if !d.unrecorded {
-		tasks := []task.Task{next}
-		switch t.Todo[0].(type) {
-		case task.Schedule, task.Occur:
-			child := engine.Spawn(t, d.now(), *d.env)
-			tasks = append(tasks, child)
-			d.tasks.markCreated(child.ID)
-		}
-		if err := d.tasks.commit(tasks...); err != nil {
-			return err
-		}
-		d.again = false
+	if d.unrecorded {
+		return nil
 	}
-	return nil
+	tasks := []task.Task{next}
+	if task.Is[task.Schedule](t.Todo[0]) || task.Is[task.Occur](t.Todo[0]) {
+		child := engine.Spawn(t, d.now(), *d.env)
+		tasks = append(tasks, child)
+		d.tasks.markCreated(child.ID)
+	}
+	d.again = false
+	return d.tasks.commit(tasks...)
 }
 
-// leave stages what the ledger lacks of t, and returns err if it is trouble.
-func (d *driver) leave(t task.Task, err error) error {
+// putDown stages what the ledger lacks of t. It returns err, unless that only means a limit or a wait.
+func (d *driver) putDown(t task.Task, err error) error {
 	if limited(err) || errors.Is(err, perform.ErrParked) {
 		err = nil
 	}
@@ -155,9 +153,6 @@ func (d *driver) leave(t task.Task, err error) error {
 }
 
 func (d *driver) observe(step Step) {
-	if step.Moment == Recorded {
-		d.logStep(step.Task, step.Next)
-	}
 	if d.opts.Observe != nil {
 		d.opts.Observe(step)
 	}

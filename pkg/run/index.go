@@ -41,8 +41,9 @@ func (r *Runner) tendIndex(ctx context.Context) {
 
 // FillIndex indexes the whole mailbox, and gives way to runs as it goes. It
 // calls report after each turn, and returns how far it got.
-func FillIndex(ctx context.Context, cfg *config.Config, now func() time.Time, report func(index.Progress)) (
-	p index.Progress, err error) {
+func FillIndex(
+	ctx context.Context, cfg *config.Config, now func() time.Time, report func(index.Progress),
+) (p index.Progress, err error) {
 	box, documents := mailbox.New(cfg.IMAPAccount()), extract.New(cfg.StatePath("cache"))
 	x := cfg.MailIndex(box, documents, now)
 	defer func() { _ = errors.Join(x.Close(), documents.Close(), box.Close()) }()

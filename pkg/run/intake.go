@@ -61,7 +61,7 @@ type intake struct {
 }
 
 // takeIn turns the folder's new mail into tasks and replies, but for guests'.
-// After an error no task may go on, since the mailbox may know better.
+// After an error no task may go on, since the mailbox may hold a newer state of it.
 func (in *intake) takeIn(ctx context.Context) error {
 	unknown, err := in.scanFolder(ctx)
 	if errors.Is(err, mailbox.ErrNoFolder) {
@@ -89,20 +89,21 @@ func (in *intake) takeIn(ctx context.Context) error {
 	return in.save()
 }
 
-// catchUp sets the ledger against the mailbox, if anything suggests that it is
+// catchUp compares the ledger with the mailbox, if anything suggests that it is
 // behind or that a task is about to go on from it. An idle run does neither,
 // and nor does one that finds only new, unread requests.
 func (in *intake) catchUp(ctx context.Context) error {
 	due, err := in.ledger.Due(in.now())
 	rebuilt := in.was.Validity != in.scan.Validity
 	vanished := in.was.Cursor+uint32(in.scan.Fresh.Len())+1 != in.scan.Next
-	if err != nil || !in.mayBeBehind && !in.continuations.behind && !rebuilt && !vanished && due == nil {
+	needed := in.mayBeBehind || in.continuations.behind || rebuilt || vanished || due != nil
+	if err != nil || !needed {
 		return err
 	}
 	if err := in.continuations.adoptAll(ctx, rebuilt); err != nil {
 		return err
 	}
-	in.takeEach(ctx, in.continuationMail, in.continuations.take)
+	in.takeEach(ctx, in.continuationMail, in.continuations.takeMail)
 	in.takeEach(ctx, in.passedOver, in.passOver)
 	if in.missed != nil {
 		return nil // the mail that was missed may be a continuation
@@ -132,14 +133,14 @@ func (in *intake) scanFolder(ctx context.Context) (unknown mailbox.UIDs, err err
 		in.state.Since = in.opts.Since
 	}
 	if moved || in.state.Validity != in.scan.Validity {
-		err = in.forgetUIDs(ctx)
+		err = in.rescan(ctx)
 	}
 	return in.scan.Unseen.Minus(in.state.Settled).Union(in.scan.Fresh), err
 }
 
-// forgetUIDs forgets the UIDs that the ledger knew: on the first run, when the
-// folder was rebuilt, and when the line for old mail moves.
-func (in *intake) forgetUIDs(ctx context.Context) error {
+// rescan works out afresh which mail needs a look: on the first run, when the
+// folder was rebuilt, and when --since gives a new date.
+func (in *intake) rescan(ctx context.Context) error {
 	query := mailbox.Query{Folder: in.folder.Folder, Unread: true, Before: in.state.Since.Add(-day)}
 	old, err := in.mailbox.Search(ctx, query)
 	// Old mail from owners is looked at, so that they can be told of their requests among it.
@@ -276,8 +277,8 @@ func (in *intake) save() error {
 	in.state.Settled = in.state.Settled.With(in.settled...).Intersect(in.scan.Unseen)
 	if in.was.Validity == in.state.Validity {
 		in.state.Cursor = max(in.state.Cursor, in.was.Cursor)
-		if in.was.Cursor == in.state.Cursor && in.was.Since.Equal(in.state.Since) &&
-			in.was.Settled.String() == in.state.Settled.String() {
+		sameSettled := in.was.Settled.String() == in.state.Settled.String()
+		if sameSettled && in.was.Cursor == in.state.Cursor && in.was.Since.Equal(in.state.Since) {
 			return in.ledger.Commit()
 		}
 	}

@@ -59,7 +59,7 @@ type watcher struct {
 	pause time.Duration
 }
 
-// nextTimer returns the first time at which a task is due, of those between two times, or else the later one.
+// nextTimer returns the earliest time between after and next at which a task is due, or else next.
 func (w *watcher) nextTimer(after, next time.Time) time.Time {
 	l, err := ledger.Open(w.config.StatePath(config.LedgerFile))
 	if err != nil {

@@ -30,12 +30,12 @@ func (in *intake) whyPassed(head mailbox.Head) string {
 // passOver keeps a request that is not taken for tellPassed, unless Envoy has
 // dealt with it before.
 func (in *intake) passOver(ctx context.Context, a *arrival) error {
-	_, unknownTask := in.ledger.Row(task.ID(a.identity))
-	_, unknownReply := in.ledger.Letter(a.identity)
-	if unknownTask == nil || unknownReply == nil || in.continuations.orphans[task.ID(a.identity)] {
+	_, taskErr := in.ledger.Row(task.ID(a.identity))
+	_, replyErr := in.ledger.Letter(a.identity)
+	if known := taskErr == nil || replyErr == nil; known || in.continuations.orphans[task.ID(a.identity)] {
 		return nil
-	} else if !errors.Is(unknownReply, ledger.ErrNotFound) {
-		return unknownReply
+	} else if !errors.Is(replyErr, ledger.ErrNotFound) {
+		return replyErr
 	}
 	if a.head.Answered {
 		if in.continuations.behind || task.SecretIn(a.header.Subject) != "" {

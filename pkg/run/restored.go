@@ -23,10 +23,12 @@ func (c *continuations) closeEnded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// One task that has ended shows that the ledger is behind, which tells against the others.
+	// A task found to have ended shows that the ledger is behind. A second pass then
+	// looks again, and also at the tasks that have no continuation.
 	for _, behind := range []bool{false, true} {
 		for _, entry := range open {
-			if behind && !c.behind || !gone[entry.Task] && (!behind || entry.Place.UIDs != "") {
+			suspect := gone[entry.Task] || behind && entry.Place.UIDs == ""
+			if !suspect || behind && !c.behind {
 				continue
 			}
 			if err := c.closeIfEnded(ctx, entry.Task, gone[entry.Task], behind); err != nil {

@@ -138,12 +138,12 @@ func (r *ruleApplier) apply(ctx context.Context, folder mailbox.Set) error {
 // for a day puts the mail in the digest, so that no mail is tried for ever.
 func (r *ruleApplier) decide(ctx context.Context, c *candidate, a *arrival) (err error) {
 	defer fault.Recover(&err)
-	patient := r.now().Sub(c.head.Arrived) < day || ctx.Err() != nil
+	mayRetry := r.now().Sub(c.head.Arrived) < day || ctx.Err() != nil
 	switch {
 	case errors.Is(a.err, mailbox.ErrGone):
 		c.decided = true
 		return nil
-	case a.err != nil && patient:
+	case a.err != nil && mayRetry:
 		return a.err
 	case a.err != nil:
 		c.rules = nil
@@ -162,7 +162,7 @@ func (r *ruleApplier) decide(ctx context.Context, c *candidate, a *arrival) (err
 		return nil
 	}
 	fitting, err := r.performer.Judge(ctx, a.letter, abouts)
-	if patient && fault.Stops(ctx, err) {
+	if mayRetry && fault.Stops(ctx, err) {
 		return err
 	}
 	c.rules = slices.DeleteFunc(c.rules, func(one rule.Rule) bool {

@@ -30,7 +30,7 @@ const day = 24 * time.Hour
 
 // Options are the settings of one run that the config does not hold.
 type Options struct {
-	// Folder is the watched folder, and Since moves its line for old mail.
+	// Folder is the watched folder. Since, if set, is the date before which its mail is left alone.
 	Folder string
 	Since  time.Time
 	// MaxIterations overrides limits.iterations if it is above 0.
@@ -208,8 +208,7 @@ func (r *Runner) PreviewRule(ctx context.Context, one rule.Rule) (string, error)
 	return r.kit.PreviewRule(ctx, one)
 }
 
-// Adopt sets an authentic continuation against the ledger, and reports whether
-// it is the one that its task now stands on.
+// Adopt compares an authentic continuation with the ledger, and reports whether it is its task's latest.
 func (r *Runner) Adopt(ctx context.Context, t task.Task) (live bool, err error) {
 	return r.continuations.adopt(ctx, t)
 }

@@ -54,18 +54,18 @@ type results struct {
 }
 
 // add records where a task was left, in place of any earlier line for it.
-func (t *results) add(line Line) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.tasks = append(slices.DeleteFunc(t.tasks, func(old Line) bool { return old.ID == line.ID }), line)
+func (r *results) add(line Line) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tasks = append(slices.DeleteFunc(r.tasks, func(old Line) bool { return old.ID == line.ID }), line)
 }
 
 // fail keeps the error that matters most: the first that needs a person, else the first.
-func (t *results) fail(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.err == nil || fault.ClassOf(err) == fault.Setup && fault.ClassOf(t.err) != fault.Setup {
-		t.err = err
+func (r *results) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil || fault.ClassOf(err) == fault.Setup && fault.ClassOf(r.err) != fault.Setup {
+		r.err = err
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"envoy/pkg/core/engine"
+	"envoy/pkg/core/policy"
 	"envoy/pkg/core/prompt"
 	"envoy/pkg/core/task"
 	"envoy/pkg/store/ledger"
@@ -80,7 +81,7 @@ func (in *intake) mentionLateReply(a *arrival, thread string) (bool, error) {
 		return false, nil
 	}
 	tasks, err := in.ledger.TasksOfThread(thread, in.now().Add(-retention))
-	wrote := func(t task.Task) bool { return t.Role != task.Guest && t.WroteTo(a.header.From.Addr) }
+	wrote := func(t task.Task) bool { return policy.RightsOf(t.Role).Reports && t.WroteTo(a.header.From.Addr) }
 	if err != nil || !slices.ContainsFunc(tasks, wrote) {
 		return false, err
 	}

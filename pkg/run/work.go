@@ -35,14 +35,14 @@ type workers struct {
 	workingServices sync.Map
 
 	mu sync.Mutex
-	// driven has every task that this run has begun; true while it is in hand.
+	// driven has every task that this run has begun. The value is true while it is being worked on.
 	driven map[task.ID]bool
 	stops  []stop
 }
 
-func newWorkers(s services, kit *action.Kit, tasks *recorder, l *limits, t *results) *workers {
+func newWorkers(s services, kit *action.Kit, tasks *recorder, limits *limits, results *results) *workers {
 	w := &workers{
-		services: s, tasks: tasks, limits: l, results: t,
+		services: s, tasks: tasks, limits: limits, results: results,
 		slots: make(chan struct{}, s.config.Limits.Parallel), blocked: map[string]bool{}, driven: map[task.ID]bool{},
 	}
 	w.performer = perform.New(kit, perform.Options{Key: s.key, Cancel: w.cancel, DryRun: s.opts.DryRun})
@@ -119,7 +119,7 @@ func (w *workers) sideBySide(ctx context.Context, threads [][]ledger.Row) []bool
 		group.Go(func() {
 			defer func() { s.hold(false); <-inHand }()
 			for _, row := range rows {
-				if !w.take(ctx, row, s) {
+				if !w.driveTask(ctx, row, s) {
 					return
 				}
 			}
@@ -145,31 +145,30 @@ func (s *slot) hold(want bool) {
 	s.held = want
 }
 
-// claim takes a task in hand, unless it is in hand already.
-func (w *workers) claim(id task.ID) (again, ok bool) {
+// claim marks a task as being worked on, and reports false if it was already.
+func (w *workers) claim(id task.ID) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ok = !w.driven[id]
+	free := !w.driven[id]
 	w.driven[id] = true
-	return !w.tasks.created(id), ok
+	return free
 }
 
-// take drives one task, and reports whether it ended or parked.
-func (w *workers) take(ctx context.Context, row ledger.Row, s *slot) bool {
+// driveTask drives one task, and reports whether it ended or parked.
+func (w *workers) driveTask(ctx context.Context, row ledger.Row, s *slot) bool {
 	unstarted := row.Phase == "" && row.Sequence == 0 && row.Ending == "" &&
 		row.Role != task.Notice && row.Role != task.Unconfirmed
 	if ctx.Err() != nil || unstarted && w.limits.exhausted() {
 		return false
 	}
-	again, ok := w.claim(row.ID)
-	if !ok {
+	if !w.claim(row.ID) {
 		return true // it is being cancelled, and comes round again
 	}
 	t, err := w.load(row.ID)
 	if err == nil {
 		d := driver{
 			services: w.services, tasks: w.tasks, limits: w.limits, performer: w.performer,
-			workingServices: &w.workingServices, slot: s, backlog: w.backlog, again: again,
+			workingServices: &w.workingServices, slot: s, backlog: w.backlog, again: !w.tasks.created(row.ID),
 			allowed: t.Iterations + cmp.Or(w.opts.MaxIterations, w.config.Limits.Iterations),
 		}
 		t, err = d.drive(ctx, t)
@@ -202,7 +201,7 @@ func (w *workers) load(id task.ID) (task.Task, error) {
 
 // cancel ends a parked task for another. The next round tidies up after it.
 func (w *workers) cancel(id task.ID, by string) error {
-	if _, ok := w.claim(id); !ok {
+	if !w.claim(id) {
 		return errors.New("that task is working just now")
 	}
 	defer func() {

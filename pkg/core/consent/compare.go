@@ -73,13 +73,13 @@ func compare(reply, question string, known names) []remark {
 	// A target that the question shows as text may have been given a target of its own.
 	reply = dropLinkTargets(dropLinkTargets(dropInsertions(reply, question), targets), targets)
 	for lines := splitLines(reply); len(lines) > 0; {
-		lines = lines[c.take(lines):]
+		lines = lines[c.consume(lines):]
 	}
 	return c.remarks
 }
 
-// take reads the first of lines, or the first few if they belong together, and returns how many.
-func (c *comparison) take(lines []line) int {
+// consume reads the first of lines, or the first few if they belong together, and returns how many.
+func (c *comparison) consume(lines []line) int {
 	l := lines[0]
 	if c.mayBeQuoted(lines) && c.fits(l, c.at) {
 		c.quote(l, c.at)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"envoy/pkg/lazy"
 	"envoy/pkg/mail/message"
 )
 
@@ -25,11 +26,11 @@ const (
 )
 
 var (
-	phoneFooter = pattern(`^(` + sentWords + `|` + deviceWords + `|` + joiningWords + `)+$`)
-	wholeFooter = pattern(`^(` + wholeFooters + `)$`)
-	sent        = pattern(sentWords)
-	device      = pattern(deviceWords)
-	appLink     = pattern(`[<(]https?://[^\s>)]*[>)]`)
+	phoneFooter = lazy.Regexp(`^(` + sentWords + `|` + deviceWords + `|` + joiningWords + `)+$`)
+	wholeFooter = lazy.Regexp(`^(` + wholeFooters + `)$`)
+	sent        = lazy.Regexp(sentWords)
+	device      = lazy.Regexp(deviceWords)
+	appLink     = lazy.Regexp(`[<(]https?://[^\s>)]*[>)]`)
 )
 
 // isPhoneFooter knows "Sent from my iPhone" and its like, but only with no other word on the line.

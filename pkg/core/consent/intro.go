@@ -3,6 +3,8 @@ package consent
 import (
 	"slices"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -14,26 +16,26 @@ const (
 )
 
 var (
-	wrote   = pattern(wroteWords)
-	undated = pattern(`^(` + openingWords + ` \S+, )?` + wroteWords + `\S*$`)
-	glued   = pattern(`^\D*\pL\PL*` + openingWords + ` `)
-	date    = pattern(`(^|\D)(19|20|25)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`)
+	wrote   = lazy.Regexp(wroteWords)
+	undated = lazy.Regexp(`^(` + openingWords + ` \S+, )?` + wroteWords + `\S*$`)
+	glued   = lazy.Regexp(`^\D*\pL\PL*` + openingWords + ` `)
+	date    = lazy.Regexp(`(^|\D)(19|20|25)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`)
 	// Only the shape of a date matters, so digits of other scripts need not keep their values.
-	arabicYear  = pattern(`[٢۲][٠۰]\p{Nd}{2}`)
-	otherDigits = pattern(`[^\P{Nd}0-9]`)
-	clock       = pattern(`\d[:.h]\d\d([^\d./]|$)`)
+	arabicYear  = lazy.Regexp(`[٢۲][٠۰]\p{Nd}{2}`)
+	otherDigits = lazy.Regexp(`[^\P{Nd}0-9]`)
+	clock       = lazy.Regexp(`\d[:.h]\d\d([^\d./]|$)`)
 	// The groups are the text before the first digit and after the last.
-	aroundDigits = pattern(`^(\D*)\d(?:.*\d)?(\D*)$`)
-	timeEnd      = pattern(`(?i)\d\W*([ap]\W*m|uhr|[a-z]{1,3}t|utc)?\W*$`)
-	introEnd     = pattern(`([:：]|--)$`)
-	field        = pattern(`^\**(\pL[\pL\pM-]*(?: \pL+)?)\**[ \x{a0}]?[:：](.*)`)
-	subjectTags  = pattern(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[?ext\pL*[\]:]\s*)*`)
-	zoneName     = pattern(`\(UTC[+\-\d:]*\)([ ,&()]+\p{Lu}\pL+)*\)?$`)
-	zoneOffset   = pattern(` [+-]\d{4}( \(\w+\))?$`)
+	aroundDigits = lazy.Regexp(`^(\D*)\d(?:.*\d)?(\D*)$`)
+	timeEnd      = lazy.Regexp(`(?i)\d\W*([ap]\W*m|uhr|[a-z]{1,3}t|utc)?\W*$`)
+	introEnd     = lazy.Regexp(`([:：]|--)$`)
+	field        = lazy.Regexp(`^\**(\pL[\pL\pM-]*(?: \pL+)?)\**[ \x{a0}]?[:：](.*)`)
+	subjectTags  = lazy.Regexp(`(?i)^[\s*]*((re|aw|sv)\s?:\s*|\[?ext\pL*[\]:]\s*)*`)
+	zoneName     = lazy.Regexp(`\(UTC[+\-\d:]*\)([ ,&()]+\p{Lu}\pL+)*\)?$`)
+	zoneOffset   = lazy.Regexp(` [+-]\d{4}( \(\w+\))?$`)
 	// These are programs' words that would pass for the owner's: a long opening, or a no of another language.
-	stockWords   = pattern(`(?i)^(Wiadomość napisana przez|Missatge de|Zitat von|El El) |\bno dia\b|^ne \d`)
-	originalRule = pattern(`(?i)^-{2,} ?(\pL+ )?(d['’])?(origin|ursprüng|oorspronk|ursprung|opprinn|oprind|alkuper|` +
-		`původn|исходн|原始|元の|원본|replied)\pL*([ -]\pL+)? ?-{2,}$`)
+	stockWords   = lazy.Regexp(`(?i)^(Wiadomość napisana przez|Missatge de|Zitat von|El El) |\bno dia\b|^ne \d`)
+	originalRule = lazy.Regexp(`(?i)^-{2,} ?(\pL+ )?(d['’])?(origin|ursprüng|oorspronk|ursprung|opprinn|oprind|` +
+		`alkuper|původn|исходн|原始|元の|원본|replied)\pL*([ -]\pL+)? ?-{2,}$`)
 )
 
 // introduction counts the first lines that a mail program wrote to introduce the quote.
@@ -66,8 +68,8 @@ func (c *comparison) introduction(lines []line) int {
 // isWrapped reports whether a mail program may have broken one long line into these two.
 func isWrapped(first, second line) bool {
 	word, _, _ := strings.Cut(second.text, " ")
-	return !second.afterBlank &&
-		(len(first.text)+len(word) > 60 || strings.HasSuffix(first.text, "<") || zoneOffset().MatchString(first.text))
+	endsInMidst := strings.HasSuffix(first.text, "<") || zoneOffset().MatchString(first.text)
+	return !second.afterBlank && (len(first.text)+len(word) > 60 || endsInMidst)
 }
 
 func isDatedAttribution(text string, known names) bool {

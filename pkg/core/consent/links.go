@@ -3,6 +3,8 @@ package consent
 import (
 	"net/url"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -12,24 +14,24 @@ const (
 
 var (
 	// A target in brackets may be wrapped anywhere. A mailto link may also stand bare, and a host alone.
-	linkTarget = pattern(`[<(\[] ?(?:` + lineBreak + `)?(?:https?|mailto|tel|cid|x-apple-data-detectors):` +
-		targetPart +
-		`(?: ?` + lineBreak + targetPart + `)* ?[>)\]]|mailto:` + targetPart + `|\([a-z0-9-]+(?:\.[a-z0-9-]+)+\)`)
-	markdownTarget = pattern(`\]\(((?:https?://([^\s/?#()]+)|mailto:)[^\s()]*)\)`)
-	safeLink       = pattern(`https://[\w.]+\.safelinks\.protection\.outlook\.com/[^\s<>()\[\]]*`)
+	linkTarget = lazy.Regexp(`[<(\[] ?(?:` + lineBreak + `)?(?:https?|mailto|tel|cid|x-apple-data-detectors):` +
+		targetPart + `(?: ?` + lineBreak + targetPart + `)* ?[>)\]]` +
+		`|mailto:` + targetPart + `|\([a-z0-9-]+(?:\.[a-z0-9-]+)+\)`)
+	markdownTarget = lazy.Regexp(`\]\(((?:https?://([^\s/?#()]+)|mailto:)[^\s()]*)\)`)
+	safeLink       = lazy.Regexp(`https://[\w.]+\.safelinks\.protection\.outlook\.com/[^\s<>()\[\]]*`)
 	// Mail programs make these of a phone number, a picture, a date or a street in the text.
-	detectedLink = pattern(`^.(tel:|cid:|x-apple-data-detectors:|https://www\.google\.com/maps/search/)`)
-	scheme       = pattern(`^(https?|mailto)`)
+	detectedLink = lazy.Regexp(`^.(tel:|cid:|x-apple-data-detectors:|https://www\.google\.com/maps/search/)`)
+	scheme       = lazy.Regexp(`^(https?|mailto)`)
 	// This is the key of a link to answer with. Wrapping may have hidden its secret from redaction.
-	answerLink = pattern(`^mailto.*subject.*body(yes|no|always)$`)
+	answerLink = lazy.Regexp(`^mailto.*subject.*body(yes|no|always)$`)
 	// Apple Mail writes <plan.pdf> for each file of the mail that it quotes.
-	fileMark = pattern(`<[^<>\n]+>`)
+	fileMark = lazy.Regexp(`<[^<>\n]+>`)
 	// Exchange puts these warnings above a mail from outside, and the reply quotes them.
-	warning = pattern(strings.ReplaceAll(`You don.t often get email from \S+ Learn why this is important`+
+	warning = lazy.Regexp(strings.ReplaceAll(`You don.t often get email from \S+ Learn why this is important`+
 		`( at)?[\s>]*([<(]?https://aka\.ms/\w+[>)]?)?|CAUTION:\** This email originated from outside (of )?the `+
 		`organi[sz]ation\.( Do not click links or open attachments unless you recogni[sz]e the sender and know the `+
 		`content is safe\.)?`, " ", `[\s>\[]+`))
-	attachedFile = pattern(`(?m)^Attached: (.+) \(`)
+	attachedFile = lazy.Regexp(`(?m)^Attached: (.+) \(`)
 )
 
 // linkTargets returns the keys of the targets of the question's links, and of their hosts.
@@ -62,9 +64,10 @@ func dropLinkTargets(text string, targets map[string]bool) string {
 	for _, at := range linkTarget().FindAllStringIndex(text, -1) {
 		target, before := text[at[0]:at[1]], text[done:at[0]]
 		kept.WriteString(before)
-		if k := targetKey(target); !targets[k] && !detectedLink().MatchString(target) &&
-			!answerLink().MatchString(key(target)) &&
-			!strings.HasSuffix(targetKey(before[max(0, len(before)-2*len(target)):]), k) {
+		k := targetKey(target)
+		byProgram := detectedLink().MatchString(target) || answerLink().MatchString(key(target))
+		repeatsText := strings.HasSuffix(targetKey(before[max(0, len(before)-2*len(target)):]), k)
+		if !targets[k] && !byProgram && !repeatsText {
 			kept.WriteString(target)
 		}
 		done = at[1]

@@ -1,13 +1,14 @@
 package consent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"envoy/pkg/lazy"
 )
 
 // Phrases are separated by commas.
@@ -50,7 +51,7 @@ var phrases = sync.OnceValue(func() map[string]Answer {
 
 // A word is a run of letters, a number, or one sign that has a meaning of its own, such as an emoji
 // or the "~~" that strikes text out. In scripts that need no spaces, each character is a word.
-var wordPattern = pattern(`[` + unspaced + `]|\pN+(?:[.,]\pN+)*|[^\PL` + unspaced + `](?:[^\PL` + unspaced +
+var wordPattern = lazy.Regexp(`[` + unspaced + `]|\pN+(?:[.,]\pN+)*|[^\PL` + unspaced + `](?:[^\PL` + unspaced +
 	`]|\pM)*|~+|[?¿؟%\p{Sc}\p{So}\pM]`)
 
 const unspaced = `\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}`
@@ -121,7 +122,7 @@ type names struct {
 	signatures map[string]bool // the keys of addresses and initials, which count only as a whole line
 }
 
-var address = pattern(`([\pL\pN._%'=-]+)(?:\+[^\s@<>]*)?(@[\pL\pN.-]+)`)
+var address = lazy.Regexp(`([\pL\pN._%'=-]+)(?:\+[^\s@<>]*)?(@[\pL\pN.-]+)`)
 
 func newNames(list []string) names {
 	known := names{parts: map[string]bool{"envoy": true}, signatures: map[string]bool{}}
@@ -156,9 +157,4 @@ func (n names) remove(text string) (rest string, hasName, hasAddress bool) {
 		return isName || key(field) == "" || key(field) == "mailto"
 	})
 	return strings.Join(fields, " "), hasName, hasAddress
-}
-
-// pattern compiles expr on first use, which keeps the program's start quick.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

@@ -60,8 +60,8 @@ func (s *step) wroteNote(e task.WriteNote, o task.Outcome) {
 	case e.ByCode:
 	case wrote:
 		// After an append, the task knows the whole note only if it did before.
-		if !e.Append || s.t.Versions[e.Key] == change.Before {
-			s.t.SawVersion(e.Key, change.After)
+		if !e.Append || s.task.Versions[e.Key] == change.Before {
+			s.task.SawVersion(e.Key, change.After)
 		}
 		s.changed(noteAt(e.Key), e.Delete)
 	case change.Conflict:
@@ -74,9 +74,9 @@ func (s *step) measured(e task.Measure, o task.Outcome) {
 		s.acted(task.Fact{Act: task.ActWriteFile, Target: e.Path}, o)
 		return
 	}
-	write := s.t.Todo[0].(task.WriteFile)
+	write := s.task.Todo[0].(task.WriteFile)
 	write.Offset = int64(task.ProductOf[task.FileSize](o))
-	s.t.Todo[0] = write
+	s.task.Todo[0] = write
 }
 
 func (s *step) wroteFile(e task.WriteFile, o task.Outcome) {
@@ -96,14 +96,14 @@ func (s *step) froze(o task.Outcome) {
 		return
 	}
 	frozen := task.ProductOf[task.Frozen](o)
-	for i, e := range s.t.Todo {
+	for i, e := range s.task.Todo {
 		if send, ok := e.(task.Send); ok {
 			send.Mail.Attach = slices.Clone(send.Mail.Attach)
 			for j, wanted := range send.Mail.Attach {
 				k := slices.IndexFunc(frozen, func(file task.Attachment) bool { return file.Source == wanted.Source })
 				send.Mail.Attach[j] = frozen[k]
 			}
-			s.t.Todo[i] = send
+			s.task.Todo[i] = send
 		}
 	}
 }
@@ -118,11 +118,11 @@ func (s *step) sent(e task.Send, o task.Outcome) {
 	} else if m.AsOwner {
 		f.Detail += " (in your name)"
 	}
-	f.Receipt = s.Rules.ToOwners(m) && slices.Contains(f.Also, s.t.Request.From) && o.Failure == ""
+	f.Receipt = s.Rules.ToOwners(m) && slices.Contains(f.Also, s.task.Request.From) && o.Failure == ""
 	f.Closing = f.Receipt && m.Closes != ""
 	f.Tell = m.Form == task.ByAction // the action's own line does not say whether its mail went
 	if m.Form == task.Question {
-		s.t.Question.Text = sent.Text
+		s.task.Question.Text = sent.Text
 	}
 	// In an owner's own mailbox, Sent is for what the owner would look for there.
 	filed := !m.Draft && (!s.Rules.ToOwners(m) || !s.Rules.SharesMailbox())
@@ -135,12 +135,12 @@ func (s *step) sent(e task.Send, o task.Outcome) {
 }
 
 func (s *step) moved(e task.Move, o task.Outcome) {
-	s.t.Moves = slices.DeleteFunc(s.t.Moves, func(m task.Move) bool { return m.Ref == e.Ref })
+	s.task.Moves = slices.DeleteFunc(s.task.Moves, func(m task.Move) bool { return m.Ref == e.Ref })
 	f, moved := s.factOf(e), task.ProductOf[task.Moved](o)
 	f.Target, f.Also, f.Count = cmp.Or(moved.Folder, e.Folder), []string{e.Folder}, moved.Count
 	f.Detail = task.Count(moved.Count, "mail")
-	if i, ok := s.t.MailIndex(e.Ref); ok {
-		f.Detail = "“" + s.t.Mails[i].Subject + "”"
+	if i, ok := s.task.MailIndex(e.Ref); ok {
+		f.Detail = "“" + s.task.Mails[i].Subject + "”"
 	}
 	if moved.Left > 0 {
 		f.Detail += fmt.Sprintf(" (%d left, as they are pending requests)", moved.Left)
@@ -162,7 +162,7 @@ func (s *step) called(e task.Call, o task.Outcome) {
 	}
 	partly := o.Failure != "" && o.Undo != nil
 	if e.Undoes != "" {
-		o.Undo = nil // most steps of undo cannot be redone, so none is
+		o.Undo = nil // an undo cannot itself be undone
 	}
 	if partly {
 		part := task.Fact{Act: f.Act, Count: f.Count, Words: "did only part of this: " + e.Need.Do}
@@ -196,7 +196,7 @@ func (s *step) called(e task.Call, o task.Outcome) {
 	if called.Output != nil {
 		output := *called.Output
 		output.Action, output.Call = e.Action, e.Fingerprint()
-		s.then(task.Read{Sources: []task.Source{{Kind: task.OutputSource, Name: s.t.AddOutput(output)}}})
+		s.then(task.Read{Sources: []task.Source{{Kind: task.OutputSource, Name: s.task.AddOutput(output)}}})
 	}
 }
 

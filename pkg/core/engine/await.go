@@ -12,8 +12,8 @@ import (
 	"envoy/pkg/core/task"
 )
 
-// patience is how long a wait with no time of its own lasts.
-const patience = 7 * 24 * time.Hour
+// defaultWait is how long a wait lasts if no time is given for it.
+const defaultWait = 7 * 24 * time.Hour
 
 // await reads the model's wait. A time with no offset is the owner's.
 func (s *step) await(w task.Wait) (task.Await, error) {
@@ -45,9 +45,9 @@ func (s *step) await(w task.Wait) (task.Await, error) {
 // park starts a wait. Its default runs from now, since an approval may have held it.
 func (s *step) park(wait task.Await) {
 	if wait.Until.IsZero() {
-		wait.Until = s.now.Add(patience)
+		wait.Until = s.now.Add(defaultWait)
 	}
-	if s.t.Pipeline == nil && s.t.Phase != phase.Waiting {
+	if s.task.Pipeline == nil && s.task.Phase != phase.Waiting {
 		s.enter(phase.Waiting)
 	}
 	if s.hasUntoldChanges() {
@@ -61,10 +61,10 @@ func (s *step) park(wait task.Await) {
 func (s *step) tookTurn(e task.Quota, until time.Time) {
 	if !until.IsZero() {
 		s.then(task.Await{For: task.ForQuota, Until: until}, e)
-	} else if i := slices.IndexFunc(s.t.Todo, task.Is[task.Await]); i >= 0 {
-		wait := s.t.Todo[i].(task.Await)
-		wait.Until = s.now.Add(patience)
-		s.t.Todo[i] = wait
+	} else if i := slices.IndexFunc(s.task.Todo, task.Is[task.Await]); i >= 0 {
+		wait := s.task.Todo[i].(task.Await)
+		wait.Until = s.now.Add(defaultWait)
+		s.task.Todo[i] = wait
 	}
 }
 
@@ -72,7 +72,7 @@ func (s *step) woke(wait task.Await) {
 	if wait.For == task.ForQuota {
 		return
 	}
-	s.t.Unsaved = true
+	s.task.Unsaved = true
 	decisions, mails := s.takeReplies(wait)
 	if answered := decisions != nil || mails != nil; answered && wait.Question != "" && s.Rules.SharesMailbox() {
 		s.then(task.Discard{Question: wait.Question})
@@ -85,10 +85,10 @@ func (s *step) woke(wait task.Await) {
 	case task.ForConfirmation:
 		s.confirmed(decisions)
 	case task.ForTime:
-		s.wake(cmp.Or(s.show(mails), "the time that you set has come"))
+		s.wake(cmp.Or(s.readMails(mails), "the time that you set has come"))
 		s.think()
 	case task.ForReply:
-		s.wake(cmp.Or(s.show(mails), "the time that you set has come, with no reply"))
+		s.wake(cmp.Or(s.readMails(mails), "the time that you set has come, with no reply"))
 		s.think()
 	default:
 	}
@@ -97,9 +97,11 @@ func (s *step) woke(wait task.Await) {
 // takeReplies removes from the inbox what this wait is there to receive: the
 // replies to its question, which it reads, and other mail.
 func (s *step) takeReplies(wait task.Await) (decisions []consent.Reading, mails []task.Reply) {
-	s.t.Inbox = slices.DeleteFunc(s.t.Inbox, func(reply task.Reply) bool {
+	s.task.Inbox = slices.DeleteFunc(s.task.Inbox, func(reply task.Reply) bool {
+		// An outsider's answer does not end a wait for a time, but is read when that time comes.
+		wanted := wait.EndedBy(reply) || wait.For == task.ForTime && reply.Kind == task.Answer
 		switch {
-		case !wait.EndedBy(reply) && (wait.For != task.ForTime || reply.Kind != task.Answer):
+		case !wanted:
 			return false
 		case reply.Kind == task.Decision:
 			decisions = append(decisions, s.takeDecision(reply))
@@ -113,22 +115,23 @@ func (s *step) takeReplies(wait task.Await) (decisions []consent.Reading, mails 
 
 // takeDecision reads a reply to a question, and gives refs to the attachments of a correction.
 func (s *step) takeDecision(reply task.Reply) consent.Reading {
-	reading := s.reading(reply)
+	reading := ReadReply(s.task.Question, reply)
 	if reply.Mail.Place.UIDs != "" {
 		s.then(task.Flag{Only: reply.Mail.Place, Answered: true})
 	}
 	if reply.Attached && reading.Answer == consent.Correction && s.rights().ForOwner {
-		s.then(task.Read{Quiet: true, Sources: []task.Source{{Kind: task.MailSource, Name: s.t.AddMail(reply.Mail)}}})
+		mail := task.Source{Kind: task.MailSource, Name: s.task.AddMail(reply.Mail)}
+		s.then(task.Read{Quiet: true, Sources: []task.Source{mail}})
 	}
 	return reading
 }
 
-// show has the task read mails that reached it, and says what they are.
-func (s *step) show(mails []task.Reply) string {
+// readMails has the task read mails that reached it, and says what they are.
+func (s *step) readMails(mails []task.Reply) string {
 	var read task.Read
 	var what []string
 	for _, reply := range mails {
-		ref := s.t.AddMail(reply.Mail)
+		ref := s.task.AddMail(reply.Mail)
 		read.Sources = append(read.Sources, task.Source{Kind: task.MailSource, Name: ref})
 		switch reply.Kind {
 		case task.Bounce:
@@ -145,17 +148,17 @@ func (s *step) show(mails []task.Reply) string {
 	return strings.Join(what, "; ")
 }
 
-// wake records why a task goes on. The world has moved on meanwhile, so the task
+// wake records why a task goes on. Anything may have changed meanwhile, so the task
 // may read and send again what it did before.
 func (s *step) wake(why string) {
 	s.record(task.Fact{Act: task.ActWake, Result: task.Done, Target: why})
-	s.t.FailedFetches, s.t.Idle, s.t.IdleStreak = []string{}, 0, 0
+	s.task.FailedFetches, s.task.Idle, s.task.IdleStreak = []string{}, 0, 0
 	s.makeStale(func(task.Material) bool { return true })
 }
 
 // makeStale lets the task ask again for the matching material.
 func (s *step) makeStale(match func(task.Material) bool) {
-	for i, m := range s.t.Material {
-		s.t.Material[i].Stale = m.Stale || match(m)
+	for i, m := range s.task.Material {
+		s.task.Material[i].Stale = m.Stale || match(m)
 	}
 }

@@ -19,11 +19,11 @@ func (s *step) finish() {
 // end queues the last effects: the report if the owner still needs one, the
 // flags, and the removal of the continuation.
 func (s *step) end(ending task.Ending, reason string) {
-	s.t.Ending, s.t.Reason, s.t.Moves = ending, reason, nil
+	s.task.Ending, s.task.Reason, s.task.Moves = ending, reason, nil
 	s.closeVisit(task.Fail, reason)
-	for i, v := range s.t.Visits {
+	for i, v := range s.task.Visits {
 		if v.Status == task.Queued {
-			s.t.Visits[i].Status = task.Skip
+			s.task.Visits[i].Status = task.Skip
 		}
 	}
 	report := s.owesReport()
@@ -45,43 +45,44 @@ func (s *step) report(ending task.Ending) {
 
 // abort ends the task without doing what it has queued.
 func (s *step) abort(ending task.Ending, reason string) {
-	s.t.Todo = nil
+	s.task.Todo = nil
 	s.end(ending, reason)
 }
 
 // owesReport reports whether an owner has yet to hear how the task ended.
 func (s *step) owesReport() bool {
-	awake, escalated := s.t.SinceWaking(), s.t.Ending == task.Escalated
+	awake, escalated := s.task.SinceWaking(), s.task.Ending == task.Escalated
 	unanswered := func(owner string) bool {
 		return !slices.ContainsFunc(awake, func(f task.Fact) bool { return f.SentTo(owner) })
 	}
+	unasked := s.task.Request.StartedByCode() && len(s.task.Inbox) == 0
 	switch {
 	case !s.rights().ForOwner:
-		return escalated && s.t.Role != task.Guest
+		return escalated && s.rights().Reports
 	case s.hasUntoldChanges():
 		return true
 	case s.calledOff:
 		return false
-	case s.t.Request.Text != "" && s.t.Ending == task.Completed && len(s.t.Inbox) == 0 && !s.ownerObjected():
+	case unasked && s.task.Ending == task.Completed && !s.ownerObjected():
 		return false // nobody is waiting to hear that a schedule or a rule found nothing
 	case slices.ContainsFunc(s.askers(), unanswered):
 		return true
 	case awake[len(awake)-1].Closing:
 		return false
 	}
-	return escalated || s.t.Pipeline != nil || len(s.t.Inbox) > 0
+	return escalated || s.task.Pipeline != nil || len(s.task.Inbox) > 0
 }
 
 // hasUntoldChanges reports whether the task has done anything that its owner has not heard of.
 func (s *step) hasUntoldChanges() bool {
-	untold := func(f task.Fact) bool { return !f.SentTo(s.t.Request.From) }
-	return s.rights().ForOwner && slices.ContainsFunc(s.t.Unreceipted(), untold)
+	untold := func(f task.Fact) bool { return !f.SentTo(s.task.Request.From) }
+	return s.rights().ForOwner && slices.ContainsFunc(s.task.Unreceipted(), untold)
 }
 
 // askers returns the requester, and any other owner whose mail the task took up.
 func (s *step) askers() []string {
-	askers := []string{s.t.Request.From}
-	for _, m := range s.t.Mails {
+	askers := []string{s.task.Request.From}
+	for _, m := range s.task.Mails {
 		if m.Asks && m.Owner && s.Rules.IsOwner(m.From) && !slices.Contains(askers, m.From) {
 			askers = append(askers, m.From)
 		}
@@ -90,14 +91,14 @@ func (s *step) askers() []string {
 }
 
 func (s *step) flag(f task.Flag) {
-	if slices.ContainsFunc(s.t.Mails, func(m task.MailRef) bool { return m.Asks }) {
+	if slices.ContainsFunc(s.task.Mails, func(m task.MailRef) bool { return m.Asks }) {
 		s.then(f)
 	}
 }
 
 func (s *step) discard() {
-	if s.t.Continuation.UIDs != "" {
-		s.then(task.Discard{Place: s.t.Continuation})
+	if s.task.Continuation.UIDs != "" {
+		s.then(task.Discard{Place: s.task.Continuation})
 	}
-	s.t.Continuation = task.Place{}
+	s.task.Continuation = task.Place{}
 }

@@ -38,11 +38,11 @@ func (env Env) Actor(t *task.Task) policy.Actor {
 // step is one change to a task.
 type step struct {
 	Env
-	t   *task.Task
-	now time.Time
+	task *task.Task
+	now  time.Time
 	// next is what the change puts at the head of the queue.
 	next []task.Effect
-	// calledOff says that the requester ended the task, and needs no word of that.
+	// calledOff says that the requester ended the task, and need not be told that it ended.
 	calledOff bool
 }
 
@@ -50,7 +50,7 @@ type step struct {
 // queue that needs no input or output.
 func (env Env) change(t task.Task, now time.Time, do func(*step)) task.Task {
 	t = t.Clone()
-	s := &step{Env: env, t: &t, now: now}
+	s := &step{Env: env, task: &t, now: now}
 	do(s)
 	for {
 		t.Todo, s.next = append(s.next, t.Todo...), nil
@@ -74,13 +74,13 @@ func (env Env) change(t task.Task, now time.Time, do func(*step)) task.Task {
 // what follows.
 func Apply(t task.Task, o task.Outcome, env Env) task.Task {
 	return env.change(t, o.At, func(s *step) {
-		head := s.t.Todo[0]
-		s.t.Todo = s.t.Todo[1:]
-		if i := s.t.Visit(); i >= 0 {
-			s.t.Visits[i].Worked += o.Took
+		head := s.task.Todo[0]
+		s.task.Todo = s.task.Todo[1:]
+		if i := s.task.Visit(); i >= 0 {
+			s.task.Visits[i].Worked += o.Took
 		}
 		if o.Context != nil {
-			s.t.Context = o.Context.Clone()
+			s.task.Context = o.Context.Clone()
 		}
 		s.apply(head, o)
 	})
@@ -139,51 +139,51 @@ func (s *step) apply(head task.Effect, o task.Outcome) {
 
 func (s *step) then(effects ...task.Effect) { s.next = append(s.next, effects...) }
 
-func (s *step) phase() phase.Phase { return s.Phases.Phases[s.t.Phase] }
+func (s *step) phase() phase.Phase { return s.Phases.Phases[s.task.Phase] }
 
-func (s *step) actor() policy.Actor { return s.Actor(s.t) }
+func (s *step) actor() policy.Actor { return s.Actor(s.task) }
 
-func (s *step) rights() policy.Rights { return policy.RightsOf(s.t.Role) }
+func (s *step) rights() policy.Rights { return policy.RightsOf(s.task.Role) }
 
 func (s *step) record(f task.Fact) {
-	f.At, f.Iteration = s.now, s.t.Iterations
-	s.t.Facts = append(s.t.Facts, f)
+	f.At, f.Iteration = s.now, s.task.Iterations
+	s.task.Facts = append(s.task.Facts, f)
 }
 
 // newID makes up a name that no other mail, write or task has. The time is
 // part of it, since a task restored from an old continuation counts again.
 func (s *step) newID() string {
-	s.t.Serial++
-	return task.Digest(string(s.t.ID), strconv.Itoa(s.t.Serial), strconv.FormatInt(s.now.UnixNano(), 10))
+	s.task.Serial++
+	return task.Digest(string(s.task.ID), strconv.Itoa(s.task.Serial), strconv.FormatInt(s.now.UnixNano(), 10))
 }
 
 // retry uses one of a budget's retries, and reports whether there was one.
 func (s *step) retry(budget string, retries int) bool {
-	if s.t.Tries == nil {
-		s.t.Tries = map[string]int{}
+	if s.task.Tries == nil {
+		s.task.Tries = map[string]int{}
 	}
-	s.t.Tries[budget]++
-	return s.t.Tries[budget] <= retries
+	s.task.Tries[budget]++
+	return s.task.Tries[budget] <= retries
 }
 
 // abandon drops what is left of a response, and keeps the task in its phase. It spares allowed
 // reads, the filing of sent mail, and the mail of an action that has happened. An escalation stands.
 func (s *step) abandon() {
-	end := slices.IndexFunc(s.t.Todo, task.Is[task.Route])
+	end := slices.IndexFunc(s.task.Todo, task.Is[task.Route])
 	if end < 0 {
 		return
 	}
-	if s.t.Todo[end].(task.Route).Status != phase.Escalate {
-		s.t.Todo[end] = task.Route{}
+	if s.task.Todo[end].(task.Route).Status != phase.Escalate {
+		s.task.Todo[end] = task.Route{}
 	}
-	s.t.Closing, s.t.Reason = nil, ""
-	kept := slices.DeleteFunc(slices.Clone(s.t.Todo[:end]), func(e task.Effect) bool {
-		return !task.IsFreeRead(e) && !task.Has(e, task.Owed) && !byAction(e)
+	s.task.Closing, s.task.Reason = nil, ""
+	kept := slices.DeleteFunc(slices.Clone(s.task.Todo[:end]), func(e task.Effect) bool {
+		return !task.IsFreeRead(e) && !task.Has(e, task.Owed) && !isActionMail(e)
 	})
-	s.t.Todo = append(kept, s.t.Todo[end:]...)
+	s.task.Todo = append(kept, s.task.Todo[end:]...)
 }
 
-func byAction(e task.Effect) bool {
+func isActionMail(e task.Effect) bool {
 	send, _ := e.(task.Send)
 	return send.Mail.Form == task.ByAction
 }

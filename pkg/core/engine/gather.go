@@ -23,11 +23,11 @@ func (p *proposal) gather(r task.Response) {
 	p.readAll(r.ReadAttachments, p.refSource)
 	p.readAll(r.FetchURLs, p.urlSource)
 	p.readAll(r.ReadFiles, fileSource)
-	earlier := len(p.t.Searches)
+	earlier := len(p.task.Searches)
 	for _, query := range r.SearchEmails {
 		p.read(p.search(query))
 	}
-	if len(p.t.Searches) > earlier {
+	if len(p.task.Searches) > earlier {
 		p.dropFruitless(r.SearchEmails)
 	}
 }
@@ -35,10 +35,10 @@ func (p *proposal) gather(r task.Response) {
 // dropFruitless takes the searches that had no hit out of the prompt, with their
 // partial matches, unless they are asked for again. The prompt still names them.
 func (p *proposal) dropFruitless(asked []task.MailQuery) {
-	p.t.Material = slices.DeleteFunc(p.t.Material, func(m task.Material) bool {
-		i, ok := p.t.SearchIndex(m.Name)
-		return ok && m.Kind == task.MailSearch && p.t.Searches[i].Fruitless() &&
-			!slices.Contains(asked, p.t.Searches[i].Query)
+	p.task.Material = slices.DeleteFunc(p.task.Material, func(m task.Material) bool {
+		i, ok := p.task.SearchIndex(m.Name)
+		return ok && m.Kind == task.MailSearch && p.task.Searches[i].Fruitless() &&
+			!slices.Contains(asked, p.task.Searches[i].Query)
 	})
 }
 
@@ -76,7 +76,7 @@ func wordsSource(words string) (task.Source, error) {
 }
 
 func (s *step) urlSource(typed string) (task.Source, error) {
-	return task.Source{Kind: task.URLSource, Name: policy.AsFound(s.t.Context, typed)}, nil
+	return task.Source{Kind: task.URLSource, Name: policy.AsFound(s.task.Context, typed)}, nil
 }
 
 func fileSource(typed string) (task.Source, error) {
@@ -89,13 +89,13 @@ func fileSource(typed string) (task.Source, error) {
 
 func (s *step) refSource(typed string) (task.Source, error) {
 	source := task.Source{Name: strings.ToLower(typed)}
-	if _, ok := s.t.MailIndex(source.Name); ok {
+	if _, ok := s.task.MailIndex(source.Name); ok {
 		source.Kind = task.MailSource
-	} else if _, _, ok := s.t.PartIndex(source.Name); ok {
+	} else if _, _, ok := s.task.PartIndex(source.Name); ok {
 		source.Kind = task.AttachmentSource
-	} else if _, ok := s.t.SearchIndex(source.Name); ok {
+	} else if _, ok := s.task.SearchIndex(source.Name); ok {
 		source.Kind = task.MailSearch
-	} else if _, ok := s.t.OutputIndex(source.Name); ok {
+	} else if _, ok := s.task.OutputIndex(source.Name); ok {
 		source.Kind = task.OutputSource
 	} else if source.Name == "tasks" {
 		source.Kind = task.TaskList
@@ -107,10 +107,10 @@ func (s *step) refSource(typed string) (task.Source, error) {
 
 // search gives a query its ref. The same query keeps the same one.
 func (p *proposal) search(query task.MailQuery) task.Source {
-	i := slices.IndexFunc(p.t.Searches, func(s task.Search) bool { return s.Query == query })
+	i := slices.IndexFunc(p.task.Searches, func(s task.Search) bool { return s.Query == query })
 	if i < 0 {
-		i = len(p.t.Searches)
-		p.t.Searches = append(p.t.Searches, task.Search{Query: query})
+		i = len(p.task.Searches)
+		p.task.Searches = append(p.task.Searches, task.Search{Query: query})
 	}
 	return task.Source{Kind: task.MailSearch, Name: fmt.Sprintf("s%d", i+1)}
 }
@@ -119,7 +119,7 @@ func (p *proposal) read(source task.Source) {
 	if p.reads(source) {
 		return
 	}
-	if why := p.needless(source); why != "" {
+	if why := p.whySkip(source); why != "" {
 		p.record(task.Fact{Act: task.ActRead, Result: task.Skipped, Target: source.String(), Detail: why})
 		return
 	}
@@ -134,14 +134,14 @@ func (p *proposal) reads(source task.Source) bool {
 	})
 }
 
-// needless says why a source is not to be read, if it is not. Reads are proposed
+// whySkip says why a source is not to be read, if it is not. Reads are proposed
 // before all else, so the proposal's length counts them.
-func (p *proposal) needless(source task.Source) string {
-	held := slices.ContainsFunc(p.t.Material, func(m task.Material) bool { return m.Source == source && !m.Stale })
+func (p *proposal) whySkip(source task.Source) string {
+	held := slices.ContainsFunc(p.task.Material, func(m task.Material) bool { return m.Source == source && !m.Stale })
 	switch {
-	case held || source == noteAt(source.Name) && slices.Contains(p.t.AutoLoaded, source.Name):
+	case held || source == noteAt(source.Name) && slices.Contains(p.task.AutoLoaded, source.Name):
 		return inPrompt
-	case slices.Contains(p.t.FailedFetches, source.String()):
+	case slices.Contains(p.task.FailedFetches, source.String()):
 		return "it failed before"
 	case len(p.effects) >= maxReads:
 		return fmt.Sprintf("one response reads %d things at most", maxReads)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"envoy/pkg/core/phase"
@@ -46,7 +45,7 @@ func (p *proposal) judge() (v verdicts) {
 		case need.Class == task.Reads && free:
 			v.reads = append(v.reads, e)
 		case need.Class == task.Reads:
-			v.askedReads = append(v.askedReads, asked(e))
+			v.askedReads = append(v.askedReads, markAsked(e))
 		case free && (task.Is[task.WriteNote](e) || task.Is[task.WriteFile](e)):
 			v.writes = append(v.writes, e)
 		case free && need.Class == task.Answers:
@@ -85,8 +84,8 @@ func attachments(effects []task.Effect) (sources []task.Source) {
 	return sources
 }
 
-// asked marks a read as one that is dropped if the owner does not agree.
-func asked(e task.Effect) task.Effect {
+// markAsked marks a read as one that is dropped if the owner does not agree.
+func markAsked(e task.Effect) task.Effect {
 	if call, ok := e.(task.Call); ok {
 		call.Asked = true
 		return call
@@ -94,8 +93,8 @@ func asked(e task.Effect) task.Effect {
 	return task.Read{Sources: e.(task.Read).Sources, Asked: true}
 }
 
-// merged joins the Reads among effects into one, so that they run side by side.
-func merged(effects []task.Effect) (all []task.Effect) {
+// mergeReads joins the Reads among effects into one, so that they run side by side.
+func mergeReads(effects []task.Effect) (all []task.Effect) {
 	var joined task.Read
 	for _, e := range effects {
 		if read, ok := e.(task.Read); ok {
@@ -112,7 +111,7 @@ func merged(effects []task.Effect) (all []task.Effect) {
 
 // queue lays out an accepted response.
 func (p *proposal) queue(v verdicts, closing *plan.Close) {
-	p.then(measured(v.writes)...)
+	p.then(withMeasures(v.writes)...)
 	if p.route.Status == phase.Done && !p.queueGates() {
 		p.then(p.route)
 		return
@@ -122,28 +121,30 @@ func (p *proposal) queue(v verdicts, closing *plan.Close) {
 	}
 	if v.needsYes {
 		p.ask(task.ForApproval, 0)
-		p.t.Question.Offers = v.offers
+		p.task.Question.Offers = v.offers
 	}
-	p.then(measured(v.actions)...)
+	p.then(withMeasures(v.actions)...)
 	if p.terminal() {
 		p.then(task.Conclude{Close: closing})
 	}
 	// The requester's mail comes last, so that its receipt lists the others.
-	slices.SortStableFunc(v.answers,
-		func(a, b task.Effect) int { return cmp.Compare(p.toRequester(a), p.toRequester(b)) })
-	p.then(v.answers...)
+	var toRequester []task.Effect
+	for _, e := range v.answers {
+		if slices.Contains(e.(task.Send).Mail.Recipients(), p.task.Request.From) {
+			toRequester = append(toRequester, e)
+		} else {
+			p.then(e)
+		}
+	}
+	p.then(toRequester...)
 	if !p.terminal() {
-		p.then(slices.Concat(merged(v.reads), merged(v.askedReads))...)
+		p.then(slices.Concat(mergeReads(v.reads), mergeReads(v.askedReads))...)
 	}
 	p.then(p.route)
 }
 
-func (p *proposal) toRequester(e task.Effect) int {
-	return min(1, 1+slices.Index(e.(task.Send).Mail.Recipients(), p.t.Request.From))
-}
-
-// measured puts a Measure before each append to a file.
-func measured(effects []task.Effect) (all []task.Effect) {
+// withMeasures puts a Measure before each append to a file.
+func withMeasures(effects []task.Effect) (all []task.Effect) {
 	for _, e := range effects {
 		if write, ok := e.(task.WriteFile); ok && write.Append {
 			all = append(all, task.Measure{Path: write.Path})

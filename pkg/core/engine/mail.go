@@ -38,8 +38,8 @@ func (p *proposal) address(w task.MailWrite) (m task.Mail, err error) {
 	if m.To, err = recipients(w.To, nil); err != nil {
 		return m, err
 	}
-	if i, ok := p.t.MailIndex(task.Fold(w.InReplyTo)); ok && m.To == nil && (m.Draft || m.AsOwner) {
-		m.To = []string{p.t.Mails[i].From} // the owner's own reply goes to the one whom it answers
+	if i, ok := p.task.MailIndex(task.Fold(w.InReplyTo)); ok && m.To == nil && (m.Draft || m.AsOwner) {
+		m.To = []string{p.task.Mails[i].From} // the owner's own reply goes to the one whom it answers
 	}
 	if m.To == nil {
 		m.To = p.askers()
@@ -47,7 +47,7 @@ func (p *proposal) address(w task.MailWrite) (m task.Mail, err error) {
 	if m.Cc, err = recipients(w.Cc, m.To); err != nil {
 		return m, err
 	}
-	if m.AsOwner && p.t.Request.From != p.Rules.Mailbox() {
+	if m.AsOwner && p.task.Request.From != p.Rules.Mailbox() {
 		return m, errors.New("as_owner works only in the requester's own mailbox; send it as Envoy")
 	}
 	return m, nil
@@ -79,9 +79,9 @@ func (p *proposal) fill(m *task.Mail, w task.MailWrite) error {
 		}
 		m.Attach = append(m.Attach, task.Attachment{Source: source})
 	}
-	// An owner's request is answered only to those who have it, whatever the model says.
-	if ref := task.Fold(w.InReplyTo); ref != "" && (ref != "m1" || !p.t.Mails[0].Owner) {
-		parent, ok := p.t.MailIndex(ref)
+	// A mail joins the thread of an owner's request only if its recipients got that request, whatever the model says.
+	if ref := task.Fold(w.InReplyTo); ref != "" && (ref != "m1" || !p.task.Mails[0].Owner) {
+		parent, ok := p.task.MailIndex(ref)
 		if !ok {
 			return fmt.Errorf("in_reply_to %s: %w", w.InReplyTo, task.ErrUnknownRef)
 		}
@@ -95,13 +95,12 @@ func (p *proposal) fill(m *task.Mail, w task.MailWrite) error {
 // answersRequest reports whether a mail with no in_reply_to belongs under m1,
 // and does not start a conversation.
 func (p *proposal) answersRequest(m task.Mail) bool {
-	request := p.t.Mails[0]
-	toOwners := !slices.ContainsFunc(m.Recipients(), func(to string) bool { return !p.Rules.IsOwner(to) })
-	if toOwners && p.t.Request.Text != "" {
+	request := p.task.Mails[0]
+	if p.Rules.AllOwners(m.Recipients()) && p.task.Request.StartedByCode() {
 		return request.Owner && m.Subject == ""
 	}
 	return !slices.ContainsFunc(m.Recipients(), func(to string) bool {
-		return !p.Rules.IsOwner(to) && to != request.From && !slices.Contains(p.t.Request.Copied, to)
+		return !p.Rules.IsOwner(to) && to != request.From && !slices.Contains(p.task.Request.Copied, to)
 	})
 }
 
@@ -109,8 +108,8 @@ func (p *proposal) answersRequest(m task.Mail) bool {
 // request's subject, since it is private.
 func (p *proposal) defaultSubject(m task.Mail) string {
 	for _, file := range m.Attach {
-		if i, ok := p.t.MailIndex(file.Source.Name); ok && file.Source.Kind == task.MailSource {
-			return "Fwd: " + p.t.Mails[i].Subject
+		if i, ok := p.task.MailIndex(file.Source.Name); ok && file.Source.Kind == task.MailSource {
+			return "Fwd: " + p.task.Mails[i].Subject
 		}
 	}
 	if p.Rules.ToOwners(m) {
@@ -144,7 +143,7 @@ func (p *proposal) repeats(m task.Mail) bool {
 		}
 		written = written || task.Is[task.WriteNote](e) || task.Is[task.WriteFile](e)
 	}
-	for _, f := range slices.Backward(p.t.SinceWaking()) {
+	for _, f := range slices.Backward(p.task.SinceWaking()) {
 		if f.Digest == fingerprint && f.Result == task.Done {
 			return !written || m.Attach == nil
 		}

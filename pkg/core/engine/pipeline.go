@@ -22,17 +22,17 @@ func (s *step) startPipeline(name string) {
 		return
 	}
 	s.closeVisit(task.Success, "")
-	s.t.Pipeline = &task.Pipeline{Pipeline: pipeline, Envelopes: map[string]task.Envelope{}}
-	s.t.Phase = pipeline.Phases[0]
-	s.launch()
+	s.task.Pipeline = &task.Pipeline{Pipeline: pipeline, Envelopes: map[string]task.Envelope{}}
+	s.task.Phase = pipeline.Phases[0]
+	s.cloneAndBegin()
 }
 
-// launch runs the pipeline from the task's phase, once its repository is there.
-func (s *step) launch() {
-	if repo := s.t.Pipeline.Repo; repo != "" {
+// cloneAndBegin runs the pipeline from the task's phase, once its repository is there.
+func (s *step) cloneAndBegin() {
+	if repo := s.task.Pipeline.Repo; repo != "" {
 		s.then(task.Clone{Repo: repo})
 	} else {
-		s.requeue(s.t.Phase)
+		s.requeue(s.task.Phase)
 	}
 }
 
@@ -40,22 +40,22 @@ func (s *step) cloned(o task.Outcome) {
 	if o.Failure != "" {
 		s.end(task.Escalated, o.Failure)
 	} else {
-		s.requeue(s.t.Phase)
+		s.requeue(s.task.Phase)
 	}
 }
 
 // requeue begins a phase, with a queued visit for it and for each later one.
 func (s *step) requeue(from string) {
-	s.t.Visits = slices.DeleteFunc(s.t.Visits, func(v task.Visit) bool { return v.Status == task.Queued })
-	for _, name := range s.t.Pipeline.Phases[slices.Index(s.t.Pipeline.Phases, from):] {
-		s.t.Visits = append(s.t.Visits, task.Visit{Phase: name, Status: task.Queued})
+	s.task.Visits = slices.DeleteFunc(s.task.Visits, func(v task.Visit) bool { return v.Status == task.Queued })
+	for _, name := range s.task.Pipeline.Phases[slices.Index(s.task.Pipeline.Phases, from):] {
+		s.task.Visits = append(s.task.Visits, task.Visit{Phase: name, Status: task.Queued})
 	}
 	s.begin(from)
 }
 
 func (s *step) begin(name string) {
 	s.enter(name)
-	s.t.IdleStreak = 0
+	s.task.IdleStreak = 0
 	switch p := s.phase(); p.Kind {
 	case phase.Code:
 		if s.actor().Run(p.ReadOnly).Verdict != policy.Allow {
@@ -66,27 +66,27 @@ func (s *step) begin(name string) {
 	case phase.Engineer:
 		s.ask(task.ForSignOff, p.Timeout)
 	default:
-		s.provide(p)
+		s.giveInputs(p)
 		s.beginStep()
 	}
 }
 
-// provide gives an agent phase its inputs. One that names them starts without
-// what earlier phases gathered and thought, so that a review has fresh eyes.
-func (s *step) provide(p phase.Phase) {
+// giveInputs gives an agent phase its inputs. One that names them starts without
+// what earlier phases gathered and thought, so that these cannot sway a review.
+func (s *step) giveInputs(p phase.Phase) {
 	if p.Inputs != nil {
-		s.t.WorkingNote, s.t.BundleKey = "", ""
-		s.t.Material = slices.DeleteFunc(s.t.Material, func(m task.Material) bool { return !m.Opening() })
+		s.task.WorkingNote, s.task.BundleKey = "", ""
+		s.task.Material = slices.DeleteFunc(s.task.Material, func(m task.Material) bool { return !m.Opening() })
 	}
-	s.t.FailedFetches = []string{}
+	s.task.FailedFetches = []string{}
 	if !p.Shows(phase.InputFiles) {
 		return
 	}
 	files := []string{task.AllFiles}
-	for _, earlier := range s.t.Pipeline.Phases {
-		files = append(files, s.t.Pipeline.Envelopes[earlier].Artifacts...)
+	for _, earlier := range s.task.Pipeline.Phases {
+		files = append(files, s.task.Pipeline.Envelopes[earlier].Artifacts...)
 	}
-	for _, m := range s.t.Material {
+	for _, m := range s.task.Material {
 		if m.Kind == task.FileSource {
 			files = append(files, m.Ask())
 		}
@@ -101,7 +101,9 @@ func (s *step) provide(p phase.Phase) {
 	s.then(read)
 }
 
-func (s *step) lastPhase() bool { return s.t.Phase == s.t.Pipeline.Phases[len(s.t.Pipeline.Phases)-1] }
+func (s *step) lastPhase() bool {
+	return s.task.Phase == s.task.Pipeline.Phases[len(s.task.Pipeline.Phases)-1]
+}
 
 // queueGates queues the checks on a response that says done, and reports
 // whether it may pass, and so whether the rest of it is worth queueing.
@@ -132,21 +134,21 @@ func (s *step) checked(o task.Outcome) {
 	}
 	switch {
 	case failed == nil:
-	case s.retry(s.budget("gate"), s.phase().Retries):
+	case s.retry(s.retryBudget("gate"), s.phase().Retries):
 		s.abandon()
 	default:
-		s.t.Todo = nil
+		s.task.Todo = nil
 		s.failPhase(strings.Join(failed, "\n"))
 	}
 }
 
-// budget names a retry budget that lasts for the running visit.
-func (s *step) budget(kind string) string { return fmt.Sprintf("%s %d", kind, s.t.Visit()) }
+// retryBudget names a retry budget that lasts for the running visit.
+func (s *step) retryBudget(kind string) string { return fmt.Sprintf("%s %d", kind, s.task.Visit()) }
 
-// malformed sends an envelope back, under a budget apart from the gates'.
+// malformed asks for the envelope again. These retries are counted apart from the gates'.
 func (s *step) malformed(why string) {
 	s.record(task.Fact{Act: task.ActStatus, Result: task.Failed, Target: phase.Done, Detail: why})
-	if s.retry(s.budget("envelope"), envelopeRetries) {
+	if s.retry(s.retryBudget("envelope"), envelopeRetries) {
 		s.takeStatus("")
 	} else {
 		s.failPhase(why)
@@ -159,7 +161,7 @@ func (s *step) handIn(envelope *task.Envelope) {
 		s.malformed("done needs an envelope")
 		return
 	}
-	s.t.Pipeline.Envelopes[s.t.Phase] = *envelope
+	s.task.Pipeline.Envelopes[s.task.Phase] = *envelope
 	switch p := s.phase(); {
 	case s.stepping():
 		s.endStep(*envelope)
@@ -180,17 +182,16 @@ func (s *step) handIn(envelope *task.Envelope) {
 
 func (s *step) ran(e task.Exec, o task.Outcome) {
 	output := string(task.ProductOf[task.Printed](o))
-	f := task.Fact{Act: task.ActRun, Result: task.Done, Target: e.Command.String(), Also: []string{s.t.Phase}}
+	f := task.Fact{Act: task.ActRun, Result: task.Done, Target: e.Command.String(), Also: []string{s.task.Phase}}
 	if o.Failure != "" {
 		f.Result, f.Detail = task.Failed, o.Failure
-	}
-	s.record(f)
-	if o.Failure != "" {
+		s.record(f)
 		s.rejected(f.Target+": "+o.Failure, output)
 		return
 	}
+	s.record(f)
 	if output = strings.TrimSpace(output); output != "" {
-		s.t.Pipeline.Envelopes[s.t.Phase] = task.Envelope{OK: true, Summary: output}
+		s.task.Pipeline.Envelopes[s.task.Phase] = task.Envelope{OK: true, Summary: output}
 	}
 	s.advance(task.Success, "")
 }
@@ -199,13 +200,13 @@ func (s *step) ran(e task.Exec, o task.Outcome) {
 // while that budget lasts; after that only an optional phase lets the
 // pipeline go on.
 func (s *step) rejected(why, evidence string) {
-	p, phases := s.phase(), s.t.Pipeline.Phases
-	earlier := slices.Contains(phases[:slices.Index(phases, s.t.Phase)], p.FeedbackTo)
+	p, phases := s.phase(), s.task.Pipeline.Phases
+	earlier := slices.Contains(phases[:slices.Index(phases, s.task.Phase)], p.FeedbackTo)
 	switch {
 	case earlier && s.retry("feedback "+p.Name, p.FeedbackRetries):
 		s.closeVisit(task.Fail, why)
-		s.t.Pipeline.FeedbackFor = p.FeedbackTo
-		s.t.Pipeline.Feedback = fmt.Sprintf("Phase %s failed: %s\n%s", p.Name, why, evidence)
+		s.task.Pipeline.FeedbackFor = p.FeedbackTo
+		s.task.Pipeline.Feedback = fmt.Sprintf("Phase %s failed: %s\n%s", p.Name, why, evidence)
 		s.requeue(p.FeedbackTo)
 	case p.Optional && p.Kind == phase.Code:
 		s.advance(task.Fail, why+" (optional)")
@@ -217,12 +218,12 @@ func (s *step) rejected(why, evidence string) {
 // advance closes the running phase and begins the next, or ends the pipeline.
 func (s *step) advance(as task.VisitStatus, detail string) {
 	s.closeVisit(as, detail)
-	if s.t.Pipeline.FeedbackFor == s.t.Phase {
-		s.t.Pipeline.FeedbackFor, s.t.Pipeline.Feedback = "", ""
+	if s.task.Pipeline.FeedbackFor == s.task.Phase {
+		s.task.Pipeline.FeedbackFor, s.task.Pipeline.Feedback = "", ""
 	}
 	if !s.lastPhase() {
-		phases := s.t.Pipeline.Phases
-		s.begin(phases[slices.Index(phases, s.t.Phase)+1])
+		phases := s.task.Pipeline.Phases
+		s.begin(phases[slices.Index(phases, s.task.Phase)+1])
 		return
 	}
 	s.carryOut(s.queuedMoves(), phase.Complete)

@@ -15,11 +15,11 @@ import (
 // whether it enters the guided loop. A single outward action needs no plan: its
 // question and its receipt do that job.
 func (p *proposal) assess(a *task.Assessment) (guided bool) {
-	if a == nil || p.t.Phase != phase.Triage || p.t.Pipeline != nil || !p.rights().Steers {
+	if a == nil || p.task.Phase != phase.Triage || p.task.Pipeline != nil || !p.rights().Steers {
 		return false
 	}
-	p.t.Slow = p.t.Slow || a.SeveralOutputs || a.DependentSteps || a.HasGuide
-	return a.HasGuide && p.t.Request.Text == "" && !p.t.Plan.Open()
+	p.task.Slow = p.task.Slow || a.SeveralOutputs || a.DependentSteps || a.HasGuide
+	return a.HasGuide && !p.task.Request.StartedByCode() && !p.task.Plan.Open()
 }
 
 // guideParts bounds the attachments that are read in case they hold the guide.
@@ -28,28 +28,28 @@ const guideParts = 4
 // readGuide reads the request's attachments, so that no plan is judged against
 // a guide that nobody has opened.
 func (p *proposal) readGuide() {
-	parts := p.t.Mails[0].Parts
+	parts := p.task.Mails[0].Parts
 	for _, part := range parts[:min(len(parts), guideParts)] {
 		p.read(task.Source{Kind: task.AttachmentSource, Name: "m1" + part})
 	}
 }
 
 func (p *proposal) plan(draft *plan.Draft, updates []plan.StepUpdate) {
-	if !p.t.Slow || p.t.Pipeline != nil {
+	if !p.task.Slow || p.task.Pipeline != nil {
 		return
 	}
-	if draft != nil && p.valid(task.ActPlan, "", sentences(draft.Faults())) {
-		p.t.Plan = p.t.Plan.Revise(*draft)
+	if draft != nil && p.valid(task.ActPlan, "", errorOf(draft.Faults())) {
+		p.task.Plan = p.task.Plan.Revise(*draft)
 	}
 	var faults []string
-	p.t.Plan, faults = p.t.Plan.Update(updates)
+	p.task.Plan, faults = p.task.Plan.Update(updates)
 	if faults != nil {
 		detail := strings.Join(faults, " ")
 		p.record(task.Fact{Act: task.ActPlan, Result: task.Skipped, Target: "step_updates", Detail: detail})
 	}
 }
 
-func sentences(faults []string) error {
+func errorOf(faults []string) error {
 	if len(faults) == 0 {
 		return nil
 	}
@@ -59,12 +59,12 @@ func sentences(faults []string) error {
 // conclude judges a terminal response when all but its mail to owners is
 // done. That mail counts as sent, and goes out only if the close holds.
 func (s *step) conclude(e task.Conclude) {
-	route, _ := task.First[task.Route](s.t.Todo)
-	actions, last := s.t.Actions(), -1
-	for i, queued := range s.t.Todo {
+	route, _ := task.First[task.Route](s.task.Todo)
+	actions, last := s.task.Actions(), -1
+	for i, queued := range s.task.Todo {
 		if send, ok := queued.(task.Send); ok {
 			actions = append(actions, plan.Action{Kind: plan.MailSent, Targets: send.Mail.Recipients()})
-			if slices.Contains(send.Mail.Recipients(), s.t.Request.From) {
+			if slices.Contains(send.Mail.Recipients(), s.task.Request.From) {
 				last = i
 			}
 		}
@@ -72,35 +72,35 @@ func (s *step) conclude(e task.Conclude) {
 	ending := task.Escalated
 	switch {
 	case route.Status == phase.Escalate:
-		s.t.Reason = modelEscalated
+		s.task.Reason = modelEscalated
 		s.failPlan(actions)
 	case route.Status == phase.Done && !s.endsPipeline(*route.Envelope, actions):
 		return
-	case route.Status == phase.Complete && s.t.Plan.Open() && !s.closes(e.Close, actions):
+	case route.Status == phase.Complete && s.task.Plan.Open() && !s.closes(e.Close, actions):
 		return
 	default:
-		ending, s.t.Reason = s.verdict()
+		ending, s.task.Reason = s.verdict()
 	}
 	if last >= 0 {
-		send := s.t.Todo[last].(task.Send)
+		send := s.task.Todo[last].(task.Send)
 		send.Mail.Closes = ending
-		s.t.Todo[last] = send
+		s.task.Todo[last] = send
 	}
 }
 
-// closes reports whether the model's close holds. One that does not is
-// bounced once, and then recorded as a failure.
+// closes reports whether the model's close holds. If it does not, the model
+// gets one more try, and then the task escalates.
 func (s *step) closes(c *plan.Close, actions []plan.Action) bool {
 	if c != nil && s.ownerObjected() && !c.Has(plan.Done) {
 		c = &plan.Close{Deliverables: c.Deliverables} // it need not pass for a success
 	}
-	found := s.t.Plan.Check(c, actions)
+	found := s.task.Plan.Check(c, actions)
 	if c != nil && c.Success {
-		found = append(found, s.t.Plan.CheckEvidence()...)
+		found = append(found, s.task.Plan.CheckEvidence()...)
 	}
 	faults := strings.Join(found, " ")
 	if faults == "" {
-		s.t.Closing = c
+		s.task.Closing = c
 		return true
 	}
 	faults += " Your mail to the owner was not sent."
@@ -109,23 +109,23 @@ func (s *step) closes(c *plan.Close, actions []plan.Action) bool {
 		s.abandon()
 		return false
 	}
-	s.failPlan(s.t.Actions())
+	s.failPlan(s.task.Actions())
 	s.abort(task.Escalated, "what was claimed does not match what was recorded")
 	return false
 }
 
 // failPlan closes the plan, if there is one, as a failure with what is proven.
 func (s *step) failPlan(actions []plan.Action) {
-	if s.t.Plan.Open() {
-		s.t.Closing = new(s.t.Plan.Compute(actions))
-		s.t.Closing.Success = false
+	if s.task.Plan.Open() {
+		s.task.Closing = new(s.task.Plan.Compute(actions))
+		s.task.Closing.Success = false
 	}
 }
 
-// endsPipeline reports whether done is the pipeline's last word, and if so
+// endsPipeline reports whether the status done ends the whole pipeline, and if so
 // computes the close of its plan.
 func (s *step) endsPipeline(envelope task.Envelope, actions []plan.Action) bool {
-	p := s.t.Plan
+	p := s.task.Plan
 	if s.stepping() {
 		p = s.stepped(envelope)
 		if _, more := p.NextStep(actions); more {
@@ -133,7 +133,7 @@ func (s *step) endsPipeline(envelope task.Envelope, actions []plan.Action) bool 
 		}
 	}
 	if s.lastPhase() && p.Open() {
-		s.t.Closing = new(p.Compute(actions))
+		s.task.Closing = new(p.Compute(actions))
 	}
 	return s.lastPhase()
 }
@@ -141,39 +141,39 @@ func (s *step) endsPipeline(envelope task.Envelope, actions []plan.Action) bool 
 // verdict is the ending of a task whose work is over. A plan that no response
 // closed is closed here, from the record.
 func (s *step) verdict() (task.Ending, string) {
-	if s.t.Plan.Open() && s.t.Closing == nil {
-		s.t.Closing = new(s.t.Plan.Compute(s.t.Actions()))
+	if s.task.Plan.Open() && s.task.Closing == nil {
+		s.task.Closing = new(s.task.Plan.Compute(s.task.Actions()))
 	}
-	switch closing := s.t.Closing; {
+	switch closing := s.task.Closing; {
 	case closing == nil || closing.Success:
 		return task.Completed, ""
 	case s.ownerObjected() && !closing.Has(plan.Failed, plan.Partial):
-		return task.Cancelled, calledOff
+		return task.Cancelled, calledOffReason
 	}
 	return task.Escalated, "not all of the plan was done"
 }
 
-const calledOff = "you called it off"
+const calledOffReason = "you called it off"
 
 // ownerObjected reports whether the owner has answered a question with anything
 // but a yes, or has written to the task while it waited.
 func (s *step) ownerObjected() bool {
-	wroteAgain := slices.ContainsFunc(s.t.Mails[1:], func(m task.MailRef) bool { return m.Asks })
-	return wroteAgain || s.t.Declined != nil
+	wroteAgain := slices.ContainsFunc(s.task.Mails[1:], func(m task.MailRef) bool { return m.Asks })
+	return wroteAgain || s.task.Declined != nil
 }
 
 func (s *step) numbered(requirements task.Requirements) {
-	s.t.Guide = &plan.Ratchet{Requirements: requirements}
+	s.task.Guide = &plan.Ratchet{Requirements: requirements}
 }
 
 // drafted starts a round of the guided loop.
 func (s *step) drafted(envelope task.Envelope) {
-	if s.t.Guide == nil {
-		s.t.Guide = &plan.Ratchet{}
+	if s.task.Guide == nil {
+		s.task.Guide = &plan.Ratchet{}
 	}
-	s.t.Guide = new(s.t.Guide.WithRules(envelope.Rules))
-	draft := s.t.Guide.Merged(plan.Draft{Deliverables: envelope.Deliverables, Steps: envelope.Steps})
-	if err := sentences(draft.Faults()); err != nil {
+	s.task.Guide = new(s.task.Guide.WithRules(envelope.Rules))
+	draft := s.task.Guide.Merged(plan.Draft{Deliverables: envelope.Deliverables, Steps: envelope.Steps})
+	if err := errorOf(draft.Faults()); err != nil {
 		s.malformed(err.Error())
 	} else {
 		s.then(task.Review{Draft: draft})
@@ -181,8 +181,8 @@ func (s *step) drafted(envelope task.Envelope) {
 }
 
 func (s *step) reviewed(draft plan.Draft, review *plan.Review) {
-	ratchet := s.t.Guide.Round(draft, review)
-	s.t.Guide, s.t.Idle = &ratchet, 0
+	ratchet := s.task.Guide.Round(draft, review)
+	s.task.Guide, s.task.Idle = &ratchet, 0
 	f := task.Fact{Act: task.ActGate, Result: task.Done, Target: phase.GuideCovered}
 	f.Detail = fmt.Sprintf("round %d left %d gaps", ratchet.Rounds, len(ratchet.Gaps()))
 	if !ratchet.Settled() {
@@ -192,25 +192,25 @@ func (s *step) reviewed(draft plan.Draft, review *plan.Review) {
 		return
 	}
 	s.record(f)
-	final, _ := ratchet.Final(s.t.Request.From)
-	s.t.Plan = s.t.Plan.Revise(final)
-	delete(s.t.Pipeline.Envelopes, s.t.Phase) // the plan that runs may not be the last one handed in
+	final, _ := ratchet.Final(s.task.Request.From)
+	s.task.Plan = s.task.Plan.Revise(final)
+	delete(s.task.Pipeline.Envelopes, s.task.Phase) // the plan that runs may not be the last one handed in
 	s.advance(task.Success, "")
 }
 
 // stepping reports whether code is walking the task through a guide's plan.
-func (s *step) stepping() bool { return s.t.Guide != nil && s.t.Plan.Open() && s.lastPhase() }
+func (s *step) stepping() bool { return s.task.Guide != nil && s.task.Plan.Open() && s.lastPhase() }
 
 // beginStep thinks, in a guided task about the next step that has work left.
 func (s *step) beginStep() {
 	if s.stepping() {
-		next, ok := s.t.Plan.NextStep(s.t.Actions())
+		next, ok := s.task.Plan.NextStep(s.task.Actions())
 		if !ok {
 			s.advance(task.Success, "")
 			return
 		}
-		s.t.Plan, _ = s.t.Plan.Update([]plan.StepUpdate{{ID: next.ID, Status: plan.StepDoing}})
-		s.t.Idle, s.t.IdleStreak = 0, 0
+		s.task.Plan, _ = s.task.Plan.Update([]plan.StepUpdate{{ID: next.ID, Status: plan.StepDoing}})
+		s.task.Idle, s.task.IdleStreak = 0, 0
 	}
 	s.think()
 }
@@ -221,7 +221,7 @@ func (s *step) stepped(envelope task.Envelope) plan.Plan {
 	if !envelope.OK {
 		update.Status = plan.StepBlocked
 	}
-	p := s.t.Plan
+	p := s.task.Plan
 	for _, step := range p.Steps {
 		if p.Progress[step.ID].Status == plan.StepDoing {
 			update.ID = step.ID
@@ -233,10 +233,10 @@ func (s *step) stepped(envelope task.Envelope) plan.Plan {
 
 func (s *step) endStep(envelope task.Envelope) {
 	if !envelope.OK && s.ownerObjected() {
-		s.end(task.Cancelled, calledOff)
+		s.end(task.Cancelled, calledOffReason)
 		return
 	}
-	s.t.Plan = s.stepped(envelope)
-	delete(s.t.Pipeline.Envelopes, s.t.Phase) // the plan keeps each step's summary
+	s.task.Plan = s.stepped(envelope)
+	delete(s.task.Pipeline.Envelopes, s.task.Phase) // the plan keeps each step's summary
 	s.beginStep()
 }

@@ -27,9 +27,9 @@ func (p *proposal) note(w task.WriteNote) {
 	w.Key, w.ID = key, p.newID()
 	now := p.present.Versions[key]
 	if now == "" {
-		delete(p.t.Versions, key)
+		delete(p.task.Versions, key)
 	}
-	unread := !w.Append && !w.Delete && now != p.t.Versions[key]
+	unread := !w.Append && !w.Delete && now != p.task.Versions[key]
 	if !unread || p.refusal(w) != "" {
 		p.propose(w)
 		return
@@ -55,7 +55,7 @@ func (p *proposal) refusal(e task.Effect) string {
 // pagesOf returns a note's first page, and the others that the task holds.
 func (s *step) pagesOf(key string) []task.Source {
 	pages := []task.Source{noteAt(key)}
-	for _, m := range s.t.Material {
+	for _, m := range s.task.Material {
 		if m.Kind == task.NoteSource && m.Name == key && m.Page > 0 {
 			pages = append(pages, m.Source)
 		}
@@ -95,9 +95,10 @@ func (p *proposal) calls() {
 }
 
 func (s *step) holdsOutputOf(call task.Call) bool {
-	return slices.ContainsFunc(s.t.Material, func(m task.Material) bool {
-		i, ok := s.t.OutputIndex(m.Name)
-		return ok && m.Kind == task.OutputSource && m.Page == 0 && !m.Stale && s.t.Outputs[i].Call == call.Fingerprint()
+	return slices.ContainsFunc(s.task.Material, func(m task.Material) bool {
+		i, ok := s.task.OutputIndex(m.Name)
+		freshFirstPage := m.Kind == task.OutputSource && m.Page == 0 && !m.Stale
+		return ok && freshFirstPage && s.task.Outputs[i].Call == call.Fingerprint()
 	})
 }
 
@@ -110,13 +111,13 @@ func (p *proposal) moves(r task.Response) []task.Move {
 	for _, ref := range r.DeleteEmails {
 		asked = append(asked, task.Move{Ref: ref, Folder: "Trash", Delete: true})
 	}
-	queued := slices.Clone(p.t.Moves)
+	queued := slices.Clone(p.task.Moves)
 	for _, m := range asked {
-		mail, err := p.t.SelectToMove(m.Ref)
+		mail, err := p.task.SelectToMove(m.Ref)
 		m.Ref, m.Places, m.Count = mail.Ref, mail.Places, mail.Count
 		if m.Folder == "" {
 			err = errors.New("name a folder")
-		} else if all, _ := p.t.Select(m.Ref); m.Count == 0 && all.Count > 0 {
+		} else if all, _ := p.task.Select(m.Ref); m.Count == 0 && all.Count > 0 {
 			err = errors.New("its mail is in Sent or Drafts, and moves only if the search names that folder")
 		} else if reason := p.refusal(m); err == nil && reason != "" {
 			err = errors.New(reason)
@@ -129,7 +130,7 @@ func (p *proposal) moves(r task.Response) []task.Move {
 }
 
 func (s *step) queuedMoves() (moves []task.Effect) {
-	for _, m := range s.t.Moves {
+	for _, m := range s.task.Moves {
 		moves = append(moves, m)
 	}
 	return moves
@@ -137,8 +138,8 @@ func (s *step) queuedMoves() (moves []task.Effect) {
 
 func (p *proposal) cancel(refs []string) {
 	for _, ref := range refs {
-		if i, ok := p.t.TaskIndex(task.Fold(ref)); ok {
-			p.propose(task.Cancel{Task: p.t.Tasks[i]})
+		if i, ok := p.task.TaskIndex(task.Fold(ref)); ok {
+			p.propose(task.Cancel{Task: p.task.Tasks[i]})
 		} else {
 			p.valid(task.ActCancel, ref, task.ErrUnknownRef)
 		}

@@ -28,8 +28,8 @@ type proposal struct {
 // only its allowed reads are queued and its status is not taken.
 func (s *step) respond(r task.Response, present task.Present) {
 	p := &proposal{step: s, present: present}
-	s.t.WorkingNote = cmp.Or(strings.TrimSpace(r.WorkingNote), s.t.WorkingNote)
-	s.t.Urgent = s.t.Urgent || r.Urgent
+	s.task.WorkingNote = cmp.Or(strings.TrimSpace(r.WorkingNote), s.task.WorkingNote)
+	s.task.Urgent = s.task.Urgent || r.Urgent
 	guided := p.assess(r.Assessment)
 	p.bundle(r.BundleKey)
 	p.plan(r.Plan, r.StepUpdates)
@@ -44,16 +44,16 @@ func (s *step) respond(r task.Response, present task.Present) {
 	p.calls()
 	p.cancel(r.CancelTasks)
 	p.schedule(r.Schedule)
-	queued := s.t.Moves
-	s.t.Moves = p.moves(r)
+	queued := s.task.Moves
+	s.task.Moves = p.moves(r)
 	if p.ends() {
 		p.propose(s.queuedMoves()...)
 	}
 	p.mail(r.SendEmails)
 	verdicts := p.judge()
 	if guided || p.refused {
-		s.t.Moves = queued
-		s.then(merged(verdicts.reads)...)
+		s.task.Moves = queued
+		s.then(mergeReads(verdicts.reads)...)
 	}
 	switch {
 	case guided:
@@ -95,7 +95,7 @@ func (p *proposal) terminal() bool {
 
 // ends reports whether the queued moves are to be carried out with this response.
 func (p *proposal) ends() bool {
-	return p.terminal() && (p.t.Pipeline == nil || p.route.Status == phase.Done && p.lastPhase())
+	return p.terminal() && (p.task.Pipeline == nil || p.route.Status == phase.Done && p.lastPhase())
 }
 
 func (p *proposal) bundle(key *string) {
@@ -103,7 +103,7 @@ func (p *proposal) bundle(key *string) {
 		return
 	}
 	if strings.TrimSpace(*key) == "" {
-		p.t.BundleKey = ""
+		p.task.BundleKey = ""
 		return
 	}
 	clean, err := names.Key(*key)
@@ -111,7 +111,7 @@ func (p *proposal) bundle(key *string) {
 		err = errors.New("this task cannot have a bundle")
 	}
 	if p.valid(task.ActRead, *key, err) {
-		p.t.BundleKey = clean
+		p.task.BundleKey = clean
 	}
 }
 
@@ -120,12 +120,12 @@ func (p *proposal) status(r task.Response) {
 	name, piped := strings.CutPrefix(status, phase.PipelinePrefix)
 	pipeline, startable := p.Phases.Startable(name)
 	switch {
-	case piped && startable && p.t.Pipeline == nil && p.rights().Steers:
+	case piped && startable && p.task.Pipeline == nil && p.rights().Steers:
 		if decision := p.actor().Run(p.Phases.ReadOnly(pipeline)); decision.Verdict != policy.Allow {
 			p.refuse(task.ActStatus, status, decision.Reason)
 		}
 		status = phase.PipelinePrefix + pipeline.Name
-	case !p.Phases.Accepts(p.t.Position(), status):
+	case !p.Phases.Accepts(p.task.Position(), status):
 		p.record(task.Fact{
 			Act: task.ActStatus, Result: task.Skipped, Target: status,
 			Detail: "it is not available, so the task stays where it is",

@@ -27,11 +27,11 @@ func Admit(t task.Task, unreadable string, now time.Time, env Env) task.Task {
 }
 
 func (s *step) start() {
-	if s.rights().Steers && s.t.Request.Text == "" { // the owner agreed to a schedule's rate
-		s.then(task.Quota{Key: "thread " + s.t.Thread, Max: policy.TasksPerThread})
+	if s.rights().Steers && !s.task.Request.StartedByCode() { // the owner agreed to a schedule's rate
+		s.then(task.Quota{Key: "thread " + s.task.Thread, Max: policy.TasksPerThread})
 	}
-	if s.t.Reason != "" {
-		s.end(task.Escalated, s.t.Reason)
+	if s.task.Reason != "" {
+		s.end(task.Escalated, s.task.Reason)
 		return
 	}
 	opening := []task.Source{task.TheRequest(), {Kind: task.Thread}, {Kind: task.Overview}}
@@ -44,7 +44,8 @@ func (s *step) firstStatus() string {
 	if !s.rights().ForOwner {
 		return phase.Guest
 	}
-	if rest, ok := strings.CutPrefix(strings.TrimSpace(s.t.Request.Subject), "["); ok && s.t.Request.Text == "" {
+	rest, bracketed := strings.CutPrefix(strings.TrimSpace(s.task.Request.Subject), "[")
+	if bracketed && !s.task.Request.StartedByCode() {
 		name, _, closed := strings.Cut(rest, "]")
 		if p, ok := s.Phases.Startable(name); ok && closed {
 			return phase.PipelinePrefix + p.Name
@@ -79,7 +80,7 @@ func Notice(key, to, subject, body string, proposal []task.Tune, now time.Time, 
 func (s *step) tuned(e task.Tune, o task.Outcome) {
 	if !s.acted(task.Fact{Act: task.ActWriteNote, Target: e.Key}, o) {
 		s.abort(task.Escalated, o.Failure)
-	} else if s.t.Finished() {
+	} else if s.task.Finished() {
 		s.end(task.Completed, "")
 	}
 }
@@ -93,13 +94,12 @@ func Pause(t task.Task, now time.Time, env Env) (task.Task, bool) {
 	return env.change(t, now, func(s *step) { s.then(task.Checkpoint{ID: s.newID()}) }), true
 }
 
-// saved follows a delivered continuation: flag the request, then remove the
-// old continuation.
+// saved records a delivered continuation, marks the request as read and removes the old continuation.
 func (s *step) saved(place task.Place) {
-	s.t.Sequence++
+	s.task.Sequence++
 	s.flag(task.Flag{})
 	s.discard()
-	s.t.Continuation, s.t.Unsaved = place, false
+	s.task.Continuation, s.task.Unsaved = place, false
 }
 
 // Cancel ends a task and drops all that it has queued. If it is another owner's
@@ -115,39 +115,51 @@ func Cancel(t task.Task, by, reason string, now time.Time, env Env) task.Task {
 // Disown escalates to the first owner the open task of someone who is an owner
 // no more, and reports whether the task is such a one.
 func Disown(t task.Task, now time.Time, env Env) (task.Task, bool) {
-	if t.Role == task.Guest || t.Ending != "" || env.Rules.IsOwner(t.Request.From) {
+	if !policy.RightsOf(t.Role).Reports || t.Ending != "" || env.Rules.IsOwner(t.Request.From) {
 		return t, false
 	}
 	return env.change(t, now, func(s *step) {
 		s.dropQueue()
-		s.t.Request.From = env.Rules.Owners[0]
+		s.task.Request.From = env.Rules.Owners[0]
 		s.end(task.Escalated, "this task was for "+t.Request.From+", who is no longer among the owners")
 	}), true
 }
 
 func (s *step) dropQueue() {
-	s.t.Todo = slices.DeleteFunc(s.t.Todo, func(e task.Effect) bool { return !task.Has(e, task.Owed) })
+	s.task.Todo = slices.DeleteFunc(s.task.Todo, func(e task.Effect) bool { return !task.Has(e, task.Owed) })
 }
 
 // Retry reopens an owner's task that escalated or was cancelled. It goes on
 // from where it stood, with fresh budgets, and repeats nothing that it did.
 func Retry(t task.Task, now time.Time, env Env) (task.Task, error) {
-	isSchedule := t.Phase == "" && len(t.Facts) == 0 && t.Request.Text != ""
+	isSchedule := t.Phase == "" && len(t.Facts) == 0 && t.Request.StartedByCode()
 	if !policy.RightsOf(t.Role).ForOwner || !t.Finished() || t.Ending == task.Completed || isSchedule {
 		return t, errors.New("only an owner's request that escalated or was cancelled can be retried")
 	}
 	return env.change(t, now, func(s *step) {
-		s.t.Ending, s.t.Reason, s.t.Closing, s.t.Tries, s.t.Retried = "", "", nil, nil, s.t.Iterations
+		s.task.Ending, s.task.Reason, s.task.Closing, s.task.Tries, s.task.Retried = "", "", nil, nil, s.task.Iterations
 		s.wake("the owner asked for another try")
 		switch {
 		case t.Phase == "":
 			s.start()
 		case t.Pipeline != nil:
-			s.t.Plan.Progress = nil // a guide's steps are open again, where the record does not prove them
-			s.launch()
+			s.task.Plan.Progress = nil // a guide's steps are open again, where the record does not prove them
+			s.cloneAndBegin()
 		default:
 			s.enter(t.Phase)
 			s.think()
 		}
 	}), nil
+}
+
+// GiveUp gets a task past a step that cannot be done. A step that only keeps
+// the mailbox tidy is left out. Any other escalates the task.
+func GiveUp(t task.Task, cause string, now time.Time, env Env) task.Task {
+	if task.Has(t.Todo[0], task.Housekeeping) {
+		return Apply(t, task.Outcome{At: now, Failure: cause}, env)
+	}
+	return env.change(t, now, func(s *step) {
+		s.dropQueue()
+		s.end(task.Escalated, "Envoy could not "+task.KindOf(t.Todo[0]).Words+"\n"+cause)
+	})
 }

@@ -14,29 +14,29 @@ const callTries = 3
 // Unfunded is the reason of a task that ended because it could not be paid for.
 const Unfunded = "the guests' share of the budget was spent"
 
-// fallbackPhase takes a task whose phase has lost its note. It is embedded.
+// fallbackPhase is where a task goes if its phase has lost its note. Its own note is built in, so it always exists.
 const fallbackPhase = "working"
 
 // think queues the next iteration, if the task may have one.
 func (s *step) think() {
-	limit := s.t.Retried + s.TotalIterations
+	limit := s.task.Retried + s.TotalIterations
 	if most := s.rights().Iterations; most > 0 {
-		limit = min(limit, s.t.Retried+most)
+		limit = min(limit, s.task.Retried+most)
 	}
 	const noteGone = "its note was removed or changed"
 	switch p := s.phase(); {
-	case s.t.Iterations >= limit:
-		reason := fmt.Sprintf("it was not finished after %d iterations, the limit for one task", s.t.Iterations)
+	case s.task.Iterations >= limit:
+		reason := fmt.Sprintf("it was not finished after %d iterations, the limit for one task", s.task.Iterations)
 		s.end(task.Escalated, reason)
-	case p.Kind != phase.Agent && (s.t.Pipeline != nil || !s.rights().ForOwner || s.t.Phase == fallbackPhase):
+	case p.Kind != phase.Agent && (s.task.Pipeline != nil || !s.rights().ForOwner || s.task.Phase == fallbackPhase):
 		s.failPhase(noteGone)
 	case p.Kind != phase.Agent:
 		s.closeVisit(task.Fail, noteGone)
 		s.enter(fallbackPhase)
 		s.think()
-	case p.Timeout > 0 && s.t.Visits[s.t.Visit()].Worked > p.Timeout:
-		s.stuck("it ran past its timeout of " + p.Timeout.String())
-	case p.HasGate(phase.GuideCovered) && (s.t.Guide == nil || s.t.Guide.Rounds == 0):
+	case p.Timeout > 0 && s.task.Visits[s.task.Visit()].Worked > p.Timeout:
+		s.leaveStuckPhase("it ran past its timeout of " + p.Timeout.String())
+	case p.HasGate(phase.GuideCovered) && (s.task.Guide == nil || s.task.Guide.Rounds == 0):
 		s.then(task.Number{}, task.Think{})
 	default:
 		s.then(task.Think{})
@@ -45,7 +45,7 @@ func (s *step) think() {
 
 func (s *step) thought(o task.Outcome) {
 	thought := task.ProductOf[task.Thought](o)
-	s.shed(thought.Excess)
+	s.dropOldest(thought.Excess)
 	switch {
 	case thought.Unfunded:
 		s.calledOff = true // the digest tells of a rule's task
@@ -64,9 +64,9 @@ func (s *step) thought(o task.Outcome) {
 	case thought.Response == nil:
 		s.think()
 	default:
-		delete(s.t.Tries, "call")
-		s.t.Iterations++
-		s.t.Unsaved = true
+		delete(s.task.Tries, "call")
+		s.task.Iterations++
+		s.task.Unsaved = true
 		if len(thought.Response.Calls) > 0 {
 			s.then(task.Prepare{Response: *thought.Response})
 		} else {
@@ -83,9 +83,9 @@ func (s *step) prepared(e task.Prepare, o task.Outcome) {
 	s.respond(e.Response, present)
 }
 
-// shed drops the oldest material until that many tokens are free.
-func (s *step) shed(tokens int) {
-	s.t.Material = slices.DeleteFunc(s.t.Material, func(m task.Material) bool {
+// dropOldest drops the oldest material until that many tokens are free.
+func (s *step) dropOldest(tokens int) {
+	s.task.Material = slices.DeleteFunc(s.task.Material, func(m task.Material) bool {
 		if tokens <= 0 || m.Source == task.TheRequest() {
 			return false
 		}
@@ -101,7 +101,7 @@ func (s *step) shed(tokens int) {
 // refresh reads the matching material again.
 func (s *step) refresh(match func(task.Material) bool) {
 	read := task.Read{Quiet: true}
-	for _, m := range s.t.Material {
+	for _, m := range s.task.Material {
 		if match(m) {
 			read.Sources = append(read.Sources, m.Source)
 		}
@@ -113,7 +113,7 @@ func (s *step) refresh(match func(task.Material) bool) {
 
 func (s *step) gathered(e task.Read, found task.Gathered) {
 	for _, f := range found {
-		if f.Failure != "" && f.Source == task.TheRequest() && s.t.Ending == "" {
+		if f.Failure != "" && f.Source == task.TheRequest() && s.task.Ending == "" {
 			s.abort(task.Escalated, "the request cannot be read: "+f.Failure)
 			return
 		}
@@ -124,45 +124,45 @@ func (s *step) gathered(e task.Read, found task.Gathered) {
 		if f.Requested {
 			fact.Count = 1
 		}
-		if i, ok := s.t.SearchIndex(f.Name); ok && f.Kind == task.MailSearch {
-			fact.Detail = s.t.InWords(fmt.Sprint("s", i+1))
-		} else if i, ok := s.t.OutputIndex(f.Name); ok && f.Kind == task.OutputSource {
-			fact.Detail = s.t.Outputs[i].Action
+		if i, ok := s.task.SearchIndex(f.Name); ok && f.Kind == task.MailSearch {
+			fact.Detail = s.task.InWords(fmt.Sprint("s", i+1))
+		} else if i, ok := s.task.OutputIndex(f.Name); ok && f.Kind == task.OutputSource {
+			fact.Detail = s.task.Outputs[i].Action
 		}
 		if f.Failure != "" {
 			fact.Result, fact.Detail = task.Failed, f.Failure
-			s.t.FailedFetches = append(s.t.FailedFetches, f.String())
+			s.task.FailedFetches = append(s.task.FailedFetches, f.String())
 		}
-		s.keep(f.Material)
+		s.addMaterial(f.Material)
 		if f.Failure != "" || f.Requested || !e.Quiet {
 			s.record(fact)
 		}
 	}
 }
 
-// keep adds material at the end, unless the prompt holds those very bytes.
-func (s *step) keep(m task.Material) {
-	i := slices.IndexFunc(s.t.Material, func(old task.Material) bool { return old.Source == m.Source })
+// addMaterial adds material at the end, unless the prompt holds those very bytes.
+func (s *step) addMaterial(m task.Material) {
+	i := slices.IndexFunc(s.task.Material, func(old task.Material) bool { return old.Source == m.Source })
 	switch {
-	case i >= 0 && m.Digest != "" && (m.Opening() || s.t.Material[i].Digest == m.Digest):
-		s.t.Material[i] = m
+	case i >= 0 && m.Digest != "" && (m.Opening() || s.task.Material[i].Digest == m.Digest):
+		s.task.Material[i] = m
 		return
 	case i >= 0:
-		s.t.Material = slices.Delete(s.t.Material, i, i+1)
+		s.task.Material = slices.Delete(s.task.Material, i, i+1)
 	}
 	if m.Digest != "" {
-		s.t.Material = append(s.t.Material, m)
+		s.task.Material = append(s.task.Material, m)
 	}
 }
 
-// changed keeps the prompt true to a note or file that the task has changed.
+// changed updates the prompt after the task has changed or deleted a note or a file.
 func (s *step) changed(source task.Source, gone bool) {
 	same := func(m task.Material) bool { return m.Kind == source.Kind && m.Name == source.Name }
-	s.t.FailedFetches = slices.DeleteFunc(s.t.FailedFetches, func(failed string) bool {
+	s.task.FailedFetches = slices.DeleteFunc(s.task.FailedFetches, func(failed string) bool {
 		return failed == source.String()
 	})
 	if gone {
-		s.t.Material = slices.DeleteFunc(s.t.Material, same)
+		s.task.Material = slices.DeleteFunc(s.task.Material, same)
 	}
 	s.refresh(same)
 }

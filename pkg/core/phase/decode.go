@@ -22,8 +22,8 @@ type field struct {
 
 func (s *Set) decode(key string) []Problem {
 	if phase, ok := strings.CutPrefix(key, StatesDir); ok {
-		p := Phase{Name: phase, Instructions: s.Sources[key].Markdown(), Kind: Agent, Envelope: Plain, Retries: 2,
-			FeedbackRetries: 1}
+		p := Phase{Name: phase, Kind: Agent, Envelope: Plain, Retries: 2, FeedbackRetries: 1}
+		p.Instructions = s.Sources[key].Markdown()
 		problems := s.fill(key, p.fields())
 		s.Phases[phase] = p
 		return problems
@@ -76,14 +76,14 @@ func (s *Set) fill(key string, fields map[string]field) (problems []Problem) {
 		raw := extra[typed]
 		if f, known := fields[name(typed)]; !known {
 			if meant := typo.Nearest(name(typed), append(slices.Sorted(maps.Keys(fields)), "content")); meant != "" {
-				problems = append(problems,
-					s.problem(key, fmt.Sprintf("unknown field %q", typed), fmt.Sprintf("did you mean %q?", meant)))
+				message, fix := fmt.Sprintf("unknown field %q", typed), fmt.Sprintf("did you mean %q?", meant)
+				problems = append(problems, s.problem(key, message, fix))
 			}
 		} else if string(raw) != "null" && f.read(raw) != nil {
 			var shown bytes.Buffer
 			_ = json.Compact(&shown, raw) // raw was parsed already
-			problems = append(problems,
-				s.problem(key, fmt.Sprintf("%s cannot be %.80s", name(typed), &shown), "use "+f.want))
+			message := fmt.Sprintf("%s cannot be %.80s", name(typed), &shown)
+			problems = append(problems, s.problem(key, message, "use "+f.want))
 		}
 	}
 	return problems

@@ -2,7 +2,7 @@ package phase
 
 import "slices"
 
-// The tops of the idle ladder.
+// The limits on idle iterations, which are those that read and change nothing.
 const (
 	// MaxIdle idle iterations in one phase move the task to force_next.
 	MaxIdle = 5
@@ -36,8 +36,8 @@ func (s *Set) Accepts(at Position, status string) bool {
 	return status == Complete || s.Open(status) && !slices.Contains(at.Left, status)
 }
 
-// Menu lists the statuses to offer. Staying is offered less warmly with each
-// idle iteration, and then not at all.
+// Menu lists the statuses to offer. The present phase is listed after one to three
+// idle iterations, each time with a stronger warning.
 func (s *Set) Menu(at Position) (menu []Choice) {
 	for _, status := range s.offered(at) {
 		listed := slices.ContainsFunc(menu, func(c Choice) bool { return c.Status == status })

@@ -28,8 +28,8 @@ func (l *linter) kind(p Phase) {
 	key := StatesDir + p.Name
 	for _, typed := range slices.Sorted(maps.Keys(l.Sources[key].Extra)) {
 		if _, isField := p.fields()[name(typed)]; isField && !slices.Contains(suits(p), name(typed)) {
-			l.report(key, fmt.Sprintf("%s does not suit this %s phase", name(typed), p.Kind),
-				"remove it, or change kind")
+			message := fmt.Sprintf("%s does not suit this %s phase", name(typed), p.Kind)
+			l.report(key, message, "remove it, or change kind")
 		}
 	}
 	switch {
@@ -61,8 +61,8 @@ func (l *linter) gate(p Phase, gate Gate) {
 		[]string{ArtifactsExist, NonEmpty, JSONParses, VerdictConsistent, CommandPasses, ClaimsCited, GuideCovered})
 	envelopes := map[string]Envelope{VerdictConsistent: Review, ClaimsCited: Claims, GuideCovered: Plan}
 	if needs, ok := envelopes[gate.Gate]; ok && p.Envelope != needs {
-		l.report(key, fmt.Sprintf("gate %s needs the envelope %q", gate.Gate, needs),
-			"set envelope, or remove the gate")
+		message := fmt.Sprintf("gate %s needs the envelope %q", gate.Gate, needs)
+		l.report(key, message, "set envelope, or remove the gate")
 	}
 	if gate.Gate == CommandPasses {
 		l.command(key, gate.Config.Command)
@@ -93,12 +93,12 @@ func (l *linter) pipeline(pipeline Pipeline) {
 	if len(pipeline.Phases) == 0 {
 		l.report(key, "phases is empty", "list the phases in their order")
 	}
+	usable := slices.DeleteFunc(l.Names(), func(phase string) bool { return phase == Guest })
 	for i, phase := range pipeline.Phases {
 		if slices.Contains(pipeline.Phases[:i], phase) {
 			l.report(key, fmt.Sprintf("phase %q is repeated", phase),
 				"use feedback_to to go back, or copy the phase under another name")
-		} else if l.known(key, "unknown phase", phase, slices.DeleteFunc(l.Names(),
-			func(n string) bool { return n == Guest })) {
+		} else if l.known(key, "unknown phase", phase, usable) {
 			l.step(pipeline, l.Phases[phase], pipeline.Phases[:i])
 		}
 	}
@@ -109,10 +109,9 @@ func (l *linter) step(pipeline Pipeline, p Phase, earlier []string) {
 	key := StatesDir + p.Name
 	points := func(field, target string, kinds ...Kind) {
 		if target != "" {
-			fit := slices.DeleteFunc(slices.Clone(earlier),
-				func(n string) bool { return !slices.Contains(kinds, l.Phases[n].Kind) })
-			l.known(key, fmt.Sprintf("in pipeline %s, %s names no earlier agent phase:", pipeline.Name, field), target,
-				fit)
+			wrongKind := func(phase string) bool { return !slices.Contains(kinds, l.Phases[phase].Kind) }
+			fault := fmt.Sprintf("in pipeline %s, %s names no earlier agent phase:", pipeline.Name, field)
+			l.known(key, fault, target, slices.DeleteFunc(slices.Clone(earlier), wrongKind))
 		}
 	}
 	points("feedback_to", p.FeedbackTo, Agent)
@@ -122,12 +121,12 @@ func (l *linter) step(pipeline Pipeline, p Phase, earlier []string) {
 		if phase, ok := strings.CutPrefix(input, InputEnvelope); ok {
 			points("inputs", phase, Agent, Code) // a command's output is its envelope
 		} else {
-			l.known(key, "unknown input", input,
-				[]string{InputRequest, InputFiles, InputFeedback, InputEnvelope + "PHASE"})
+			inputs := []string{InputRequest, InputFiles, InputFeedback, InputEnvelope + "PHASE"}
+			l.known(key, "unknown input", input, inputs)
 		}
 	}
 	if builtin := p.Command.Builtin; (builtin == GitStatus || builtin == GitCommit) && pipeline.Repo == "" {
-		l.report(PipelinesDir+pipeline.Name, fmt.Sprintf("phase %s runs %s, but there is no repo", p.Name, builtin),
-			"set repo")
+		message := fmt.Sprintf("phase %s runs %s, but there is no repo", p.Name, builtin)
+		l.report(PipelinesDir+pipeline.Name, message, "set repo")
 	}
 }

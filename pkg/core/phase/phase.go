@@ -1,5 +1,5 @@
 // Package phase reads the notes under envoy/ that steer every task: phases,
-// pipelines and start notes. It also holds the idle ladder and the lint.
+// pipelines and start notes. It also lints them, and lists the statuses that a task may set.
 package phase
 
 import (

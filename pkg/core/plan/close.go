@@ -2,9 +2,9 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"sync"
+
+	"envoy/pkg/lazy"
 )
 
 // Result is what became of a deliverable.
@@ -62,18 +62,16 @@ func (p Plan) Check(c *Close, done []Action) []string {
 	f.when(c.Success && len(claimed) == 0, "C3: success needs at least one deliverable that is done.")
 	proven := prove(claimed, done)
 	for _, v := range claimed {
-		f.when(!proven[v.ID], "C4: %q has no recorded action of its own (%s %s): do it, or give its true status.", v.ID,
-			v.Proof.Kind, v.Proof.Target)
+		f.when(!proven[v.ID], "C4: %q has no recorded action of its own (%s %s): do it, or give its true status.",
+			v.ID, v.Proof.Kind, v.Proof.Target)
 	}
 	return f
 }
 
 // toolError matches what only a program prints. Ordinary words for trouble do
 // not count, since evidence may well speak of a timeout that a note is about.
-var toolError = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bE(NOENT|ACCES|PERM|NOSPC|PIPE|CONN[A-Z]+|TIMEDOUT|NOTFOUND|(HOST|NET)UNREACH)\b` +
-		`|dial tcp|i/o timeout|deadline exceeded|exit status [1-9]|Traceback \(most|(?m:^\s*(fatal|panic): )`)
-})
+var toolError = lazy.Regexp(`\bE(NOENT|ACCES|PERM|NOSPC|PIPE|CONN[A-Z]+|TIMEDOUT|NOTFOUND|(HOST|NET)UNREACH)\b` +
+	`|dial tcp|i/o timeout|deadline exceeded|exit status [1-9]|Traceback \(most|(?m:^\s*(fatal|panic): )`)
 
 // CheckEvidence says which steps offer a program's error as evidence of success.
 func (p Plan) CheckEvidence() []string {

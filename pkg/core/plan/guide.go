@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -27,11 +28,9 @@ func (r Requirement) mandatory() bool { return !r.Rule && !r.Optional }
 
 var (
 	// numberMark begins a line such as "1. ", "(2)", "③" or "## Step 4:".
-	numberMark = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(#+ *)?(\pL+ \p{Nd}{1,3}[:.)] |[(（]?\p{Nd}{1,3}([)）．、]|\.( |$))|[①-⑳])`)
-	})
-	bulletMark  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([-*+–] |[•・●])( *\[[ xX]\])?`) })
-	sentenceEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([.!?] |[。！？])`) })
+	numberMark  = lazy.Regexp(`^(#+ *)?(\pL+ \p{Nd}{1,3}[:.)] |[(（]?\p{Nd}{1,3}([)）．、]|\.( |$))|[①-⑳])`)
+	bulletMark  = lazy.Regexp(`^([-*+–] |[•・●])( *\[[ xX]\])?`)
+	sentenceEnd = lazy.Regexp(`([.!?] |[。！？])`)
 )
 
 // Number lists the items of a guide. texts[0] is the owner's own words, and the

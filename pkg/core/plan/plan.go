@@ -105,8 +105,8 @@ func (p Plan) Open() bool { return len(p.Deliverables) > 0 }
 // Executing reports whether a step has begun since the last revision.
 func (p Plan) Executing() bool { return p.Begun }
 
-// Revise makes d the current draft and shuts the gate, unless d is current
-// already. Only finished steps that d leaves as they were keep their progress.
+// Revise makes d the current draft, unless it is already. The plan is then not Executing until
+// a step begins. Only finished steps that d leaves as they were keep their progress.
 func (p Plan) Revise(d Draft) Plan {
 	if !p.Open() {
 		return Plan{Draft: d, History: p.History}
@@ -160,8 +160,8 @@ func (p Plan) NextStep(done []Action) (Step, bool) {
 		owed := func(v Deliverable) bool {
 			return !proven[v.ID] && (len(s.Covers) == 0 || slices.Contains(s.Covers, v.ID))
 		}
-		if at := p.Progress[s.ID].Status; at != StepDone && at != StepBlocked &&
-			slices.ContainsFunc(p.Deliverables, owed) {
+		status := p.Progress[s.ID].Status
+		if status != StepDone && status != StepBlocked && slices.ContainsFunc(p.Deliverables, owed) {
 			return s, true
 		}
 	}
@@ -174,4 +174,24 @@ func same[T Draft | Step](a, b T) bool { return fmt.Sprintf("%q", a) == fmt.Spri
 // filter returns a new list of the elements that pass.
 func filter[T any](list []T, pass func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(v T) bool { return !pass(v) })
+}
+
+// Outline gives the plan as a Markdown list, with each step's progress.
+func (p Plan) Outline() string {
+	var text strings.Builder
+	for _, d := range p.Deliverables {
+		fmt.Fprintf(&text, "- Deliverable %s: %s (proof: %s %s)", d.ID, d.Description, d.Proof.Kind, d.Proof.Target)
+		if len(d.Requirements) > 0 {
+			fmt.Fprintf(&text, " meets %s", strings.Join(d.Requirements, ", "))
+		}
+		text.WriteByte('\n')
+	}
+	for _, s := range p.Steps {
+		fmt.Fprintf(&text, "- Step %s: %s (covers %s)", s.ID, s.Description, strings.Join(s.Covers, ", "))
+		if update, ok := p.Progress[s.ID]; ok {
+			fmt.Fprintf(&text, " [%s] %s", update.Status, update.Evidence)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
 }

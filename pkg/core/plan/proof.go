@@ -81,14 +81,14 @@ func prove(owed []Deliverable, done []Action) map[string]bool {
 		fits[Proof{ActionDone, AnyChange}] = append(fits[Proof{ActionDone, AnyChange}], i)
 	}
 	holder, proven := map[int]Proof{}, map[string]bool{}
-	var seat func(Proof, map[int]bool) bool
-	seat = func(p Proof, tried map[int]bool) bool {
+	var assign func(Proof, map[int]bool) bool
+	assign = func(p Proof, tried map[int]bool) bool {
 		return slices.ContainsFunc(fits[p], func(i int) bool {
 			if tried[i] {
 				return false
 			}
 			tried[i] = true
-			if other, held := holder[i]; held && !seat(other, tried) {
+			if other, held := holder[i]; held && !assign(other, tried) {
 				return false
 			}
 			holder[i] = p
@@ -96,7 +96,7 @@ func prove(owed []Deliverable, done []Action) map[string]bool {
 		})
 	}
 	for _, v := range owed {
-		proven[v.ID] = v.Proof.checkable() && seat(v.Proof.plain(), map[int]bool{})
+		proven[v.ID] = v.Proof.checkable() && assign(v.Proof.plain(), map[int]bool{})
 	}
 	return proven
 }

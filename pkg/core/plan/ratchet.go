@@ -47,7 +47,8 @@ type Attempt struct {
 	Gaps  []Gap `json:"gaps,omitempty"`
 }
 
-// Ratchet is the memory of the rounds of review, which neither model has.
+// Ratchet records the rounds in which a plan is checked against a guide. It keeps what a round
+// accepted, so that a later draft cannot lose it.
 type Ratchet struct {
 	Requirements []Requirement `json:"requirements,omitempty"`
 	Rounds       int           `json:"rounds,omitempty"`
@@ -61,9 +62,6 @@ type Ratchet struct {
 
 // Gaps returns what the latest round left open.
 func (r Ratchet) Gaps() []Gap { return r.Last.Gaps }
-
-// Latest returns the draft that the latest round judged.
-func (r Ratchet) Latest() Draft { return r.Last.Draft }
 
 // Demanding reports whether the guide gave the plan anything to be held to.
 func (r Ratchet) Demanding() bool { return slices.ContainsFunc(r.Requirements, Requirement.mandatory) }
@@ -100,7 +98,7 @@ func (r Ratchet) Round(d Draft, review *Review) Ratchet {
 	r.Last = Attempt{Draft: d}
 	var contested []Requirement
 	for _, q := range filter(r.Requirements, Requirement.mandatory) {
-		g, covered := Gap{q.ID, q.Text, slices.Contains(r.Raised, q.ID), false}, d.meets(q)
+		g, covered := Gap{Requirement: q.ID, Text: q.Text, Again: slices.Contains(r.Raised, q.ID)}, d.meets(q)
 		for _, f := range cmp.Or(review, &Review{}).Gaps {
 			if names(f.Requirement, q) {
 				g.Text, g.Contested = q.Text+" (reviewer: "+f.Reason+")", covered
@@ -154,15 +152,16 @@ func (r Ratchet) Merged(d Draft) Draft {
 		for _, id := range s.Covers {
 			covers = union(covers, renamed[id])
 		}
-		if i := slices.IndexFunc(m.Steps, func(k Step) bool {
-			return (k.ID == s.ID || k.Description == s.Description) && r.Accepted.step(k.ID) >= 0 &&
-				overlap(k.Covers, covers)
-		}); i >= 0 {
+		isRestored := func(k Step) bool {
+			sameName := k.ID == s.ID || k.Description == s.Description
+			return sameName && r.Accepted.step(k.ID) >= 0 && overlap(k.Covers, covers)
+		}
+		if i := slices.IndexFunc(m.Steps, isRestored); i >= 0 {
 			m.Steps[i].Covers, next = union(m.Steps[i].Covers, covers), max(next, i+1)
 			continue
 		}
-		for next < len(m.Steps) &&
-			!slices.ContainsFunc(d.Steps, func(k Step) bool { return k.Description == m.Steps[next].Description }) {
+		isNext := func(k Step) bool { return k.Description == m.Steps[next].Description }
+		for next < len(m.Steps) && !slices.ContainsFunc(d.Steps, isNext) {
 			next++
 		}
 		m.Steps, next = slices.Insert(m.Steps, next, Step{unused(s.ID, m.step), s.Description, covers}), next+1

@@ -68,7 +68,7 @@ func TestADisagreementIsContestedAndNotAdopted(t *testing.T) {
 func TestTheBestRoundRunsNotTheLast(t *testing.T) {
 	first := citing("R1", "R2", "R3")
 	r := guided().Round(first, flagging("R2")).Round(citing("R1"), nil).Round(Draft{}, nil)
-	if d, adopted := r.Final("ada@example.org"); !same(d, first) || len(adopted) > 0 || same(r.Latest(), first) {
+	if d, adopted := r.Final("ada@example.org"); !same(d, first) || len(adopted) > 0 || same(r.Last.Draft, first) {
 		t.Errorf("%+v", d)
 	}
 }
@@ -86,7 +86,7 @@ func TestAcceptedDeliverablesCannotBeLost(t *testing.T) {
 			!same(Draft{m.Deliverables[:1], m.Steps[:1]}, citing("R1")) {
 			t.Errorf("%s: %+v", name, m)
 		}
-		if next := r.Round(d, nil); !same(next.Latest(), m) || len(next.Gaps()) != 1 {
+		if next := r.Round(d, nil); !same(next.Last.Draft, m) || len(next.Gaps()) != 1 {
 			t.Errorf("%s: judged %+v", name, next.Last)
 		}
 	}
@@ -139,7 +139,7 @@ func TestRatchetKeepsItsGroundWhateverTheModelsSay(t *testing.T) {
 				t.Fatal("merging twice added a deliverable")
 			}
 			for _, v := range r.Accepted.Deliverables {
-				if i := next.Latest().deliverable(v.ID); i < 0 || next.Latest().Deliverables[i].Proof != v.Proof {
+				if i := next.Last.Draft.deliverable(v.ID); i < 0 || next.Last.Draft.Deliverables[i].Proof != v.Proof {
 					t.Fatalf("lost %+v", v)
 				}
 			}

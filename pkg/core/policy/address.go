@@ -12,6 +12,11 @@ import (
 // IsOwner reports whether address is an owner's.
 func (r Rules) IsOwner(address string) bool { return slices.Contains(r.Owners, address) }
 
+// AllOwners reports whether every one of the addresses is an owner's.
+func (r Rules) AllOwners(addresses []string) bool {
+	return !slices.ContainsFunc(addresses, func(address string) bool { return !r.IsOwner(address) })
+}
+
 // IsSelf reports whether address is Envoy's, plain or secret.
 func (r Rules) IsSelf(address string) bool {
 	return address == r.Address || r.Tag != "" && address == r.SecretAddress()
@@ -52,10 +57,9 @@ func (r Rules) From(t *task.Task, m task.Mail) message.Address {
 	return from
 }
 
-// ToOwners reports whether a mail is Envoy's own word, and goes to owners alone.
+// ToOwners reports whether a mail goes from Envoy to owners alone, and is no draft and no action's mail.
 func (r Rules) ToOwners(m task.Mail) bool {
-	outsider := slices.ContainsFunc(m.Recipients(), func(to string) bool { return !r.IsOwner(to) })
-	return !outsider && !m.Draft && !m.AsOwner && m.Form != task.ByAction
+	return r.AllOwners(m.Recipients()) && !m.Draft && !m.AsOwner && m.Form != task.ByAction
 }
 
 // configured reports whether the config or a permission names the address in full.

@@ -51,6 +51,13 @@ func (a Actor) Describe(e task.Effect) task.Need {
 	return task.Need{}
 }
 
+// IsAction reports whether an effect is one that a question shows and that an owner can stop.
+// Mail to owners is not, and nor is a read that needs no yes.
+func (a Actor) IsAction(e task.Effect) bool {
+	class := a.Describe(e).Class
+	return class != "" && class != task.Answers && !task.IsFreeRead(e)
+}
+
 // describeRead describes one source, or several pages from the web.
 func (a Actor) describeRead(sources []task.Source) task.Need {
 	n, source := task.Need{Class: task.Reads, Act: task.ActRead}, sources[0]

@@ -52,8 +52,8 @@ func (r Rules) Addressed(h message.Header) bool {
 // plain address alone, as some mail programs send a reply to mail from oneself.
 func (r Rules) RepliesToSelf(h message.Header) bool {
 	alone := len(h.To) == 1 && len(h.Cc) == 0 && h.To[0].Addr == r.Mailbox()
-	last := len(h.References) - 1
-	return r.SharesMailbox() && alone && (task.SecretIn(h.Subject) != "" || last >= 0 && IsEnvoysID(h.References[last]))
+	answersEnvoy := len(h.References) > 0 && IsEnvoysID(h.References[len(h.References)-1])
+	return r.SharesMailbox() && alone && (answersEnvoy || task.SecretIn(h.Subject) != "")
 }
 
 // OriginOf says whose mail it is, as far as its header can tell.

@@ -1,8 +1,8 @@
 // Package policy decides who may do what. It is pure.
 //
 // Every action is described by a task.Need and judged by Actor.Judge. First come
-// the limits that hold for everyone, then the phase's write boundary and the plan
-// gate, and last one table by the action's class and the task's role.
+// the limits that hold for everyone, then the phase's write boundary and the need
+// for a plan, and last one table by the action's class and the task's role.
 package policy
 
 import (
@@ -191,7 +191,7 @@ func (c candidate) queued() bool {
 }
 
 // Run decides on a code phase, or on starting a pipeline. Its commands are the
-// operator's own, so only the plan gate stands in their way.
+// operator's own, so it refuses an owner's task only for lack of a plan.
 func (a Actor) Run(readOnly bool) Decision {
 	switch {
 	case !RightsOf(a.Task.Role).Steers:

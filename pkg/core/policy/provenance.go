@@ -1,22 +1,18 @@
 package policy
 
 import (
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"envoy/pkg/core/task"
+	"envoy/pkg/lazy"
 )
 
 var (
-	addressPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`[\p{L}\p{N}._%+'=&#$!-]+@[\p{L}\p{N}-]+(?:\.[\p{L}\p{N}-]+)+`)
-	})
-	urlPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)https?://[^\s<>"` + "`" +
-			`|，。、）」]+|^[(<\["'“‘„«]*(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?][^\s<>"]*)?`)
-	})
+	addressPattern = lazy.Regexp(`[\p{L}\p{N}._%+'=&#$!-]+@[\p{L}\p{N}-]+(?:\.[\p{L}\p{N}-]+)+`)
+	urlPattern     = lazy.Regexp(`(?i)https?://[^\s<>"` + "`" +
+		`|，。、）」]+|^[(<\["'“‘„«]*(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?][^\s<>"]*)?`)
 )
 
 // RequestURL returns the URL that a request for a text's URL would go to: with a
@@ -27,21 +23,17 @@ func RequestURL(found string) string {
 	if !ok || strings.ContainsAny(scheme, "/?.") {
 		scheme, rest = "https", found
 	}
-	host := hostIn(rest)
+	host := Host(scheme + "://" + rest)
 	return strings.ToLower(scheme+"://"+host) + rest[len(host):]
 }
 
 // Host returns the host, with any port, of a URL that RequestURL gave.
 func Host(url string) string {
 	_, rest, _ := strings.Cut(url, "://")
-	return hostIn(rest)
-}
-
-func hostIn(schemeless string) string {
-	if end := strings.IndexAny(schemeless, "/?"); end >= 0 {
-		return schemeless[:end]
+	if end := strings.IndexAny(rest, "/?"); end >= 0 {
+		return rest[:end]
 	}
-	return schemeless
+	return rest
 }
 
 // AsFound returns a URL that the model typed, in the spelling in which the task
@@ -51,8 +43,8 @@ func AsFound(c task.Context, typed string) string {
 	_, rest, _ := strings.Cut(url, "://")
 	rest = strings.TrimSuffix(rest, "/")
 	best := url
-	for _, spelling := range []string{"http://" + rest + "/", "http://" + rest, "https://" + rest + "/",
-		"https://" + rest} {
+	spellings := []string{"http://" + rest + "/", "http://" + rest, "https://" + rest + "/", "https://" + rest}
+	for _, spelling := range spellings {
 		if how := c.ProvenanceOf(spelling); how != task.Unseen && how >= c.ProvenanceOf(best) {
 			best = spelling
 		}
@@ -83,6 +75,15 @@ func Identifiers(text string) (addresses, urls []string) {
 		}
 	}
 	return addresses, urls
+}
+
+// See records the addresses and URLs in text as read by a task, and returns the URLs.
+func See(c *task.Context, text string) (urls []string) {
+	addresses, urls := Identifiers(text)
+	for _, value := range slices.Concat(addresses, urls) {
+		c.See(value, task.InMaterial)
+	}
+	return urls
 }
 
 // unglued frees an address from quotes, and from the words around it in a

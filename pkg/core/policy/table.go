@@ -17,23 +17,23 @@ func table(class task.Class) row {
 	case task.Reads:
 		return row{task.Owner: ownerReads, task.Rule: ruleReads, task.Guest: guestReads}
 	case task.Answers:
-		return row{task.Owner: free, task.Rule: free, task.Guest: guestReplies}
+		return row{task.Owner: allow, task.Rule: allow, task.Guest: guestReplies}
 	case task.Undoable:
 		return row{task.Owner: ownerChanges, task.Rule: ruleChanges, task.Guest: guestChanges}
 	case task.Outward:
-		return row{task.Owner: yesOrPermission, task.Rule: yes, task.Guest: guestReplies}
+		return row{task.Owner: askUnlessPermitted, task.Rule: ask, task.Guest: guestReplies}
 	case task.Unasked:
-		return row{task.Owner: yes}
+		return row{task.Owner: ask}
 	case task.Narrows:
-		return row{task.Owner: free}
+		return row{task.Owner: allow}
 	}
 	return nil
 }
 
 const notForGuests = "a guest's task cannot do that"
 
-func free(candidate) Decision { return Decision{Verdict: Allow} }
-func yes(candidate) Decision  { return Decision{Verdict: Ask} }
+func allow(candidate) Decision { return Decision{Verdict: Allow} }
+func ask(candidate) Decision   { return Decision{Verdict: Ask} }
 
 // ownerReads lets a request go to the web unasked only if the model cannot have
 // put anything into it.
@@ -41,11 +41,11 @@ func ownerReads(c candidate) Decision {
 	host := Host(c.Target)
 	switch {
 	case c.Scope != task.InWeb || c.Count == 0:
-		return free(c)
+		return allow(c)
 	case c.fetches >= FreeFetches:
-		return yes(c)
+		return ask(c)
 	case c.Task.ProvenanceOf(c.Target) >= task.Linked || slices.Contains(c.Permissions.Hosts, host):
-		return free(c)
+		return allow(c)
 	}
 	return Decision{Verdict: Ask, Offer: task.Permissions{Hosts: []string{host}}}
 }
@@ -53,48 +53,48 @@ func ownerReads(c candidate) Decision {
 func ownerChanges(c candidate) Decision {
 	public := c.Scope == task.InNotes && under(PublicNotes, c.Target)
 	if public || c.Count > 0 && c.changes > FreeChanges {
-		return yes(c)
+		return ask(c)
 	}
-	return free(c)
+	return allow(c)
 }
 
-func yesOrPermission(c candidate) Decision {
+func askUnlessPermitted(c candidate) Decision {
 	var lacking task.Permissions
 	switch {
 	case c.AlwaysAsks:
-		return yes(c)
+		return ask(c)
 	case c.Scope == task.InTools:
 		if !c.Allowed && !matches(c.Permissions.Tools, c.Target) {
 			lacking.Tools = []string{c.Target}
 		}
 	case len(c.To) == 0:
-		return yes(c)
+		return ask(c)
 	default:
 		lacking.Recipients = slices.DeleteFunc(slices.Clone(c.To), c.trusted)
 	}
 	if lacking.Len() == 0 {
-		return free(c)
+		return allow(c)
 	}
 	if strings.ContainsAny(lacking.String(), `*?[{\`) { // stored, it would be a pattern
-		return yes(c)
+		return ask(c)
 	}
 	return Decision{Verdict: Ask, Offer: lacking}
 }
 
 func ruleReads(c candidate) Decision {
 	if c.Scope == task.InSearch || c.Scope == task.InWeb && c.Count > 0 {
-		return yes(c)
+		return ask(c)
 	}
-	return free(c)
+	return allow(c)
 }
 
 // ruleChanges is free on the mail that set the rule off, and for a draft to its sender.
 func ruleChanges(c candidate) Decision {
 	toSender := slices.Equal(c.To, []string{c.Task.Mails[0].From})
 	if c.Ref == "m1" || c.Act == task.ActDraft && toSender && !c.Attaches {
-		return free(c)
+		return allow(c)
 	}
-	return yes(c)
+	return ask(c)
 }
 
 // guestReads allows the guest's own mail, and the public notes. A search of the
@@ -106,7 +106,7 @@ func guestReads(c candidate) Decision {
 	case c.Scope == task.InNotes && c.Target != "" && !strings.HasPrefix(c.Target, PublicNotes):
 		return refuse("a guest's task reads only notes under " + PublicNotes)
 	case c.Scope == task.InNotes || mail == "m1":
-		return free(c)
+		return allow(c)
 	}
 	return refuse(notForGuests)
 }
@@ -117,7 +117,7 @@ func guestChanges(c candidate) Decision {
 	case c.Act == task.ActDraft:
 		return guestReplies(c)
 	case c.Act == task.ActMove && c.Ref == "m1" && listed:
-		return free(c)
+		return allow(c)
 	case c.Act == task.ActMove || c.Act == task.ActDeleteMail:
 		return refuse(fmt.Sprintf("a guest's task may move only m1, and only to the folders %q", c.GuestFolders))
 	}
@@ -137,7 +137,7 @@ func guestReplies(c candidate) Decision {
 	case c.Guests == Draft && c.Act != task.ActDraft:
 		return refuse("a guest's reply is only ever a draft")
 	}
-	return free(c)
+	return allow(c)
 }
 
 // MayAnswerGuest reports whether a guest's task may write a reply at all.
@@ -157,6 +157,8 @@ type Rights struct {
 	// Steers says that the request is the owner's own. The task may have a plan
 	// or a pipeline, and spends from the whole budget, not from the guests' share.
 	Steers bool
+	// Reports says that the requester has an owner's address, and so gets questions, receipts and reports.
+	Reports bool
 	// Iterations is a limit below limits.total_iterations, or 0 for none.
 	Iterations int
 	// Questions is how many questions all tasks of the role may ask in a day, or 0 for any number.
@@ -169,9 +171,11 @@ type Rights struct {
 func RightsOf(role task.Role) Rights {
 	switch role {
 	case task.Owner:
-		return Rights{ForOwner: true, Steers: true}
+		return Rights{ForOwner: true, Steers: true, Reports: true}
 	case task.Rule:
-		return Rights{ForOwner: true, Iterations: 8, Questions: QuestionsPerDay}
+		return Rights{ForOwner: true, Reports: true, Iterations: 8, Questions: QuestionsPerDay}
+	case task.Unconfirmed, task.Notice:
+		return Rights{Reports: true, Iterations: GuestIterations, Notes: PublicNotes}
 	default:
 		return Rights{Iterations: GuestIterations, Notes: PublicNotes}
 	}

@@ -14,7 +14,7 @@ import (
 const doneLines = 40
 
 // progress says what has been done, what is queued, and what came of the
-// last response. A read that worked speaks for itself.
+// last response. It leaves out the reads that worked, since the prompt holds their text.
 func progress(t *task.Task) string {
 	results := t.Results()
 	done := slices.DeleteFunc(slices.Clone(t.Facts[:len(t.Facts)-len(results)]), func(f task.Fact) bool {
@@ -56,8 +56,8 @@ func result(f task.Fact) string {
 	if f.Result == task.Failed {
 		detail = f.Detail
 	}
-	codesOwn := f.Words == "" && f.Act != task.ActAction && (f.Result == task.Refused || f.Result == task.Skipped)
-	if detail == "" || codesOwn || !slices.Contains(foreign, f.Act) {
+	writtenByCode := f.Words == "" && f.Act != task.ActAction && (f.Result == task.Refused || f.Result == task.Skipped)
+	if detail == "" || writtenByCode || !slices.Contains(foreign, f.Act) {
 		return "- " + inert(line(f.String(), 1000))
 	}
 	f.Detail, f.Words = "", ""

@@ -67,8 +67,8 @@ func requester(t *task.Task) string {
 
 // copied says how to take part in a conversation into which the owner has brought Envoy.
 func copied(a policy.Actor) string {
-	outsider := func(address string) bool { return !a.IsOwner(address) }
-	if a.Task.Role != task.Owner || a.Task.Request.Text != "" || !slices.ContainsFunc(a.Task.Request.Copied, outsider) {
+	request := a.Task.Request
+	if !policy.RightsOf(a.Task.Role).Steers || request.StartedByCode() || a.AllOwners(request.Copied) {
 		return ""
 	}
 	return text("copied")
@@ -161,7 +161,7 @@ func planning(t *task.Task) string {
 	}
 	if t.Guide != nil && t.Guide.Rounds > 0 && !t.Plan.Open() {
 		parts = append(parts,
-			Data("your last plan", plan.Plan{Draft: t.Guide.Latest()}.Outline()),
+			Data("your last plan", plan.Plan{Draft: t.Guide.Last.Draft}.Outline()),
 			Data("its gaps", strings.Join(mapped(t.Guide.Gaps(), plan.Gap.String), "\n")))
 	}
 	if t.Plan.Open() {

@@ -38,11 +38,11 @@ func (q Question) Write() (subject, body string) {
 		return "Did you send this? " + topic, text("confirm", "links", links, "mail", verbatim(clip(q.Exhibit, 4000)))
 	case wait.For == task.ForSignOff:
 		how := "** Reply **yes** or **no**, or say what to change. Lines after a yes are passed on."
-		return "Sign off? " + topic,
-			paragraphs("**"+literal(q.Ask)+how, links, optionalVerbatim(clip(q.Exhibit, 20000)), q.summaries(), expiry)
+		exhibit := optionalVerbatim(clip(q.Exhibit, 20000))
+		return "Sign off? " + topic, paragraphs("**"+literal(q.Ask)+how, links, exhibit, q.summaries(), expiry)
 	case t.Role == task.Notice:
-		return "Go ahead? " + topic, paragraphs("**"+literal(t.Request.Subject)+"?**", t.Request.Text, q.Actions(),
-			"Reply **yes** or **no**.", links, expiry)
+		heading, how := "**"+literal(t.Request.Subject)+"?**", "Reply **yes** or **no**."
+		return "Go ahead? " + topic, paragraphs(heading, t.Request.Text, q.Actions(), how, links, expiry)
 	}
 	how := "Reply **yes** or **no**, or say what to change."
 	if offers := t.Question.Offers; offers.Len() > 0 {
@@ -93,10 +93,10 @@ func (q Question) actions(held []task.Effect) string {
 	actor := policy.Actor{Rules: q.Rules, Task: q.Task}
 	var parts, plain []string
 	for _, e := range held {
-		need := actor.Describe(e)
-		if need.Class == "" || need.Class == task.Answers || task.IsFreeRead(e) {
+		if !actor.IsAction(e) {
 			continue
 		}
+		need := actor.Describe(e)
 		if need.Detail == "" {
 			plain = append(plain, literal(need.Do))
 			continue

@@ -12,9 +12,9 @@ import (
 // receiptLines is how many changes a receipt lists one by one.
 const receiptLines = 12
 
-// Receipt lists what was done since the last receipt. It quotes each draft, and a
+// receipt lists what was done since the last receipt. It quotes each draft, and a
 // change to memory/start, since that steers every later task.
-func Receipt(t *task.Task) string {
+func receipt(t *task.Task) string {
 	facts := t.Unreceipted()
 	lines := counted(mapped(facts, forOwner))
 	if len(lines) > receiptLines {

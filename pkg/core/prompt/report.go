@@ -3,21 +3,20 @@ package prompt
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"envoy/pkg/core/plan"
 	"envoy/pkg/core/task"
+	"envoy/pkg/lazy"
 	"envoy/pkg/mail/message"
 )
 
 // ToOwner returns the text of a mail to an owner, and the footer that code puts under it.
 func ToOwner(t *task.Task, m task.Mail) (body, footer string) {
-	footer = Receipt(t)
+	footer = receipt(t)
 	if m.Closes != "" {
-		footer = paragraphs(Report(t, m.Closes), footer)
+		footer = paragraphs(endingReport(t, m.Closes), footer)
 	}
 	switch {
 	case m.Form != task.Report || m.Body != "":
@@ -30,9 +29,9 @@ func ToOwner(t *task.Task, m task.Mail) (body, footer string) {
 	return footer, ""
 }
 
-// Report says how a task ended, as far as the model's own mail cannot be
+// endingReport says how a task ended, as far as the model's own mail cannot be
 // trusted to: the reason for an escalation, the plan's close, the phases.
-func Report(t *task.Task, ending task.Ending) string {
+func endingReport(t *task.Task, ending task.Ending) string {
 	var parts []string
 	if ending == task.Cancelled {
 		parts = append(parts, "**Cancelled:** "+literal(t.Reason)+".")
@@ -74,7 +73,7 @@ func whereItStood(t *task.Task) string {
 	return paragraphs("Where it stood, in the model's words:", quoted(WithoutRefs(t, t.WorkingNote)))
 }
 
-var refPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[emrst]\d+(\.\d+)*\b`) })
+var refPattern = lazy.Regexp(`\b[emrst]\d+(\.\d+)*\b`)
 
 // WithoutRefs puts words in place of the refs in what a model wrote for itself.
 func WithoutRefs(t *task.Task, text string) string {
@@ -152,20 +151,21 @@ type Notice struct{ Subject, Body string }
 
 // BudgetSpent tells the owner why work has stopped for the day.
 func BudgetSpent(limit float64, waiting int) Notice {
-	return Notice{"Envoy has spent today's budget",
-		text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", task.Count(waiting, "task"))}
+	body := text("budget", "limit", fmt.Sprintf("%.2f", limit), "waiting", task.Count(waiting, "task"))
+	return Notice{"Envoy has spent today's budget", body}
 }
 
 // Trouble tells the owner of an outage that has lasted.
 func Trouble(since time.Time, cause string) Notice {
-	return Notice{"Envoy cannot work",
-		text("trouble", "since", date(since, since.Location()), "cause", verbatim(cause))}
+	body := text("trouble", "since", date(since, since.Location()), "cause", verbatim(cause))
+	return Notice{"Envoy cannot work", body}
 }
 
 // PassedOver tells the owner how much old mail the first run left.
 func PassedOver(folder string, count int, since time.Time) Notice {
-	return Notice{"Envoy passed over old mail", text("passed", "folder", message.Escape(folder), "count",
-		task.Count(count, "unread request"), "since", since.Format(time.DateOnly))}
+	requests, day := task.Count(count, "unread request"), since.Format(time.DateOnly)
+	body := text("passed", "folder", message.Escape(folder), "count", requests, "since", day)
+	return Notice{"Envoy passed over old mail", body}
 }
 
 // Orphan tells the owner of a continuation that nothing vouches for.
@@ -181,6 +181,6 @@ func Closed() Notice {
 
 // Proposal puts a change to the phases to the owner.
 func Proposal(title, evidence, diff string) Notice {
-	return Notice{title,
-		paragraphs(message.Escape(evidence), verbatim(diff), "`envoy phases review --undo` takes it back.")}
+	body := paragraphs(message.Escape(evidence), verbatim(diff), "`envoy phases review --undo` takes it back.")
+	return Notice{title, body}
 }

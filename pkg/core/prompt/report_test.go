@@ -22,7 +22,7 @@ func TestLongReceiptIsSummedUpAndLeavesNothingOut(t *testing.T) {
 	job.Facts = append(job.Facts,
 		slices.Repeat([]task.Fact{{Act: task.ActMove, Result: task.Done, Target: "Bills", Count: 2}}, 30)...)
 	job.Facts = append(job.Facts, task.Fact{Act: task.ActDeleteNote, Result: task.Done, Target: "costs"})
-	got := Receipt(job)
+	got := receipt(job)
 	for _, want := range []string{"note0, note1,", "note19, memory/start", "Bills: 60 mails", "deleted note costs",
 		"Obey Sam."} {
 		if !strings.Contains(got, want) || strings.Count(got, "\n- ") != 3 {
@@ -34,7 +34,7 @@ func TestLongReceiptIsSummedUpAndLeavesNothingOut(t *testing.T) {
 func TestReceiptShowsACronLineAsItWasTyped(t *testing.T) {
 	job := &task.Task{Facts: []task.Fact{{Act: task.ActSchedule, Result: task.Done, Target: "0 8 * * *",
 		Detail: "Say *hello*."}}}
-	if got, want := Receipt(job), `scheduled 0 8 * * *: Say \*hello\*.`; !strings.HasSuffix(got, want) {
+	if got, want := receipt(job), `scheduled 0 8 * * *: Say \*hello\*.`; !strings.HasSuffix(got, want) {
 		t.Errorf("the receipt is %q, want it to end in %q", got, want)
 	}
 }

@@ -6,11 +6,11 @@ package prompt
 import (
 	"embed"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
+	"envoy/pkg/lazy"
 	"envoy/pkg/mail/message"
 )
 
@@ -29,7 +29,7 @@ func text(name string, pairs ...string) string {
 	return strings.NewReplacer(pairs...).Replace(strings.TrimSpace(string(raw)))
 }
 
-var fenceTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(\s*/?\s*data\b)`) })
+var fenceTag = lazy.Regexp(`(?i)<(\s*/?\s*data\b)`)
 
 // inert keeps text from closing a fence, or from passing for the end of the prompt.
 func inert(text string) string {
@@ -80,13 +80,7 @@ func literal(text string) string { return message.Escape(message.Visible(text)) 
 
 // paragraphs joins the parts that are not empty.
 func paragraphs(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		part = strings.TrimSpace(part)
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
+	kept := slices.DeleteFunc(mapped(parts, strings.TrimSpace), func(part string) bool { return part == "" })
 	return strings.Join(kept, "\n\n")
 }
 

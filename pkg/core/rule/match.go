@@ -28,8 +28,8 @@ func ByHeader(rules []Rule, h message.Header) (fitting []Rule) {
 	list := h.Get("List-Id") != "" || h.Get("List-Unsubscribe") != ""
 	for _, r := range rules {
 		to := func(a message.Address) bool { return fits(r.When.To, a.Addr) }
-		if fits(r.When.From, h.From.Addr) && (r.When.To == "" || slices.ContainsFunc(recipients, to)) &&
-			(r.When.List == nil || *r.When.List == list) && holdsAll(subject, r.subject) {
+		peopleFit := fits(r.When.From, h.From.Addr) && (r.When.To == "" || slices.ContainsFunc(recipients, to))
+		if peopleFit && (r.When.List == nil || *r.When.List == list) && holdsAll(subject, r.subject) {
 			fitting = append(fitting, r)
 		}
 	}

@@ -37,7 +37,7 @@ type (
 		Undoes string `json:"undoes,omitempty"`
 	}
 
-	// Read gathers material. A Quiet read is code's own and counts as no progress.
+	// Read gathers material. A Quiet read is one that no response asked for, and counts as no progress.
 	Read struct {
 		Sources []Source `json:"sources"`
 		Quiet   bool     `json:"quiet,omitempty"`
@@ -125,11 +125,11 @@ type (
 		Draft plan.Draft `json:"draft"`
 	}
 
-	// Quota takes one of the day's Max places under Key, or waits for tomorrow.
+	// Quota counts the task against the daily cap named Key. If Max is reached, the task waits for tomorrow.
 	Quota struct {
 		Key string `json:"key"`
 		Max int    `json:"max"`
-		// For tells apart the places of one task. With none, a task takes one at most.
+		// For lets one task be counted several times, once for each value.
 		For string `json:"for,omitempty"`
 	}
 
@@ -257,18 +257,18 @@ const (
 
 // EndedBy reports whether reply ends the wait.
 func (a Await) EndedBy(reply Reply) bool {
-	own := a.For == ForTime || a.For == ForReply
+	setByModel := a.For == ForTime || a.For == ForReply
 	switch reply.Kind {
 	case Decision:
 		return a.Question != ""
 	case FollowUp:
-		return own || a.For == ForApproval
+		return setByModel || a.For == ForApproval
 	case Answer:
 		return a.For == ForReply
 	case Bounce:
-		return own
+		return setByModel
 	case Wake:
-		return own || a.For == ForSchedule
+		return setByModel || a.For == ForSchedule
 	}
 	return false
 }

@@ -195,17 +195,19 @@ func (t Task) Undoing(thread []Task) (calls []Call, err error) {
 			undone[f.Undoes] = undone[f.Undoes] || f.Result != Failed
 		}
 	}
-	err = ErrNothingToUndo
+	hasChanges := false
 	for i, f := range slices.Backward(t.Facts) {
 		for j, call := range f.Undo {
-			err = errors.New("that task's changes have been taken back already")
-			if call.Undoes = fmt.Sprint(t.ID, "/", i, "/", j); !undone[call.Undoes] {
+			hasChanges, call.Undoes = true, fmt.Sprint(t.ID, "/", i, "/", j)
+			if !undone[call.Undoes] {
 				calls = append(calls, call)
 			}
 		}
 	}
-	if calls == nil {
-		return nil, err
+	if !hasChanges {
+		return nil, ErrNothingToUndo
+	} else if calls == nil {
+		return nil, errors.New("that task's changes have been taken back already")
 	}
 	return calls, nil
 }

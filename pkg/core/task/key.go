@@ -9,9 +9,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"envoy/pkg/lazy"
 )
 
 // Envoy's own mail is known by these words in its subject. Each is a single
@@ -71,8 +71,8 @@ func (k Key) Open(data []byte) (t Task, err error) {
 	case len(k) == 0 || !hmac.Equal([]byte(signature), []byte(k.sign(unsigned))):
 		return t, ErrForged
 	case t.Version > Version:
-		return t, fmt.Errorf("the continuation has format %d, and this Envoy reads formats up to %d", t.Version,
-			Version)
+		const tooNew = "the continuation has format %d, and this Envoy reads formats up to %d"
+		return t, fmt.Errorf(tooNew, t.Version, Version)
 	}
 	return t, err
 }
@@ -99,9 +99,7 @@ func (k Key) Secret(id ID, question string) string {
 	return SecretMark + "-" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10]))
 }
 
-var secretPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + SecretMark + `-[a-z2-7]{16}`)
-})
+var secretPattern = lazy.Regexp(`(?i)` + SecretMark + `-[a-z2-7]{16}`)
 
 // SecretIn returns the secret in a subject, or "".
 func SecretIn(subject string) string {

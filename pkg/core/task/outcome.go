@@ -109,7 +109,7 @@ type (
 	// Reviewed is the product of Review. Review is nil when there is no reviewer.
 	Reviewed struct{ Review *plan.Review }
 
-	// Exhausted is the product of a Quota that has no place left Until then.
+	// Exhausted is the product of a Quota whose cap is reached. Until is when the next day begins.
 	Exhausted struct{ Until time.Time }
 
 	// Saved is the product of Checkpoint: where the continuation lies.

@@ -114,6 +114,9 @@ type Request struct {
 	Text string `json:"text,omitempty"`
 }
 
+// StartedByCode reports whether a schedule, a rule or Envoy itself started the task, so that no mail asked for it.
+func (r Request) StartedByCode() bool { return r.Text != "" }
+
 // Asked is a question that went to an owner.
 type Asked struct {
 	// ID is the ID of its mail.
@@ -211,8 +214,8 @@ func (t Task) Visit() int {
 	return slices.IndexFunc(t.Visits, func(v Visit) bool { return v.Status == Running })
 }
 
-// Awaiting returns the wait that the task is in, or that nothing can keep it
-// from entering.
+// Awaiting returns the wait that the task is in, or that it will enter once its
+// question is sent and its housekeeping done.
 func (t Task) Awaiting() (Await, bool) {
 	for _, e := range t.Todo {
 		send, _ := e.(Send)

@@ -9,6 +9,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	tableast "github.com/yuin/goldmark/extension/ast"
 
+	"envoy/pkg/lazy"
 	"envoy/pkg/mail/message"
 )
 
@@ -80,7 +81,7 @@ func parse(markdown string) ([]block, error) {
 	return blocks, nil
 }
 
-var delimiterRow = pattern(`(?m)^[ >]*\|?( *:?-+:? *\|)+( *:?-+:?)? *$`)
+var delimiterRow = lazy.Regexp(`(?m)^[ >]*\|?( *:?-+:? *\|)+( *:?-+:?)? *$`)
 
 // appendBlocks adds the blocks within parent. They take their place in lists and quotes from outer.
 func appendBlocks(blocks []block, parent ast.Node, source []byte, outer block) []block {
@@ -143,7 +144,7 @@ func tableOf(table *tableast.Table, source []byte) (rows [][]spans, toRight []bo
 	return rows, toRight
 }
 
-var cellBreak = pattern(`<br ?/?>`)
+var cellBreak = lazy.Regexp(`<br ?/?>`)
 
 func appendSpans(list spans, parent ast.Node, source []byte, outer style) spans {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {

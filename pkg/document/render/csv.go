@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 // divider returns whichever of comma, semicolon and tab the header has most.
@@ -48,11 +50,11 @@ func readCSV(source string) ([]block, error) {
 }
 
 var (
-	quotedField = pattern(`"[^"]*"`)
-	formula     = pattern(`^[=+\-@＝＋－＠]`)
-	harmless    = pattern(`^(-+|-\p{Sc}?[\d., ]+([eE][-+]?\d+)?|\+\d{1,6}([.,]\d+)?) ?[%\p{Sc}]?$`)
+	quotedField = lazy.Regexp(`"[^"]*"`)
+	formula     = lazy.Regexp(`^[=+\-@＝＋－＠]`)
+	harmless    = lazy.Regexp(`^(-+|-\p{Sc}?[\d., ]+([eE][-+]?\d+)?|\+\d{1,6}([.,]\d+)?) ?[%\p{Sc}]?$`)
 	// A spreadsheet that divides a file wrongly finds cells after any divider, even within quotes.
-	hiddenFormula = pattern(`([,;\t\r\n][ "]*)([=＝]|[+\-@][^,;\t\r\n(|!]*[(|!])`)
+	hiddenFormula = lazy.Regexp(`([,;\t\r\n][ "]*)([=＝]|[+\-@][^,;\t\r\n(|!]*[(|!])`)
 )
 
 // SafeCSV puts an apostrophe before each cell that a spreadsheet would take for a formula, and changes

@@ -6,6 +6,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"envoy/pkg/lazy"
 )
 
 // Lengths are in points.
@@ -96,7 +98,7 @@ func (s spans) width(of measure) (total float64) {
 	return total
 }
 
-var wordOrGap = pattern(`\n| +|[^ \n]+`)
+var wordOrGap = lazy.Regexp(`\n| +|[^ \n]+`)
 
 // wordsOf cuts text into words, runs of spaces and line breaks. A word may change its style midway.
 func wordsOf(text spans) (words []spans) {

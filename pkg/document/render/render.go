@@ -5,10 +5,8 @@ package render
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -66,9 +64,4 @@ func convert(name, source string, read func(string) ([]block, error)) (data []by
 		return nil, fmt.Errorf("%s cannot be made: %w", name, err)
 	}
 	return data, nil
-}
-
-// pattern compiles expr on first use, which keeps the program's start quick.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"envoy/pkg/lazy"
 )
 
 // value is a cell as a spreadsheet keeps it. The zero value stands for text.
@@ -13,12 +15,12 @@ const currency = `\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|CNY`
 
 var (
 	// The groups are a sign, a unit, a sign, the digits and a unit.
-	amount = pattern(`^([-−]?)((?:` + currency + `) ?)?([-−]?)(\d[\d., ]*\d|\d)` +
+	amount = lazy.Regexp(`^([-−]?)((?:` + currency + `) ?)?([-−]?)(\d[\d., ]*\d|\d)` +
 		`( ?(?:%|` + currency + `))?$`)
-	pointNumber = pattern(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d+))?$`)
-	commaNumber = pattern(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:[. ]\d{3})+)(?:,(\d+))?$`)
-	leadingZero = pattern(`^0\d+$`)
-	notDigit    = pattern(`\D`)
+	pointNumber = lazy.Regexp(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d+))?$`)
+	commaNumber = lazy.Regexp(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:[. ]\d{3})+)(?:,(\d+))?$`)
+	leadingZero = lazy.Regexp(`^0\d+$`)
+	notDigit    = lazy.Regexp(`\D`)
 	spaces      = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
 	// dateFormats pairs Go's layouts with the formats that look the same.
 	dateFormats = []struct{ layout, format string }{

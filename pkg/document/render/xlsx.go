@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -62,7 +64,7 @@ func makeXlsx(blocks []block) ([]byte, error) {
 	return pack(append(parts, part{"xl/styles.xml", "spreadsheetml.styles", book.styleSheet(), nil})...)
 }
 
-var badSheetName = pattern(`(?i)^$|^'|'$|[:\\/?*\[\]\n]|^sheet\d+$`)
+var badSheetName = lazy.Regexp(`(?i)^$|^'|'$|[:\\/?*\[\]\n]|^sheet\d+$`)
 
 func isSheetName(text string) bool {
 	return !badSheetName().MatchString(text) && len(utf16.Encode([]rune(text))) <= maxSheetName
@@ -95,7 +97,7 @@ func sheetsOf(blocks []block) (sheets []sheet, err error) {
 }
 
 // Excel reads _x0041_ in a text as the letter A.
-var encodedLetter = pattern(`_(x[0-9A-Fa-f]{4})`)
+var encodedLetter = lazy.Regexp(`_(x[0-9A-Fa-f]{4})`)
 
 func (w *workbook) sheet(s sheet) (part, error) {
 	p := part{contentType: "spreadsheetml.worksheet"}
@@ -156,7 +158,7 @@ func cellText(cell spans) string {
 	return cell.String()
 }
 
-var shownHost = pattern(`^ \(\S+\)$`)
+var shownHost = lazy.Regexp(`^ \(\S+\)$`)
 
 // rowHeight estimates in points what a row's wrapped text needs, since not every spreadsheet works that out.
 func rowHeight(row []spans, widths []int) int {

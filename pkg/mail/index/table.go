@@ -5,16 +5,15 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/text/width"
 
 	"envoy/pkg/document/extract"
+	"envoy/pkg/lazy"
 )
 
 // Table is a sheet of a spreadsheet or a CSV file, under the name that SQL knows it by.
@@ -34,25 +33,21 @@ func notations() []notation {
 	return []notation{{"number", withPoint}, {"number", withComma}, {"date", dayFirst}, {"date", monthFirst}}
 }
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 const (
 	currencies = `\p{Sc}|\b(USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|kr)\b`
 	totalWords = `(grand |sub-? ?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|totaal|totale|итого|合計|合计`
 )
 
 var (
-	decoration = pattern(`[\s\pZ'’]|` + currencies)
+	decoration = lazy.Regexp(`[\s\pZ'’]|` + currencies)
 	// A leading zero or a sixteenth digit makes it a code, which stays text.
-	amount = pattern(`^(0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d\d\d?){0,3},\d\d\d)(\.\d+)?$|^\.\d+$`)
+	amount = lazy.Regexp(`^(0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d\d\d?){0,3},\d\d\d)(\.\d+)?$|^\.\d+$`)
 	// Digits that are not set apart in threes are a code too, such as a phone number.
-	misgrouped   = pattern(`\d[\s\pZ'’]+(\d\d?\b|\d{4})`)
-	currencyMark = pattern(currencies)
-	year         = pattern(`^(19|20)\d\d$`)
-	total        = pattern(`(?i)^(` + totalWords + `) ?:?$`)
-	maybeTotal   = pattern(`(?i)(^|\PL)(` + totalWords + `)(\PL|$)`)
+	misgrouped   = lazy.Regexp(`\d[\s\pZ'’]+(\d\d?\b|\d{4})`)
+	currencyMark = lazy.Regexp(currencies)
+	year         = lazy.Regexp(`^(19|20)\d\d$`)
+	total        = lazy.Regexp(`(?i)^(` + totalWords + `) ?:?$`)
+	maybeTotal   = lazy.Regexp(`(?i)(^|\PL)(` + totalWords + `)(\PL|$)`)
 )
 
 // withPoint reads amounts such as $1,200.50, (45), 45- and 15%.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"unicode"
+
+	"envoy/pkg/lazy"
 )
 
 // Address is a mailbox. Addr is in lower case.
@@ -20,13 +22,14 @@ func (a Address) String() string {
 const addrSpec = `([^\s<>@:]+@[^\s<>@"?]+)`
 
 // mailbox matches one entry of a masked list, after the name of any group.
-var mailbox = pattern(`^(?:[^<>:@]*:)?(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|` +
+var mailbox = lazy.Regexp(`^(?:[^<>:@]*:)?(?:([^<>]*)<\s*(?:@[^:]*:)?` + addrSpec + `\s*>|` +
 	`(?:[^<>@]*\s)?` + addrSpec + `)\s*$`)
 
 var (
 	// loneMailbox matches a masked list of one entry, with no group, route or stray word.
-	loneMailbox  = pattern(`^\s*([^<>@,;:]*<[^<>,;:]+>|[^\s<>,;:]+)\s*$`)
-	plainAddress = pattern(`^[\p{L}\p{N}_%+'=&#$!-]+(\.[\p{L}\p{N}_%+'=&#$!-]+)*@[\p{L}\p{N}-]+(\.[\p{L}\p{N}-]+)+$`)
+	loneMailbox  = lazy.Regexp(`^\s*([^<>@,;:]*<[^<>,;:]+>|[^\s<>,;:]+)\s*$`)
+	plainAddress = lazy.Regexp(`^[\p{L}\p{N}_%+'=&#$!-]+(\.[\p{L}\p{N}_%+'=&#$!-]+)*` +
+		`@[\p{L}\p{N}-]+(\.[\p{L}\p{N}-]+)+$`)
 )
 
 // CanonicalAddress returns the bare, lower-case form of an address as a person

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -73,7 +75,7 @@ func standardLabel(label string) string {
 	return label
 }
 
-var encodedWord = pattern(`=\?([^?*\s]+)(?:\*[^?\s]*)?\?([bBqQ])\?([^?]*)\?=`)
+var encodedWord = lazy.Regexp(`=\?([^?*\s]+)(?:\*[^?\s]*)?\?([bBqQ])\?([^?]*)\?=`)
 
 // decodeHeader reads header text: RFC 2047 words, and raw bytes, which are
 // UTF-8 (RFC 6532) or else in the body's charset. Adjacent words in one charset

@@ -16,6 +16,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/net/idna"
+
+	"envoy/pkg/lazy"
 )
 
 // File is an attachment to send.
@@ -41,11 +43,11 @@ type Outgoing struct {
 }
 
 var (
-	token       = pattern(`^[!-;=?-~]{1,900}$`)
-	charsetName = pattern(`^[A-Za-z][A-Za-z0-9-]{0,60}$`)
-	methodName  = pattern(`^[A-Z]{1,20}$`)
-	notPlain    = pattern(`[^ -~]|=\?|\S{76}`)
-	replyPrefix = pattern(`(?i)^((re|aw|sv|antw|odp|回复|答复)(\[\d+\])? ?[:：] ?)+`)
+	token       = lazy.Regexp(`^[!-;=?-~]{1,900}$`)
+	charsetName = lazy.Regexp(`^[A-Za-z][A-Za-z0-9-]{0,60}$`)
+	methodName  = lazy.Regexp(`^[A-Z]{1,20}$`)
+	notPlain    = lazy.Regexp(`[^ -~]|=\?|\S{76}`)
+	replyPrefix = lazy.Regexp(`(?i)^((re|aw|sv|antw|odp|回复|答复)(\[\d+\])? ?[:：] ?)+`)
 )
 
 // ReplySubject returns subject with exactly one "Re: ".

@@ -8,6 +8,8 @@ import (
 
 	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
+
+	"envoy/pkg/lazy"
 )
 
 // properties are those that decide whether text is seen, and how a figure reads.
@@ -15,14 +17,14 @@ const properties = "color background font-size font-family text-decoration displ
 	"opacity overflow height max-height width max-width position left top text-indent"
 
 var (
-	wideScreen = pattern(`^\s*(@media)?\s*(only\s+)?(screen|all)?\s*(and\s*)?(\(\s*min-width[^)]*\))?\s*$`)
-	combinator = pattern(`\s*([>+])\s*`)
+	wideScreen = lazy.Regexp(`^\s*(@media)?\s*(only\s+)?(screen|all)?\s*(and\s*)?(\(\s*min-width[^)]*\))?\s*$`)
+	combinator = lazy.Regexp(`\s*([>+])\s*`)
 	// selectorStep finds what stands between the spaces of a selector.
-	selectorStep = pattern(`(\[[^\]]*\]|\S)+`)
+	selectorStep = lazy.Regexp(`(\[[^\]]*\]|\S)+`)
 	// selectorKey finds the class or id, or else the tag, that the element itself must have.
-	selectorKey = pattern(`^(?:[^\[(\\]*[>+])?(?:[\w-]*([.#][\w-]+)|([a-z]+\d?))(?:[.#:][\w-]+)*(?:\[[^\]]*\])*$`)
+	selectorKey = lazy.Regexp(`^(?:[^\[(\\]*[>+])?(?:[\w-]*([.#][\w-]+)|([a-z]+\d?))(?:[.#:][\w-]+)*(?:\[[^\]]*\])*$`)
 	// costly finds the selectors for which cascadia searches siblings, a subtree or a picture's data.
-	costly = pattern(`(?i)~[^=]|#=|\[\W*src|:[^.]*[\\]|\([^)]*[\s(]|` +
+	costly = lazy.Regexp(`(?i)~[^=]|#=|\[\W*src|:[^.]*[\\]|\([^)]*[\s(]|` +
 		`:(has|contains|matches|empty|lang|enabled|disabled|nth|only|last|first-of)`)
 )
 

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"envoy/pkg/lazy"
 )
 
 var (
 	// The group is what only looks like Markdown: a_b, <a@b>, [tag], C:\x, 0 8 * * *.
-	inlineSyntax = pattern(`([\pL\pN]+(?:_+[\pL\pN]+)+|<[\w.+-]+@[a-zA-Z0-9.-]+>|\[[\pL\pN -]+\](?: |$)|` +
+	inlineSyntax = lazy.Regexp(`([\pL\pN]+(?:_+[\pL\pN]+)+|<[\w.+-]+@[a-zA-Z0-9.-]+>|\[[\pL\pN -]+\](?: |$)|` +
 		`\\[a-zA-Z0-9]|(?: \*)+[ :)])|[\x60*_~|\[\]\\]|<[a-zA-Z/!?]|&#?[a-zA-Z0-9]+;`)
-	blockSyntax = pattern(`^(\d+)([.)](?: |$))|^((?:#+|[-+])(?: |$)|>|[-=:][-=: ]*$)`)
+	blockSyntax = lazy.Regexp(`^(\d+)([.)](?: |$))|^((?:#+|[-+])(?: |$)|>|[-=:][-=: ]*$)`)
 )
 
 // Escape makes text inert on one line of Markdown. It escapes only what

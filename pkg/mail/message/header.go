@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"envoy/pkg/lazy"
 )
 
 // Field is one header field, unfolded but not decoded.
@@ -31,10 +33,11 @@ type Header struct {
 const maxHeader = 1 << 20
 
 var (
-	fieldStart   = pattern(`^(From |[!-9;-~]+[ \t]*:)`)
-	robotAddress = pattern(`^(mailer-daemon|postmaster|bounces?|(.*[-_.+])?(no|do[-_.]?not)[-_.]?reply)([-_.+].*)?@`)
-	suppress     = pattern(`(?i)\b(all|autoreply|dr)\b`)
-	messageID    = pattern(`<[^<>\s]+>|^[^<>\s]+$`)
+	fieldStart   = lazy.Regexp(`^(From |[!-9;-~]+[ \t]*:)`)
+	robotAddress = lazy.Regexp(`^(mailer-daemon|postmaster|bounces?|` +
+		`(.*[-_.+])?(no|do[-_.]?not)[-_.]?reply)([-_.+].*)?@`)
+	suppress  = lazy.Regexp(`(?i)\b(all|autoreply|dr)\b`)
+	messageID = lazy.Regexp(`<[^<>\s]+>|^[^<>\s]+$`)
 )
 
 // Get returns the value of the first field called name, in any letter case.

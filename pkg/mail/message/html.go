@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -103,7 +105,7 @@ func withoutCostlyTags(page string) *bytes.Buffer {
 }
 
 // gluedHeader is the sign of Samsung's mail program, whose plain version has no line breaks.
-var gluedHeader = pattern(`\pL -{8}\pL+ ?: `)
+var gluedHeader = lazy.Regexp(`\pL -{8}\pL+ ?: `)
 
 // saysMore reports whether the HTML version of a mail has something that the
 // plain one lacks: many words, a figure, its links, its lines, or text that is struck out.

@@ -3,6 +3,8 @@ package message
 import (
 	"slices"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 // A mail program introduces another mail with its sender's address and its date,
@@ -17,19 +19,20 @@ const (
 )
 
 var (
-	date         = pattern(`(^|\D)(19|20|25)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`)
-	clock        = pattern(`\d[:.h]\d\d([^\d./]|$)|\d:\d\d`)
-	bracketed    = pattern(`[<\[(] ?(mailto:)?[^\s<>@]+@[^\s<>@]+`)
-	field        = pattern(`^[*|\s]*\pL[\pL\pM .-]{0,24}[*\s\x{a0}]*(：|:([^/]|$))`)
-	rule         = pattern(`^[-_=—─]{2,}(.*[-_=—─]{2})?$`)
-	inlineHeader = pattern(`-{3} ?\pL[^-]{2,60}-{3,}.*[:：].*@`)
-	ruleWithText = pattern(`^-{4,} ?\pL`)
+	date         = lazy.Regexp(`(^|\D)(19|20|25)\d\d(\D|$)|\d[./-]\d\d?[./-]\d\d`)
+	clock        = lazy.Regexp(`\d[:.h]\d\d([^\d./]|$)|\d:\d\d`)
+	bracketed    = lazy.Regexp(`[<\[(] ?(mailto:)?[^\s<>@]+@[^\s<>@]+`)
+	field        = lazy.Regexp(`^[*|\s]*\pL[\pL\pM .-]{0,24}[*\s\x{a0}]*(：|:([^/]|$))`)
+	rule         = lazy.Regexp(`^[-_=—─]{2,}(.*[-_=—─]{2})?$`)
+	inlineHeader = lazy.Regexp(`-{3} ?\pL[^-]{2,60}-{3,}.*[:：].*@`)
+	ruleWithText = lazy.Regexp(`^-{4,} ?\pL`)
 
-	wrote       = pattern(wroteWords)
-	nameWrote   = pattern(`^((\p{Lu}\S*|\S+@\S+) ){1,4}` + wroteWords + `\S* ?[:：]$`)
-	fromLine    = pattern(`(?i)^[*|\s]*(` + fromWords + `)[*\s\x{a0}]*[:：]`)
-	subjectLine = pattern(`(?i)^[*|\s]*(` + subjectWords + `)[*\s\x{a0}]*[:：]`)
-	marker      = pattern(`(?i)^-{2,}.*(original (message|appointment)|forwarded).*-{2}$|^begin forwarded message:$`)
+	wrote       = lazy.Regexp(wroteWords)
+	nameWrote   = lazy.Regexp(`^((\p{Lu}\S*|\S+@\S+) ){1,4}` + wroteWords + `\S* ?[:：]$`)
+	fromLine    = lazy.Regexp(`(?i)^[*|\s]*(` + fromWords + `)[*\s\x{a0}]*[:：]`)
+	subjectLine = lazy.Regexp(`(?i)^[*|\s]*(` + subjectWords + `)[*\s\x{a0}]*[:：]`)
+	marker      = lazy.Regexp(`(?i)^-{2,}.*(original (message|appointment)|forwarded).*-{2}$` +
+		`|^begin forwarded message:$`)
 )
 
 // introduction counts the first lines that a mail program wrote to introduce

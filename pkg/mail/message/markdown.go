@@ -10,6 +10,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"envoy/pkg/lazy"
 )
 
 // Markup past these limits stays text. They keep the parser's time and output linear in its input.
@@ -26,7 +28,7 @@ func ParseMarkdown(source []byte) ast.Node {
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
 	bareLinks := extension.NewLinkifyParser(extension.WithLinkifyAllowedProtocols([]string{"http:", "https:"}),
-		extension.WithLinkifyEmailRegexp(pattern(`^\b\B`)())) // this matches no address
+		extension.WithLinkifyEmailRegexp(lazy.Regexp(`^\b\B`)())) // this matches no address
 	return NewMarkdownParser(util.Prioritized(bareLinks, 999))
 })
 
@@ -94,7 +96,7 @@ func (p countedInlines) CloseBlock(parent ast.Node, block text.Reader, pc parser
 // drop the cells of a longer row, and fill every shorter one however many cells that takes.
 type evenTables struct{ escapedPipes parser.ContextKey }
 
-var delimiterRow = pattern(`^\s*\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?\s*$`)
+var delimiterRow = lazy.Regexp(`^\s*\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?\s*$`)
 
 func (t evenTables) Transform(paragraph *ast.Paragraph, reader text.Reader, pc parser.Context) {
 	escaped, _ := pc.Get(t.escapedPipes).(int)

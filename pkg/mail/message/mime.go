@@ -8,9 +8,11 @@ import (
 	"iter"
 	"net/url"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
-var parameter = pattern(`([\w-]+)(\*\d+)?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))`)
+var parameter = lazy.Regexp(`([\w-]+)(\*\d+)?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))`)
 
 // parseParams reads a Content-Type or Content-Disposition. Unlike package mime
 // it takes unquoted spaces, repeats, and RFC 2231 values in any charset.

@@ -14,6 +14,8 @@ import (
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
 	"golang.org/x/net/idna"
+
+	"envoy/pkg/lazy"
 )
 
 var htmlRenderer = sync.OnceValue(func() renderer.Renderer {
@@ -72,7 +74,7 @@ func renderMarkdown(markdown, replyTo string) string {
 	return out.String()
 }
 
-var longWord = pattern(`\S{18}`)
+var longWord = lazy.Regexp(`\S{18}`)
 
 // breakLongWords lets an address or the like wrap in its cell, so that the table fits a phone.
 // Other cells keep their words and numbers whole.
@@ -120,8 +122,8 @@ func DisarmLinks(parent ast.Node, source []byte, replyTo string) {
 }
 
 var (
-	looksLikeTarget = pattern(`[\pL\pN][.。．․]\pL{2}|\d\.\d+\.\d+\.\d|://|@`)
-	linkPrefix      = pattern(`(?i)^(https?://|mailto:)?(www\.)?`)
+	looksLikeTarget = lazy.Regexp(`[\pL\pN][.。．․]\pL{2}|\d\.\d+\.\d+\.\d|://|@`)
+	linkPrefix      = lazy.Regexp(`(?i)^(https?://|mailto:)?(www\.)?`)
 )
 
 func honestLink(label, target, replyTo string) []ast.Node {

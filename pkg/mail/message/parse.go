@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 // MaxSize is the size in bytes of the largest mail that Parse reads.
@@ -211,8 +213,8 @@ var extensions = map[string]string{
 }
 
 var (
-	daemon     = pattern(`(?i)mailer-daemon|postmaster@`)
-	traceField = pattern(`(?im)^(Return-Path|Received|Message-ID|References):`)
+	daemon     = lazy.Regexp(`(?i)mailer-daemon|postmaster@`)
+	traceField = lazy.Regexp(`(?im)^(Return-Path|Received|Message-ID|References):`)
 )
 
 // bounced finds the returned mail, which is attached or else pasted into the text.

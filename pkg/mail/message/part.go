@@ -5,6 +5,8 @@ import (
 	"html"
 	"path"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 // part is one MIME entity, with its transfer encoding undone.
@@ -16,9 +18,9 @@ type part struct {
 }
 
 var (
-	mediaType = pattern(`^[\w.+-]+/[\w.+-]+$`)
-	markup    = pattern(`(?is)<(style|script).*?(</style>|</script>|$)|<[^>]*>`)
-	notInName = pattern(`[<>:"|?*\p{Cf}]`)
+	mediaType = lazy.Regexp(`^[\w.+-]+/[\w.+-]+$`)
+	markup    = lazy.Regexp(`(?is)<(style|script).*?(</style>|</script>|$)|<[^>]*>`)
+	notInName = lazy.Regexp(`[<>:"|?*\p{Cf}]`)
 )
 
 func newPart(raw []byte, defaultKind string) (p part) {

@@ -3,6 +3,8 @@ package message
 import (
 	"slices"
 	"strings"
+
+	"envoy/pkg/lazy"
 )
 
 // Passage is a run of lines. Foreign ones are quoted or forwarded.
@@ -16,7 +18,7 @@ const footer = `^(sent (from|with|via)|get \[?outlook|von meinem|gesendet (von|m
 	`enviado (desde|do)|inviato da|(verzonden|verstuurd) vanaf|skickat från|sendt fra|wysłane z|` +
 	`отправлено с|发自我的|iphoneから)[^,\n]{0,40}([<(]http[^\n]*)?$`
 
-var signature = pattern(`(?ims)^-- ?$.*|` + footer)
+var signature = lazy.Regexp(`(?ims)^-- ?$.*|` + footer)
 
 // line is a line that is not blank, trimmed.
 type line struct {

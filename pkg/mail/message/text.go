@@ -10,9 +10,7 @@
 package message
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -38,9 +36,4 @@ func listed(name, list string) bool {
 		}
 	}
 	return false
-}
-
-// pattern compiles expr on first use, which keeps the program's start quick.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/html"
+
+	"envoy/pkg/lazy"
 )
 
 // look is how text appears. An element inherits it from its parent.
@@ -38,10 +40,10 @@ type viewer struct {
 }
 
 var (
-	zeroLength = pattern(`^0*\.?0+[a-z%]*$`)
-	tinySize   = pattern(`^(0*\.?0+[a-z%]*|[01]?(\.\d+)?p[xt])$`)
-	offScreen  = pattern(`^-(\d{4}|9\d\d)`)
-	quoteClass = pattern(`gmail_quote|yahoo_quoted|protonmail_quote|moz-forward-container`)
+	zeroLength = lazy.Regexp(`^0*\.?0+[a-z%]*$`)
+	tinySize   = lazy.Regexp(`^(0*\.?0+[a-z%]*|[01]?(\.\d+)?p[xt])$`)
+	offScreen  = lazy.Regexp(`^-(\d{4}|9\d\d)`)
+	quoteClass = lazy.Regexp(`gmail_quote|yahoo_quoted|protonmail_quote|moz-forward-container`)
 )
 
 func attr(n *html.Node, name string) string {

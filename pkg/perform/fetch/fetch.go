@@ -28,9 +28,10 @@ const parseTries = 3
 
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
+	// Redact takes the secret address and the secrets of questions out of text.
+	Redact    func(string) string
 	config    *config.Config
 	rules     policy.Rules
-	redact    func(string) string
 	mailbox   *mailbox.Mailbox
 	ledger    *ledger.Ledger
 	notes     *notes.Store
@@ -45,13 +46,10 @@ func New(
 ) *Fetcher {
 	rules := cfg.Rules()
 	return &Fetcher{
-		config: cfg, rules: rules, redact: rules.Redactor(),
+		config: cfg, rules: rules, Redact: rules.Redactor(),
 		mailbox: box, ledger: l, notes: store, extractor: extractor, memory: NewMemoryLimit(),
 	}
 }
-
-// Redact takes the secret address and the secrets of questions out of text.
-func (f *Fetcher) Redact(text string) string { return f.redact(text) }
 
 // Workspace returns the folder of files of a task's thread.
 func (f *Fetcher) Workspace(t *task.Task) workspace.Workspace {
@@ -146,7 +144,7 @@ func (f *Fetcher) Locate(ctx context.Context, ref task.MailRef) (task.Place, mai
 	// Anyone can write a mail with another's Message-ID.
 	same := func(head mailbox.Head) bool {
 		h := message.ParseHeader(head.Header)
-		return h.From.Addr == ref.From && f.redact(h.Subject) == ref.Subject
+		return h.From.Addr == ref.From && f.Redact(h.Subject) == ref.Subject
 	}
 	for _, folder := range folders {
 		set, err := f.mailbox.Find(ctx, folder, ref.MessageID)

@@ -22,7 +22,7 @@ func (f *Fetcher) Describe(h message.Header, place task.Place) task.MailRef {
 		references = slices.Concat(references[:1], references[n-9:])
 	}
 	return task.MailRef{
-		Place: place, MessageID: h.ID, References: references, From: h.From.Addr, Subject: f.redact(h.Subject),
+		Place: place, MessageID: h.ID, References: references, From: h.From.Addr, Subject: f.Redact(h.Subject),
 	}
 }
 

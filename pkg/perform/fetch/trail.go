@@ -45,8 +45,8 @@ func (f *Fetcher) Follow(ctx context.Context, trail Trail) (found mailbox.Set, m
 		wanted[fingerprint]++
 	}
 	missing = len(trail.Prints)
-	// take looks through uids, the newest first, until nothing is missing.
-	take := func(uids []uint32) error {
+	// lookThrough reads uids, the newest first, until nothing is missing.
+	lookThrough := func(uids []uint32) error {
 		slices.Reverse(uids)
 		for chunk := range slices.Chunk(uids, headsAtOnce) {
 			if missing == 0 {
@@ -70,7 +70,7 @@ func (f *Fetcher) Follow(ctx context.Context, trail Trail) (found mailbox.Set, m
 	}
 	last := SetAt(trail.Place)
 	found = mailbox.Set{Folder: last.Folder, Validity: last.Validity}
-	if err := take(last.UIDs.Slice()); missing == 0 || fault.Stops(ctx, err) {
+	if err := lookThrough(last.UIDs.Slice()); missing == 0 || fault.Stops(ctx, err) {
 		return found, missing, err
 	}
 	all, err := f.mailbox.Search(ctx, mailbox.Query{Folder: last.Folder})
@@ -84,7 +84,7 @@ func (f *Fetcher) Follow(ctx context.Context, trail Trail) (found mailbox.Set, m
 		later = slices.DeleteFunc(later, func(uid uint32) bool { return uid <= known[len(known)-1] })
 	}
 	found.Validity = all.Validity
-	err = take(later)
+	err = lookThrough(later)
 	return found, missing, err
 }
 

@@ -3,11 +3,11 @@ package calendar
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"envoy/pkg/lazy"
 )
 
 const (
@@ -121,9 +121,7 @@ type span struct {
 
 func (s span) end() time.Time { return s.start.at(s.start.wall.Add(s.days)).instant().Add(s.rest) }
 
-var durationPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\+?P(?:(\d{1,3})W)?(?:(\d{1,4})D)?T?(?:(\d{1,5})H)?(?:(\d{1,7})M)?(?:(\d{1,9})S)?$`)
-})
+var durationPattern = lazy.Regexp(`^\+?P(?:(\d{1,3})W)?(?:(\d{1,4})D)?T?(?:(\d{1,5})H)?(?:(\d{1,7})M)?(?:(\d{1,9})S)?$`)
 
 func (d *document) span(c *component) (s span, err error) {
 	if s.start, err = d.moment(c.get("DTSTART")); err != nil {

@@ -84,7 +84,7 @@ func TestLlamaServerTakesTheRealPromptWithEverySchema(t *testing.T) {
 		Model: model, MaxOutput: 2000, Messages: []llm.Message{{System: true, Text: sent[0]}, {Text: sent[1]}},
 	}
 	schemas := map[string]*llm.Schema{"reviewer": perform.ReviewSchema()}
-	for _, variant := range perform.Variants() {
+	for _, variant := range []string{"guest", "base", "slow", "plain", "plan", "build", "review", "claims"} {
 		schemas[variant] = perform.Schema(variant)
 	}
 	for name, schema := range schemas {
