@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -147,6 +148,9 @@ func (s crashStory) disturbEverywhere(t *testing.T, want aftermath, fullDisk boo
 func TestDeathBeforeOrAfterAnyEffectLosesAndRedoesNothing(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it starts a process for every effect")
+	}
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
 	}
 	t.Parallel()
 	used := map[string]bool{}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -47,7 +48,9 @@ func (s *stage) git(args ...string) {
 	s.T.Helper()
 	output, err := exec.Command("git", append([]string{"-C", s.Path("project"), "-c", "user.name=Ada", "-c",
 		"user.email=" + world.Owner}, args...)...).CombinedOutput()
-	if err != nil {
+	if errors.Is(err, exec.ErrNotFound) {
+		s.T.Skip("git is not installed")
+	} else if err != nil {
 		s.T.Fatalf("git %s: %v\n%s", args, err, output)
 	}
 }
