@@ -27,7 +27,8 @@ type toolJob struct {
 	Name string          `json:"name"`
 	Args json.RawMessage `json:"args"`
 	// Allowed says that the config lets it run with no yes.
-	Allowed bool `json:"allowed,omitempty"`
+	Allowed  bool `json:"allowed,omitempty"`
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // isTool reports whether an action's name has the form SERVER.TOOL. Such actions are not in All.
@@ -63,10 +64,10 @@ func prepareTool(ctx context.Context, env Env, name, args string) ([]task.Call, 
 	if err != nil {
 		return nil, badArgs(err, offered[i].Schema)
 	}
-	return []task.Call{tool(name).call(toolJob{name, checked, offered[i].Allowed})}, nil
+	return []task.Call{tool(name).call(toolJob{name, checked, offered[i].Allowed, offered[i].ReadOnly})}, nil
 }
 
-// describeTool never goes by what a server says of its tool: any of them may reach an outsider.
+// describeTool takes every tool for one that may reach an outsider, whatever its server says.
 func describeTool(job toolJob) task.Need {
 	var shown bytes.Buffer
 	_ = json.Indent(&shown, job.Args, "", "  ") // Check made them
@@ -76,7 +77,7 @@ func describeTool(job toolJob) task.Need {
 	}
 	return task.Need{
 		Class: task.Outward, Scope: task.InTools, Target: job.Name, Allowed: job.Allowed,
-		Do: "Call the tool " + job.Name, Detail: shown.String(), Did: did,
+		Do: "Call the tool " + job.Name, Detail: shown.String(), Did: did, Quiet: job.Allowed && job.ReadOnly,
 	}
 }
 

@@ -182,7 +182,7 @@ func (s *step) called(e task.Call, o task.Outcome) {
 		f.Words, f.Tell = called.Did, called.Did != ""
 		s.acted(f, o)
 	default:
-		f.Words = cmp.Or(called.Did, e.Need.Did)
+		f.Words, f.Quiet = cmp.Or(called.Did, e.Need.Did), e.Need.Quiet && s.rights().Steers
 		s.acted(f, o)
 		s.makeStale(func(m task.Material) bool { return !m.Opening() })
 	}

@@ -75,7 +75,7 @@ func (s *step) owesReport() bool {
 
 // hasUntoldChanges reports whether the task has done anything that its owner has not heard of.
 func (s *step) hasUntoldChanges() bool {
-	untold := func(f task.Fact) bool { return !f.SentTo(s.task.Request.From) }
+	untold := func(f task.Fact) bool { return !f.Quiet && !f.SentTo(s.task.Request.From) }
 	return s.rights().ForOwner && slices.ContainsFunc(s.task.Unreceipted(), untold)
 }
 

@@ -95,6 +95,8 @@ type Fact struct {
 	Quote  string `json:"quote,omitempty"`
 	// Tell puts a fact in the receipt though it changed nothing.
 	Tell bool `json:"tell,omitempty"`
+	// Quiet is that of the action's Need.
+	Quiet bool `json:"quiet,omitempty"`
 	// Receipt is set on a mail that listed all that was done before it, and
 	// Closing on one that also said how the task ended.
 	Receipt bool `json:"receipt,omitempty"`

@@ -82,7 +82,7 @@ func TestAContinuationOfFormat1OpensWhole(t *testing.T) {
 	}
 }
 
-// Like that of format 1, the sample has every field and every kind of effect, and is never made again.
+// The sample has every kind of effect and a call of each action. Like that of format 1, it is never made again.
 func TestAContinuationOfFormat2OpensWhole(t *testing.T) {
 	sample, err := os.ReadFile("../../../testdata/continuation-format-2.json")
 	if err != nil {

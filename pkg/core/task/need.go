@@ -74,6 +74,8 @@ type Need struct {
 	AlwaysAsks bool `json:"always_asks,omitempty"`
 	// Allowed says that the config allows it by name.
 	Allowed bool `json:"allowed,omitempty"`
+	// Quiet says that it is on any receipt that is sent, but is no reason to send one.
+	Quiet bool `json:"quiet,omitempty"`
 
 	// Do heads the question, as in "Mark 3 mails as read", and Detail is shown
 	// under it exactly. Did is the line in the receipt: "marked 3 mails as read".

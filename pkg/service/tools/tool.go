@@ -23,13 +23,17 @@ type Tool struct {
 	Allowed     bool            `json:"allowed"`
 	Description string          `json:"description"`
 	Schema      json.RawMessage `json:"schema"`
+	// ReadOnly is only the server's claim, so it must never spare a call its yes.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // toolOf rejects a name that could pass for other text in a question or a terminal.
 func toolOf(offered *mcp.Tool) (Tool, bool) {
 	schema, err := json.Marshal(offered.InputSchema)
 	plain := offered.Name != "" && len(offered.Name) <= 128 && strings.Trim(offered.Name, nameCharacters) == ""
-	return Tool{Name: offered.Name, Description: offered.Description, Schema: schema}, plain && err == nil
+	readOnly := offered.Annotations != nil && offered.Annotations.ReadOnlyHint
+	tool := Tool{Name: offered.Name, Description: offered.Description, Schema: schema, ReadOnly: readOnly}
+	return tool, plain && err == nil
 }
 
 // Check validates arguments. It returns them with each key once, so that

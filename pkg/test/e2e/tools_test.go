@@ -180,3 +180,18 @@ func TestASearchAtOpenAIGetsOnlyTheQueryAndIsPaidFromTheBudget(t *testing.T) {
 	search()
 	s.Contains(s.prompt(-1), "search the web: ")
 }
+
+func TestAScheduleThatOnlyLooksThroughAnAllowedToolIsSilent(t *testing.T) {
+	s, shop := withShop(t)
+	s.play(`{"schedule": {"cron": "0 8 * * *", "request": "Tell me if toner is low."}, "status": "complete"}`)
+	s.decide("yes")
+	s.play()
+	s.Forget()
+	s.Advance(oneDay)
+	s.play(working("shop.read_stock", `{"item": "toner"}`), `{"status": "complete"}`)
+	s.called(shop, `read_stock {"item":"toner"}`)
+	s.sent("", 0)
+	s.Advance(oneDay)
+	s.play(working("shop.read_stock", `{"item": "toner"}`), world.Say("It is low."))
+	s.Contains(s.latest().Text, "It is low.", "called shop.read_stock")
+}
