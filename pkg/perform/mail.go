@@ -31,10 +31,14 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 	if err != nil {
 		return s, err
 	}
+	var ownURLs []string
+	if letter.Asks {
+		_, ownURLs = policy.Identifiers(ownWords(letter))
+	}
 	var earlier []task.Letter
 	if letter.Asks && letter.References != nil {
 		reach := threadLetters
-		if _, urls := policy.Identifiers(ownWords(letter)); urls != nil {
+		if ownURLs != nil {
 			reach = longThread
 		}
 		if earlier, err = r.earlier(letter.Letter, reach); err != nil {
@@ -42,7 +46,7 @@ func (r *reading) mail(ctx context.Context) (s shown, err error) {
 		}
 	}
 	if letter.Asks && letter.Owner {
-		s.provenance = r.typedIn(letter, earlier)
+		s.provenance = typedIn(letter, ownURLs, earlier)
 	}
 	// The prompt does not hold what this task wrote, so a quote of that stays.
 	inPrompt := slices.DeleteFunc(earlier[max(0, len(earlier)-threadLetters):], func(l task.Letter) bool {
@@ -86,7 +90,7 @@ func ownWords(letter task.Letter) string {
 
 // typedIn rates the URLs of an owner's mail. Only those in their own words are
 // theirs, and of those none that Envoy has written in the thread.
-func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string) task.Provenance {
+func typedIn(letter task.Letter, ownURLs []string, earlier []task.Letter) func(string) task.Provenance {
 	var envoys strings.Builder
 	parent := ""
 	if n := len(letter.References); n > 0 {
@@ -101,8 +105,8 @@ func (r *reading) typedIn(letter task.Letter, earlier []task.Letter) func(string
 		}
 	}
 	typed := map[string]task.Provenance{}
-	if _, urls := policy.Identifiers(ownWords(letter)); !parentIsUnknown {
-		for _, url := range urls {
+	if !parentIsUnknown {
+		for _, url := range ownURLs {
 			typed[url] = task.Typed
 		}
 	}
