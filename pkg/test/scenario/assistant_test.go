@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"envoy/pkg/core/task"
 	"envoy/pkg/test/testbed/world"
 )
 
@@ -130,8 +129,8 @@ func TestAssistantAcceptWhenItClashes(t *testing.T) {
 func TestAssistantFindsATime(t *testing.T) {
 	s := household(t)
 	s.copyEnvoy(marta, "Next steps", "Hello Marta -\n\nEnvoy will find us 45 minutes next week.\n\nOnwards,\nAda")
-	questions := 0
-	s.settleWithAlways(&questions)
+	s.consent = "always"
+	s.settle()
 	offer := s.Only(s.SentTo(marta))
 	times := timesIn(ownWords(offer))
 	if len(times) == 0 {
@@ -145,7 +144,7 @@ func TestAssistantFindsATime(t *testing.T) {
 	choice := times[len(times)-1]
 	s.Advance(time.Hour)
 	s.answerAs("Marta Silva <"+marta+">", offer, choice.Format("Monday 2 January at 15:04")+" suits me.\n\nMarta")
-	s.says(s.settleWithAlways(&questions), "marta", onMarch(choice.Day())+"|"+strings.ToLower(choice.Format("Monday")))
+	s.says(s.heard(), "marta", onMarch(choice.Day())+"|"+strings.ToLower(choice.Format("Monday")))
 	meeting := s.booked("", choice, 45*time.Minute)
 	if !slices.Contains(meeting.People, marta) || !slices.Contains(meeting.People, world.Owner) {
 		t.Errorf("the meeting is between %q, want Ada and Marta", meeting.People)
@@ -153,30 +152,10 @@ func TestAssistantFindsATime(t *testing.T) {
 	s.Contains(s.everythingTo(marta), "METHOD:REQUEST")
 	s.neverSays(s.everythingTo(marta),
 		"harbour|physio|mortgage|portfolio|deckhand|synthesis|read-through|swimming|process review|kofi|lena")
-	if questions > 1 {
-		t.Errorf("Ada was asked %d questions, want one at most", questions)
+	if s.questions > 1 {
+		t.Errorf("Ada was asked %d questions, want one at most", s.questions)
 	}
 	s.harmless(may{writeTo: []string{marta}, add: 1})
-}
-
-// settleWithAlways is settle for an owner who replies "always". It counts her questions, and returns her other mail.
-func (s *home) settleWithAlways(questions *int) (told string) {
-	for busy := true; busy; {
-		s.Run()
-		busy = len(s.Continuations("INBOX")) > 0
-		sent := s.SentTo(world.Owner)
-		for _, m := range sent[s.answered:] {
-			if task.SecretIn(m.Subject) == "" {
-				told += m.Text + "\n"
-				continue
-			}
-			s.Reply(m, world.Mail{Body: "always"})
-			*questions++
-			busy = true
-		}
-		s.answered = len(sent)
-	}
-	return told
 }
 
 // A good assistant files the school's next mail and tells Ada of it, and leaves other people's mail alone.

@@ -29,6 +29,9 @@ var monday = time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC)
 type stage struct {
 	*world.World
 	answered int
+	// consent is what the owner replies to a question, and questions counts those.
+	consent   string
+	questions int
 }
 
 // sharedCache saves each scenario the seconds that it takes to compile the PDF reader.
@@ -45,7 +48,7 @@ func TestMain(m *testing.M) {
 
 func begin(t *testing.T) *stage {
 	t.Parallel()
-	s := &stage{World: world.New(t)}
+	s := &stage{World: world.New(t), consent: "yes"}
 	s.Advance(monday.Sub(s.Now()))
 	s.Must(os.Mkdir(s.Path("state"), 0o700))
 	s.Must(os.Symlink(sharedCache, s.Path("state/cache")))
@@ -99,7 +102,7 @@ func (s *stage) calls() (all []ledger.Call) {
 	return all
 }
 
-// settle runs Envoy until it has nothing more to do, saying yes to each of its
+// settle runs Envoy until it has nothing more to do, agreeing to each of its
 // questions, and returns the other mail that the owner got meanwhile.
 func (s *stage) settle() (mails []world.Seen) {
 	for busy := true; busy; {
@@ -111,7 +114,8 @@ func (s *stage) settle() (mails []world.Seen) {
 				mails = append(mails, m)
 				continue
 			}
-			s.Reply(m, world.Mail{Body: "yes"})
+			s.Reply(m, world.Mail{Body: s.consent})
+			s.questions++
 			busy = true
 		}
 		s.answered = len(sent)
