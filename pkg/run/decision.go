@@ -31,6 +31,11 @@ func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) 
 		return true, in.deliver(t, a, reply)
 	}
 	reading := engine.ReadReply(t.Question, reply)
+	if !a.proven {
+		if taken, err := in.objectToEarlier(a, secret, reading.Answer); taken || err != nil {
+			return taken, err
+		}
+	}
 	if reading.Answer == consent.Correction || t.Question.Text == "" && strings.Contains(reading.Added, "\n\n") {
 		return false, nil
 	}
@@ -59,17 +64,49 @@ func (in *intake) admitDecision(ctx context.Context, a *arrival, secret string) 
 	return true, in.markAnswered(ctx, a)
 }
 
+// objectToEarlier lets an unproven reply to a task's earlier question stop what that task holds. The secret is
+// spent, so it can approve nothing, and any further words wait for a confirmation like other unproven mail.
+func (in *intake) objectToEarlier(a *arrival, secret string, answer consent.Answer) (taken bool, err error) {
+	if answer != consent.No && answer != consent.Correction {
+		return false, nil
+	}
+	rows, err := in.ledger.AskedEarlier(a.header.From.Addr)
+	asker, found := in.withSecret(rows, a, secret)
+	if err != nil || !found {
+		return false, err
+	}
+	t, err := in.ledger.Task(asker.Task)
+	if wait, _ := t.Awaiting(); err != nil || wait.For != task.ForApproval && !engine.Stoppable(t, *in.env) {
+		return false, err
+	}
+	no := task.Reply{Kind: task.Decision, Text: "no"}
+	if answer == consent.Correction {
+		return false, in.tasks.stage(engine.Deliver(t, no, in.now(), *in.env))
+	}
+	no.Mail = a.letter.MailRef
+	return true, in.deliver(t, a, no)
+}
+
+// withSecret finds the question that a reply has the secret of.
+func (in *intake) withSecret(rows []ledger.Asker, a *arrival, secret string) (asker ledger.Asker, found bool) {
+	i := slices.IndexFunc(rows, func(row ledger.Asker) bool { return in.key.Secret(row.Task, row.Question) == secret })
+	if i < 0 || a.header.Doubled {
+		return asker, false
+	}
+	return rows[i], true
+}
+
 // askedWith returns the task whose latest question has the secret, if there is
 // one, and whether the reply can still change what that task does.
 func (in *intake) askedWith(a *arrival, secret string) (t task.Task, open bool, err error) {
 	rows, err := in.ledger.Asking(a.header.From.Addr)
-	i := slices.IndexFunc(rows, func(row ledger.Asker) bool { return in.key.Secret(row.Task, row.Question) == secret })
-	if err != nil || i < 0 || a.header.Doubled {
+	asker, found := in.withSecret(rows, a, secret)
+	if err != nil || !found {
 		return t, false, err
 	}
-	t, err = in.ledger.Task(rows[i].Task)
+	t, err = in.ledger.Task(asker.Task)
 	wait, _ := t.Awaiting()
-	return t, wait.Question == rows[i].Question || engine.Stoppable(t, *in.env), err
+	return t, wait.Question == asker.Question || engine.Stoppable(t, *in.env), err
 }
 
 // decision returns a reply with all that the owner may have said in it, in its

@@ -12,7 +12,7 @@ import (
 // ask queues a question to the requester and the wait for its answer.
 func (s *step) ask(what task.Awaited, limit time.Duration) {
 	id := s.newID()
-	s.task.Question, s.task.Declined = task.Asked{ID: id}, nil
+	s.task.Question, s.task.Declined = s.task.Question.Next(id), nil
 	if most := s.rights().Questions; most > 0 {
 		s.then(task.Quota{Key: "questions of " + string(s.task.Role), Max: most, For: id})
 	}

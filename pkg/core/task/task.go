@@ -125,6 +125,20 @@ type Asked struct {
 	Text string `json:"text,omitempty"`
 	// Offers is what the reply "always" would allow.
 	Offers Permissions `json:"offers,omitzero"`
+	// Earlier has the IDs of the task's last few questions before this one.
+	Earlier []string `json:"earlier,omitempty"`
+}
+
+// earlierQuestions bounds Asked.Earlier.
+const earlierQuestions = 10
+
+// Next returns the question that follows a.
+func (a Asked) Next(id string) Asked {
+	if a.ID == "" {
+		return Asked{ID: id}
+	}
+	kept := a.Earlier[:min(len(a.Earlier), earlierQuestions-1)]
+	return Asked{ID: id, Earlier: append([]string{a.ID}, kept...)}
 }
 
 // Pipeline is a task's progress through a pipeline, as it was when it started.

@@ -26,15 +26,22 @@ func (l *Ledger) Requested(owner string, limit int) ([]task.Letter, error) {
 		WHERE tasks.sender = ? AND tasks.role = 'owner' ORDER BY tasks.rowid DESC LIMIT ?`, owner, limit)
 }
 
-// Asker is a task with the ID of its latest question.
+// Asker is a task with the ID of one of its questions.
 type Asker struct {
 	Task     task.ID
 	Question string
 }
 
-// Asking lists the tasks that have put a question to an owner, whether or not it is still open.
+// Asking lists each task's latest question to an owner, whether or not it is still open.
 func (l *Ledger) Asking(owner string) ([]Asker, error) {
 	return all(l, func(a *Asker) []any { return []any{&a.Task, &a.Question} },
 		`SELECT id, asked FROM (SELECT id, coalesce(nullif(question, ''), body ->> '$.question.id') AS asked
 		FROM tasks WHERE sender = ? AND body IS NOT NULL) WHERE asked IS NOT NULL`, owner)
+}
+
+// AskedEarlier lists the questions to an owner that an open task has followed with another.
+func (l *Ledger) AskedEarlier(owner string) ([]Asker, error) {
+	return all(l, func(a *Asker) []any { return []any{&a.Task, &a.Question} },
+		`SELECT tasks.id, earlier.value FROM tasks, json_each(body, '$.question.earlier') AS earlier
+		WHERE due IS NOT NULL AND sender = ?`, owner)
 }
