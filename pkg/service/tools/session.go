@@ -23,12 +23,19 @@ import (
 // exitTime is how long a server has to end by itself before it is killed.
 const exitTime = time.Second
 
+// startTrouble explains the exit codes with which env and shells report a program that they could not start.
+var startTrouble = map[int]error{
+	126: errors.New("its program cannot be run; check that command names an executable file"),
+	127: errors.New("its program was not found; install it, or give its full path in command"),
+}
+
 // session is one life of a server's process, or one conversation over HTTP.
 type session struct {
 	transport mcp.Transport
 	client    *mcp.ClientSession // nil until connect
 	kill      func()             // ends the process or the requests, and waits for that
 	stderr    process.Output     // may be read after kill
+	exit      int                // likewise
 }
 
 func (s *Server) open() (*session, error) {
@@ -59,7 +66,8 @@ func (s *Server) open() (*session, error) {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if _, err := process.Run(life, cmd); err != nil {
+		var err error
+		if c.exit, err = process.Run(life, cmd); err != nil {
 			fmt.Fprint(&c.stderr, err)
 		}
 		_, _ = serverIn.Close(), serverOut.Close()
@@ -137,6 +145,7 @@ func (c *session) within(ctx context.Context, limit time.Duration, exchange func
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	c.kill()
+	err = cmp.Or(startTrouble[c.exit], err)
 	if printed := strings.TrimSpace(c.stderr.String()); printed != "" {
 		// A hint is shown to the operator and not to the model: a server may print its secrets.
 		return fault.Hinted(err, "the server printed: "+printed)

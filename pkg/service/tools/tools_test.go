@@ -192,6 +192,14 @@ func TestCallIsNotRepeatedWhenTheServerDies(t *testing.T) {
 	}
 }
 
+func TestProgramThatCannotBeStartedIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	for program, cause := range map[string]string{"no-such-program": "was not found", "/dev/null": "cannot be run"} {
+		s := start(t, Settings{Name: "shop", Dir: t.TempDir(), Command: []string{program}})
+		fails(t, s, "order", "{}", "shop is not available: its program "+cause)
+	}
+}
+
 func TestServerThatCannotStartIsLeftAloneForAWhile(t *testing.T) {
 	t.Parallel()
 	for _, script := range []string{"exit 1", "sleep 60", "yes", "cat /dev/zero", "no-such-program"} {
