@@ -40,6 +40,21 @@ func (s scene) runWithoutDNS() error {
 	return err
 }
 
+func TestPanicWhileOneMailIsTakenInHoldsUpNoOtherAndLosesNothing(t *testing.T) {
+	s := newScene(t)
+	s.Box.Deliver("INBOX", s.signed(world.Mail{Subject: "Signed"}, "example.org"), s.Now())
+	s.Ask("Vouched for", "Hello")
+	s.Model.Script(world.Say("First."))
+	_, err := s.Try(run.Options{LookupTXT: func(context.Context, string) ([]string, error) { panic("a bug") }})
+	if err == nil {
+		t.Fatal("the run hid the panic")
+	}
+	s.Contains(err.Error(), "a bug")
+	s.Contains(s.sent(world.Owner, 1)[0].Subject, "Vouched for")
+	s.play(world.Say("Second."))
+	s.Contains(s.latest().Subject, "Signed")
+}
+
 func TestSignatureProvesAnOwnerOnceDNSIsBack(t *testing.T) {
 	s := newScene(t)
 	s.Box.Deliver("INBOX", s.signed(world.Mail{Subject: "Signed"}, "example.org"), s.Now())
