@@ -241,6 +241,22 @@ func TestBrokenRuleIsReportedAndStopsNoOther(t *testing.T) {
 	w.Contains(lastToOwner(w).Text, "envoy/rules/a.json", `unknown field "form"`)
 }
 
+func TestMailWaitsForTheRulesWhileTheNotesAreGone(t *testing.T) {
+	w := ruled(t)
+	w.Rule("sam", `{"from": "sam@*"}`, `{"move": "Sam"}`)
+	w.Run()
+	w.Must(os.Rename(w.Path("notes"), w.Path("unmounted")))
+	fromSam(w, "Hello", "")
+	for range 2 {
+		if _, err := w.Try(run.Options{}); fault.ClassOf(err) != fault.Setup {
+			t.Fatalf("a run without its notes gave %v, want a fault of the set-up", err)
+		}
+	}
+	w.Must(os.Rename(w.Path("unmounted"), w.Path("notes")))
+	w.Run()
+	w.Only(w.List("Sam"))
+}
+
 func TestUrgentGuestsAreToldAtOnceFiveTimesADay(t *testing.T) {
 	w := ruled(t)
 	w.Set("trust.guests", "triage")

@@ -153,7 +153,10 @@ func (r *Runner) Run(ctx context.Context) (Summary, error) {
 		services: r.services, tasks: r.tasks, downloads: r.downloads, continuations: r.continuations,
 		rules: rules, results: r.results, began: r.limits.began,
 	}
-	err := in.takeIn(ctx)
+	err := r.state.last.checkNotes(r.services.config)
+	if err == nil {
+		err = in.takeIn(ctx)
+	}
 	r.results.fail(err)
 	if err == nil {
 		r.state.last.KeyStamp = r.state.stamp // the ledger is as new as the mailbox again

@@ -84,6 +84,8 @@ type LastRun struct {
 	Reviewed     time.Time `json:"reviewed,omitzero"`
 	// KeyStamp tells the state folder from a copy of it.
 	KeyStamp int64 `json:"key_stamp,omitempty"`
+	// HadNotes says that a run has seen the folder of notes.
+	HadNotes bool `json:"had_notes,omitempty"`
 	// Config and Address say whose state folder this is.
 	Config  string `json:"config,omitempty"`
 	Address string `json:"address,omitempty"`
@@ -107,6 +109,17 @@ func (last LastRun) checkMailbox(cfg *config.Config) error {
 	}
 	err := fmt.Errorf("the state folder %s belongs to %s, whose config is %s", cfg.StateDir, last.Address, last.Config)
 	return fault.Config(err, `give this config its own, with state_dir = "state" and notes_dir = "notes"`)
+}
+
+// checkNotes refuses to work without the rules, permissions and notes that an earlier run had.
+func (last *LastRun) checkNotes(cfg *config.Config) error {
+	_, err := os.Stat(cfg.NotesDir)
+	if err != nil && last.HadNotes {
+		return fault.Config(fmt.Errorf("the notes that earlier runs had are gone: %w", err),
+			"correct notes_dir, or mount or restore that folder; to go on with no notes or rules, make it empty")
+	}
+	last.HadNotes = err == nil
+	return nil
 }
 
 func (last LastRun) write(cfg *config.Config) error {

@@ -163,7 +163,7 @@ func state(cfg *config.Config) Check {
 	return outcome("state", cfg.StateDir, err, "")
 }
 
-// notesFolder matters because a run takes a mistyped notes_dir for one with no notes, rules or permissions.
+// notesFolder matters because a first run takes a mistyped notes_dir for one with no notes, rules or permissions.
 func notesFolder(cfg *config.Config) Check {
 	_, err := os.ReadDir(cfg.NotesDir)
 	if errors.Is(err, fs.ErrNotExist) {
