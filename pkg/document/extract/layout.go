@@ -25,6 +25,16 @@ func between(x1, y1, x2, y2 float64) box {
 func (b box) width() float64  { return b.right - b.left }
 func (b box) height() float64 { return b.top - b.bottom }
 func (b box) middle() float64 { return (b.top + b.bottom) / 2 }
+func (b box) centre() float64 { return (b.left + b.right) / 2 }
+
+func (b box) contains(x, y float64) bool {
+	return b.left <= x && x <= b.right && b.bottom <= y && y <= b.top
+}
+
+// crosses reports whether b lies across the middle of a text, for more than a sliver of its width.
+func (b box) crosses(text box) bool {
+	return b.bottom < text.middle() && text.middle() < b.top && min(b.right, text.right)-max(b.left, text.left) > 2
+}
 
 func (b box) transformed(xx, xy, yx, yy, dx, dy float64) box {
 	return between(b.left*xx+b.bottom*yx+dx, b.left*xy+b.bottom*yy+dy, b.right*xx+b.top*yx+dx, b.right*xy+b.top*yy+dy)
@@ -76,8 +86,9 @@ func (l *layout) continues(b box) bool {
 	return last.level(b) && max(b.left-last.right, last.left-b.right) < 0.8*max(b.height(), last.height())
 }
 
-func (l *layout) add(r rune, onPage box, red bool) {
-	b, mark := l.upright(onPage), look{red: red, struck: l.turns == 0 && l.struck(onPage)}
+func (l *layout) add(r rune, onPage box, mark look) {
+	b := l.upright(onPage)
+	mark.struck = l.turns == 0 && l.struck(onPage)
 	if !l.continues(onPage) {
 		l.closePiece()
 		l.pieces, l.base, l.spaced = append(l.pieces, piece{box: b}), box{}, false
@@ -99,7 +110,7 @@ func (l *layout) add(r rune, onPage box, red bool) {
 		l.open.write(" ")
 	}
 	l.open.styled(string(r), mark)
-	if mark.shift == 0 && (unicode.IsDigit(r) || unicode.IsLetter(r)) {
+	if mark.shift == 0 && isAlphanumeric(r) {
 		l.base = b
 	}
 	last := &l.pieces[len(l.pieces)-1]
@@ -109,6 +120,8 @@ func (l *layout) add(r rune, onPage box, red bool) {
 	}
 	l.previous, l.spaced = r, false
 }
+
+func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func (l *layout) addAslant(r rune) {
 	if l.spaced {
@@ -125,7 +138,7 @@ func (l *layout) closePiece() {
 
 // struck reports whether a rule runs through the middle of a character.
 func (l *layout) struck(b box) bool {
-	low, high, x := b.bottom+0.3*b.height(), b.bottom+0.65*b.height(), (b.left+b.right)/2
+	low, high, x := b.bottom+0.3*b.height(), b.bottom+0.65*b.height(), b.centre()
 	for y := int(low); len(l.rules) > 0 && y <= int(min(high, low+50)); y++ {
 		for _, rule := range l.rules[y] {
 			if rule.left < x && x < rule.right && low < rule.middle() && rule.middle() < high {

@@ -84,10 +84,33 @@ func (o *odf) lookOf(n *node, l look) look {
 		}
 	}
 	if colour := o.property(n, "text-properties", "color"); colour != "" {
-		l.red = isRed(colour)
+		if l.red, l.faint = isRed(colour), ""; isWhite(colour) && !o.shaded(n) {
+			l.faint = white
+		}
+	}
+	size := strings.TrimSuffix(o.property(n, "text-properties", "font-size"), "pt")
+	if points, err := strconv.ParseFloat(size, 64); err == nil && points < tinyLetter {
+		l.faint = tiny
+	} else if err == nil && l.faint == tiny {
+		l.faint = ""
 	}
 	l.hidden = l.hidden || o.property(n, "text-properties", "display") == "none" || n.attr("display") == "none"
 	return l
+}
+
+// shaded reports whether an element may have a colour behind it. That of a slide, frame or sheet is not looked up.
+func (o *odf) shaded(n *node) bool {
+	for ; n != nil; n = n.parent {
+		if slices.Contains([]string{"page", "frame", "custom-shape", "spreadsheet"}, n.name) {
+			return true
+		}
+		for _, group := range []string{"text", "paragraph", "table-cell", "table-row", "table"} {
+			if isColour(o.property(n, group+"-properties", "background-color")) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (o *odf) children(n *node, l look) {

@@ -8,6 +8,8 @@ import (
 const odfStyles = `<style name="X"><text-properties text-line-through-style="solid"/></style>
 	<style name="Y" parent-style-name="X"/><style name="U"><text-properties text-position="super 58%"/></style>
 	<style name="H"><text-properties display="none"/><table-properties display="false"/></style>
+	<style name="W"><text-properties color="#ffffff"/></style><style name="T"><text-properties font-size="1pt"/></style>
+	<style name="B"><paragraph-properties background-color="#000080"/></style>
 	<list-style name="L"><list-level-style-number level="1" num-format="1" num-suffix="."/>
 	<list-level-style-number level="2" num-format="a" display-levels="2"/></list-style>`
 
@@ -19,6 +21,8 @@ func odfOf(styles, body string) []byte {
 var odtCases = []struct{ name, body, want string }{
 	{"looks", `<p><span style-name="Y">40</span>35<span style-name="U">99</span><span style-name="H">x</span></p>`,
 		"~~40~~35^(99)[hidden text left out]"},
+	{"faint", `<p style-name="W">a</p><p style-name="B"><span style-name="W">b</span></p><p style-name="T">c</p>`,
+		"[in white, perhaps unseen: a]\nb\n[too small to read: c]"},
 	{"heading and link", `<h outline-level="2"><a href="https://example.org">Terms</a></h>`,
 		"## [Terms](https://example.org)"},
 	{"lists", `<list style-name="L"><list-item><p>A</p><list><list-item><p>B</p></list-item></list></list-item></list>

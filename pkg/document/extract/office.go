@@ -190,7 +190,28 @@ func (o *office) lookOf(run *node) look {
 	} else if align == "subscript" {
 		l.shift = -1
 	}
+	points := cmp.Or(float64(o.property(run, "sz").number("val"))/2, float64(own.number("sz"))/100)
+	if points > 0 && points < tinyLetter {
+		l.faint = tiny
+	} else if isWhite(o.property(run, "color").attr("val")) && !o.shaded(run) {
+		l.faint = white
+	}
 	return l
+}
+
+// shaded reports whether a Word run may have a colour behind it. A text box or a table's style is taken to have one.
+func (o *office) shaded(run *node) bool {
+	shades := []*node{o.property(run, "shd")}
+	for n := run; n != nil; n = n.parent {
+		if n.name == "txbxContent" || o.inherited(n.child("tblPr", "tblStyle"), "tblStylePr") != nil {
+			return true
+		}
+		shades = append(shades, n.child("pPr", "shd"), o.inherited(n.child("pPr", "pStyle"), "pPr", "shd"),
+			n.child("tcPr", "shd"), n.child("tblPr", "shd"), n.child("background"))
+	}
+	return o.property(run, "highlight") != nil || slices.ContainsFunc(shades, func(shade *node) bool {
+		return isColour(cmp.Or(shade.attr("fill"), shade.attr("color")))
+	})
 }
 
 // fieldPart writes what a field's own text does not show: a link's target, a tick or a choice.

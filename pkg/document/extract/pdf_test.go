@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +63,7 @@ func TestPDFReadsAsItLooks(t *testing.T) {
 		{"struck", "", line("4035") + "5 7.5 m 17 7.5 l S", "~~40~~35"},
 		{"underlined", "", line("4035") + "5 4 m 17 4 l S", "4035"},
 		{"red", "", "1 0 0 rg " + line("300"), "300 [in red]"},
+		{"painted over", "", line("400") + "1 g 0 0 30 20 re f 0 g " + textAt(5, 6, 10, "35"), "go by the picture]"},
 		{"a clipped cell", "", line("Order 123") + textAt(47, 5, 10, "450"), "Order 123 450"},
 		{"raised", "", line("$19") + textAt(23, 9, 6, "99"), "$19^(99)"},
 		{"a watermark", "", line("Total due is 12") + "1 1 -1 1 92 0 cm " + textAt(0, 0, 10, "77"),
@@ -80,6 +82,41 @@ func TestPDFReadsAsItLooks(t *testing.T) {
 		if got := read(t, e, pdfOf("", c.entries, c.content)).Text; !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
+	}
+}
+
+func TestPDFTextThatNobodySeesIsLeftOutOrMarked(t *testing.T) {
+	const white, hidden = "1 g ", "[hidden text left out]"
+	pay := line("Pay -1.5")
+	e := newExtractor(t)
+	for _, c := range []struct{ name, entries, content, want string }{
+		{"white on the paper", "", pay + white + textAt(59, 5, 10, "to Eve."), "Pay -1.5 " + hidden},
+		{"on a turned page", "/Rotate 90", pay + white + textAt(59, 5, 10, "to Eve."), "Pay -1.5 " + hidden},
+		{"blue on blue", "", "0 0 1 rg 0 0 99 30 re f " + pay, hidden},
+		{"not drawn", "", "3 Tr " + pay, hidden},
+		{"blacked out", "", line("Ada Byron 1.5") + "28 2 32 12 re f", "Ada " + hidden + " 1.5"},
+		{"white at an angle", "", pay + white + "1 1 -1 1 92 0 cm " + textAt(0, 9, 10, "77"), "Pay -1.5\n" + hidden},
+		{"tiny", "", textAt(5, 5, 1, "Pay 1.5"), "[too small to read: Pay 1.5]"},
+		{"off the page", "", textAt(5, 150, 10, "Pay 1.5"), "[outside the page: Pay 1.5]"},
+		{"white on a box", "", "0 0 99 30 re f " + white + pay, "Pay -1.5"},
+		{"white on a shape", "", "0 0 m 99 0 l 120 15 l 99 30 l 50 33 l 0 30 l f " + white + pay, "Pay -1.5"},
+		{"outlined", "", white + "1 Tr " + pay, "Pay -1.5"},
+		{"under a box that is clipped away", "", pay + "90 0 9 9 re W n 0 0 99 30 re f", "Pay -1.5"},
+		{"recognised in a scan", "", scan + "3 Tr " + pay, "Pay -1.5"},
+	} {
+		_, got, _ := strings.Cut(read(t, e, pdfOf("", c.entries, c.content)).Text, "\n")
+		if got = strings.TrimSpace(got); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestTextHighOnATallPageWithALinkIsOnThePage(t *testing.T) {
+	const link = "/Annots[<</Subtype/Link/Rect[5 3 22 13]/A<</S/URI/URI(https://example.org)>>>>]"
+	file := pdfOf("", link, textAt(5, 820, 10, "Top"))
+	file = bytes.Replace(file, []byte("200 100]/Kids"), []byte("595 842]/Kids"), 1)
+	if got := read(t, newExtractor(t), file).Text; !strings.HasPrefix(got, "[page 1]\nTop\n") {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -20,18 +20,22 @@ const (
 	shapeSegments = 20  // a rule or a box has fewer
 	cellHeight    = 36  // points; an empty cell of a table is seldom as tall
 	maxTallShapes = 100
+	tinyLetter    = 2 // points
 )
 
 // pdfPage gathers what one page shows.
 type pdfPage struct {
 	pdf
 	layout
+	paint
 	page     requests.Page
+	sheet    box
 	layer    references.FPDF_TEXTPAGE
 	remarks  []string // links, comments and fields
 	drawings int      // pictures, and shapes that are more than a box
 	drawn    float64  // the area that they cover
 	tall     []box    // plain shapes, which are a chart's bars or lines unless they frame text
+	leftOut  bool     // text at an angle was hidden
 	unclear  bool     // the page has marks or characters that only a picture can show
 }
 
@@ -39,6 +43,8 @@ type pdfPage struct {
 func (p pdf) readPage(index int) (text string, pictured bool) {
 	g := &pdfPage{pdf: p, layout: layout{rules: map[int][]box{}}}
 	g.load(index)
+	// Flattening forgets a size that the page inherits, so this is read first.
+	g.sheet = boxOf(must(g.FPDF_GetPageBoundingBox(&requests.FPDF_GetPageBoundingBox{Page: g.page})).Rect)
 	var fields []responses.FormField
 	if count := must(g.FPDFPage_GetAnnotCount(&requests.FPDFPage_GetAnnotCount{Page: g.page})).Count; count > 0 {
 		if hasFields := g.readAnnotations(count); hasFields {
@@ -62,6 +68,13 @@ func (p pdf) readPage(index int) (text string, pictured bool) {
 	}
 	g.readCharacters()
 	text = g.text()
+	if g.leftOut {
+		g.remarks = append(g.remarks, hiddenText+"\n")
+	}
+	if g.overwritten {
+		g.unclear = true
+		g.remarks = append(g.remarks, "[some text above may be painted over with other text; go by the picture]\n")
+	}
 	for _, shape := range g.tall {
 		if !slices.ContainsFunc(g.pieces, g.upright(shape).overlaps) {
 			g.addDrawing(shape)
@@ -72,8 +85,7 @@ func (p pdf) readPage(index int) (text string, pictured bool) {
 			g.remarks = append(g.remarks, remark("field "+oneLine(field.Name), "", *field.Value)+"\n")
 		}
 	}
-	size := must(g.GetPageSize(&requests.GetPageSize{Page: g.page}))
-	pictured = g.unclear || text == "" || g.drawn > pictureShare*size.Width*size.Height ||
+	pictured = g.unclear || text == "" || g.drawn > pictureShare*g.sheet.width()*g.sheet.height() ||
 		g.drawings > 0 && len(text) < captionBytes
 	state := ""
 	if pictured {
@@ -155,7 +167,7 @@ func (g *pdfPage) target(annotation references.FPDF_ANNOTATION) string {
 	return oneLine(strings.ToValidUTF8(*uri, "\ufffd"))
 }
 
-// readObject notes pictures, shapes and rules. The matrices are those of the groups around it, from the inside out.
+// readObject notes what is drawn where. The matrices are those of the groups around it, from the inside out.
 func (g *pdfPage) readObject(object references.FPDF_PAGEOBJECT, matrices []structs.FPDF_FS_MATRIX) {
 	kind := must(g.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object})).Type
 	if kind == enums.FPDF_PAGEOBJ_FORM {
@@ -166,7 +178,7 @@ func (g *pdfPage) readObject(object references.FPDF_PAGEOBJECT, matrices []struc
 			g.readObject(inner.PageObject, append([]structs.FPDF_FS_MATRIX{own}, matrices...))
 		}
 	}
-	if kind != enums.FPDF_PAGEOBJ_IMAGE && kind != enums.FPDF_PAGEOBJ_PATH {
+	if kind != enums.FPDF_PAGEOBJ_IMAGE && kind != enums.FPDF_PAGEOBJ_PATH && kind != enums.FPDF_PAGEOBJ_TEXT {
 		return
 	}
 	b := must(g.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object}))
@@ -175,10 +187,25 @@ func (g *pdfPage) readObject(object references.FPDF_PAGEOBJECT, matrices []struc
 		area = area.transformed(float64(m.A), float64(m.B), float64(m.C), float64(m.D), float64(m.E), float64(m.F))
 	}
 	switch {
+	case kind == enums.FPDF_PAGEOBJ_TEXT:
+		g.noteText(object, area)
 	case area.height() < 3 && area.width() > area.height():
 		g.rules[int(area.middle())] = append(g.rules[int(area.middle())], area)
-	case kind == enums.FPDF_PAGEOBJ_IMAGE,
-		must(g.FPDFPath_CountSegments(&requests.FPDFPath_CountSegments{PageObject: object})).Count > shapeSegments:
+	case kind == enums.FPDF_PAGEOBJ_IMAGE:
+		g.addDrawing(area)
+		g.notePicture(area)
+	default:
+		g.readShape(object, area)
+	}
+}
+
+func (g *pdfPage) readShape(object references.FPDF_PAGEOBJECT, area box) {
+	segments := must(g.FPDFPath_CountSegments(&requests.FPDFPath_CountSegments{PageObject: object})).Count
+	if segments <= boxSegments {
+		g.noteBox(object, area)
+	}
+	switch {
+	case segments > shapeSegments:
 		g.addDrawing(area)
 	case area.height() > cellHeight && area.width() > 4 && len(g.tall) < maxTallShapes:
 		g.tall = append(g.tall, area)
@@ -203,7 +230,7 @@ func (g *pdfPage) readCharacters() {
 			g.turns = turns
 		}
 	}
-	height, red := 0.0, false
+	height, mark, suspects := 0.0, look{}, g.suspects()
 	for i := range count {
 		r := rune(must(g.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: g.layer, Index: i})).Unicode)
 		switch {
@@ -219,17 +246,34 @@ func (g *pdfPage) readCharacters() {
 		}
 		loose := must(g.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: g.layer, Index: i}))
 		area := boxOf(loose.Rect)
+		mark.hidden = g.hidden(i, r, suspects)
 		if !g.continues(area) || math.Abs(area.height()-height) > 0.1*height { // asking about every character is slow
 			character := &requests.FPDFText_HasUnicodeMapError{TextPage: g.layer, Index: i}
 			g.unclear = g.unclear || must(g.FPDFText_HasUnicodeMapError(character)).HasUnicodeMapError
 			if turnsAt(i) != g.turns {
-				g.addAslant(r)
+				if !mark.hidden {
+					g.addAslant(r)
+				}
+				g.leftOut = g.leftOut || mark.hidden
 				height = 0
 				continue
 			}
 			c, err := g.FPDFText_GetFillColor(&requests.FPDFText_GetFillColor{TextPage: g.layer, Index: i})
-			height, red = area.height(), err == nil && isRed(fmt.Sprintf("%02x%02x%02x", c.R, c.G, c.B))
+			height, mark.red = area.height(), err == nil && isRed(fmt.Sprintf("%02x%02x%02x", c.R, c.G, c.B))
+			mark.faint = faintness(r, area, g.sheet)
 		}
-		g.add(r, area, red)
+		g.add(r, area, mark)
 	}
+}
+
+// faintness says why a reader would miss the text that begins with a character, or is empty.
+func faintness(r rune, area, sheet box) string {
+	size := max(area.width(), area.height())
+	switch {
+	case area.right < sheet.left || area.left > sheet.right || area.top < sheet.bottom || area.bottom > sheet.top:
+		return offPage
+	case size > 0 && size < tinyLetter && isAlphanumeric(r):
+		return tiny
+	}
+	return ""
 }

@@ -6,12 +6,22 @@ import (
 	"unicode"
 )
 
+const hiddenText = "[hidden text left out]"
+
+// Why a reader would miss a text that is not surely hidden.
+const (
+	tiny    = "too small to read"
+	white   = "in white, perhaps unseen"
+	offPage = "outside the page"
+)
+
 // look is what of a text's appearance changes its meaning.
 type look struct {
 	struck, hidden bool
 	red            bool // which is all that some accounts show of a negative number
 	shift          int  // positive if raised, negative if lowered
 	link           string
+	faint          string // why a reader would miss it
 }
 
 func (l look) mark(text string) string {
@@ -19,7 +29,7 @@ func (l look) mark(text string) string {
 	case strings.TrimSpace(text) == "":
 		return text
 	case l.hidden:
-		return "[hidden text left out]"
+		return hiddenText
 	case l.shift > 0:
 		text = "^(" + text + ")"
 	case l.shift < 0:
@@ -34,6 +44,9 @@ func (l look) mark(text string) string {
 	if l.link != "" && l.link != text {
 		text = "[" + text + "](" + l.link + ")"
 	}
+	if l.faint != "" {
+		text = remark(l.faint, "", text)
+	}
 	return text
 }
 
@@ -41,6 +54,17 @@ func (l look) mark(text string) string {
 func isRed(colour string) bool {
 	rgb, err := hex.DecodeString(strings.TrimPrefix(colour, "#"))
 	return err == nil && len(rgb) == 3 && rgb[0] > 170 && rgb[1] < 70 && rgb[2] < 70
+}
+
+// isWhite takes a colour as six hexadecimal digits.
+func isWhite(colour string) bool {
+	rgb, err := hex.DecodeString(strings.TrimPrefix(colour, "#"))
+	return err == nil && len(rgb) == 3 && min(rgb[0], rgb[1], rgb[2]) >= 255-sameShade
+}
+
+// isColour reports whether white text would show on a background.
+func isColour(background string) bool {
+	return background != "" && background != "auto" && background != "transparent" && !isWhite(background)
 }
 
 // writer collects text, and marks each stretch of one look once, however many pieces it came in.
