@@ -7,6 +7,9 @@ import (
 )
 
 func TestFilesAreMadeByTheirNamesAndTextStaysText(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles the PDF reader")
+	}
 	s := newScene(t)
 	s.Ask("Costs", "Send the costs.")
 	s.play(`{"write_files": [{"path": "a.csv", "content": "Item,Cost\n=1+1,-45\n"},

@@ -13,6 +13,9 @@ import (
 )
 
 func TestBuiltBinary(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds the binary")
+	}
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "envoy")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", binary, "envoy").
